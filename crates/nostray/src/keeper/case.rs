@@ -1,0 +1,223 @@
+//! One stop policy at work, on the whole tree or on one scope: its actions are carried out here.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use super::roster::Roster;
+use super::scopes::Scopes;
+use crate::policy::{
+    Action, Check, Event, Fate, Finding, Judge, Judgement, Member, Outcome, Plan, Reclaim, Summary,
+    Wait,
+};
+use crate::process::{Description, Process};
+use crate::protocol::scope::ScopeId;
+use crate::protocol::{Notice, Waiting, encode};
+use crate::sys::{Details, Enclosure, Identity, Signal, Switchboard};
+
+/// What all cases of one keeper work on.
+pub struct Site<'a, E, S> {
+    pub enclosure: E,
+    pub board: &'a mut S,
+    pub judge: &'a dyn Judge,
+    pub roster: Roster,
+    pub scopes: Scopes,
+}
+
+impl<E: Enclosure, S> Site<'_, E, S> {
+    pub fn refresh(&mut self) {
+        self.roster
+            .refresh(&mut self.enclosure, self.judge, &self.scopes);
+    }
+}
+
+pub struct Case {
+    policy: Reclaim,
+    scope: Option<ScopeId>,
+    pub farewell: Vec<u8>,
+    /// False where nobody will read more of a member than its pid and its fate.
+    pub describes: bool,
+    members: Vec<Member>,
+    zombies: Vec<Description>,
+    /// The outcome of a stop that gave up, until it is passed on.
+    pub gave_up: Option<Outcome>,
+    pub outcome: Option<Outcome>,
+}
+
+impl Case {
+    pub fn new(plan: Plan, scope: Option<ScopeId>, now: Duration) -> Self {
+        Self {
+            policy: Reclaim::new(plan, now),
+            scope,
+            farewell: Vec::new(),
+            describes: true,
+            members: Vec::new(),
+            zombies: Vec::new(),
+            gave_up: None,
+            outcome: None,
+        }
+    }
+
+    pub fn deadline(&self) -> Option<Duration> {
+        self.policy.deadline()
+    }
+
+    pub fn is_unclaimed(&self) -> bool {
+        self.policy.is_unclaimed()
+    }
+
+    pub fn tick_if_due<E: Enclosure, S: Switchboard>(&mut self, site: &mut Site<'_, E, S>) {
+        if self
+            .deadline()
+            .is_some_and(|deadline| deadline <= site.board.now())
+        {
+            self.feed(Event::Tick, site);
+        }
+    }
+
+    /// Gives the policy an event, and then all that follows from its actions.
+    pub fn feed<E: Enclosure, S: Switchboard>(&mut self, event: Event, site: &mut Site<'_, E, S>) {
+        let mut events = VecDeque::from([event]);
+        while let Some(event) = events.pop_front() {
+            for action in self.policy.step(event, site.board.now()) {
+                events.extend(self.perform(action, site));
+            }
+        }
+    }
+
+    fn perform<E: Enclosure, S: Switchboard>(
+        &mut self,
+        action: Action,
+        site: &mut Site<'_, E, S>,
+    ) -> Option<Event> {
+        match action {
+            Action::List if site.enclosure.is_empty() => return Some(Event::Empty),
+            Action::List => {
+                site.refresh();
+                return Some(Event::Listed(site.roster.view(self.scope)));
+            }
+            Action::Signal(members, signals) => {
+                signal_each(&members, &signals, &mut site.enclosure);
+                return Some(Event::Signalled);
+            }
+            Action::Freeze(members) => signal_each(&members, &[Signal::Stop], &mut site.enclosure),
+            Action::Record(members) => self.record(&members, site),
+            Action::RecordZombies(zombies) => {
+                let described = zombies
+                    .into_iter()
+                    .filter_map(|id| site.roster.describe(id, None, &mut site.enclosure));
+                self.zombies
+                    .extend(described.map(|(description, _)| description));
+            }
+            Action::WriteFarewell => site.board.write_input(std::mem::take(&mut self.farewell)),
+            Action::CloseInput => site.board.close_input(),
+            Action::Announce {
+                wait,
+                left,
+                members,
+            } => announce(wait, left, &members, site),
+            Action::GiveUp(summary) => self.gave_up = Some(self.sum_up(&summary)),
+            Action::Finish(summary) => self.outcome = Some(self.sum_up(&summary)),
+        }
+        None
+    }
+
+    fn record<E: Enclosure, S>(
+        &mut self,
+        members: &[(Identity, Judgement)],
+        site: &mut Site<'_, E, S>,
+    ) {
+        let Site {
+            enclosure, roster, ..
+        } = site;
+        let listed: Vec<_> = members
+            .iter()
+            .filter_map(|(id, _)| Some(&roster.get(*id)?.seen))
+            .collect();
+        let mut details = if self.describes {
+            enclosure.details(&listed)
+        } else {
+            Vec::new()
+        }
+        .into_iter();
+        for &(id, verdict) in members {
+            roster.pin(id);
+            // A spared member is mentioned even where leaks are not.
+            let details = details.next().or_else(|| {
+                let spared = &roster
+                    .get(id)
+                    .filter(|_| verdict == Judgement::Spared)?
+                    .seen;
+                enclosure.details(&[spared]).pop()
+            });
+            let writes_to = |pipe| {
+                details
+                    .iter()
+                    .flat_map(|details| &details.pipes)
+                    .any(|end| end.writes && end.pipe == pipe)
+            };
+            let holds = enclosure
+                .output_pipes()
+                .iter()
+                .filter(|(_, pipe)| writes_to(*pipe))
+                .map(|(stream, _)| *stream)
+                .collect();
+            if let Some((description, finding)) = roster.describe(id, details, enclosure) {
+                let finding = Finding {
+                    check: self.scope.map_or(Check::Run, |_| Check::Scope),
+                    ..finding
+                };
+                self.members.push(Member {
+                    process: Process(id),
+                    description,
+                    verdict,
+                    fate: Fate::Running,
+                    holds,
+                    finding,
+                });
+            }
+        }
+    }
+
+    fn sum_up(&mut self, summary: &Summary) -> Outcome {
+        let mut processes = std::mem::take(&mut self.members);
+        for member in &mut processes {
+            member.fate = summary.fate(member.process.0);
+        }
+        Outcome {
+            ending: summary.ending,
+            elapsed: summary.elapsed,
+            forgiven: summary.forgiven,
+            unreaped: std::mem::take(&mut self.zombies),
+            processes,
+            ..Outcome::empty(summary.verdict, summary.ended_by)
+        }
+    }
+}
+
+fn signal_each(members: &[Identity], signals: &[Signal], enclosure: &mut impl Enclosure) {
+    for &member in members {
+        for &signal in signals {
+            // A member that cannot be signalled stays in the listings, and ends up a survivor.
+            let _ = enclosure.signal(member, signal);
+        }
+    }
+}
+
+fn announce<E: Enclosure, S: Switchboard>(
+    wait: Wait,
+    left: Duration,
+    members: &[Identity],
+    site: &mut Site<'_, E, S>,
+) {
+    let first = members.first().and_then(|&id| {
+        site.roster
+            .describe(id, Some(Details::default()), &mut site.enclosure)
+    });
+    let first = first.map(|(description, _)| (description.pid, description.argv));
+    site.board.notify(&encode(&Notice::Waiting(Waiting {
+        wait,
+        left,
+        count: members.len(),
+        first,
+    })));
+}

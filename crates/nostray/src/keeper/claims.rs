@@ -1,0 +1,120 @@
+//! Which scope a member belongs to. "Unknown" beats a guess, since a scope kills its members.
+//!
+//! The tree is listed before a worker's current scope changes. So a child of that worker which is
+//! seen for the first time was born under the scope that is current now, and no clock is needed.
+
+use std::rc::Rc;
+
+use super::roster::Dossier;
+use super::scopes::{Label, Scope, Scopes};
+use crate::policy::{Class, NamedBy};
+use crate::process::TEST_VARIABLE;
+use crate::sys::Enclosure;
+
+#[derive(Clone)]
+pub struct Claim {
+    pub scope: Rc<Label>,
+    pub evidence: NamedBy,
+}
+
+/// The claim on a member. `roster` has its ancestors.
+pub fn review(
+    member: &Dossier,
+    is_new: bool,
+    roster: &[Dossier],
+    scopes: &Scopes,
+    enclosure: &mut impl Enclosure,
+) -> Option<Claim> {
+    let parent = member.parent.map(|parent| &roster[parent]);
+    let inherited = || {
+        let parent = parent.filter(|parent| parent.ruling.class != Class::Janitor)?;
+        Some(Claim {
+            scope: Rc::clone(&parent.claim.as_ref()?.scope),
+            evidence: NamedBy::Ancestor,
+        })
+    };
+    let is_shared = |claim: &Claim| {
+        scopes
+            .get(claim.scope.id)
+            .is_some_and(|scope| scope.is_shared)
+    };
+    if member
+        .claim
+        .as_ref()
+        .is_some_and(|claim| claim.evidence == NamedBy::Environment)
+    {
+        return member.claim.clone();
+    }
+    // This is asked at every listing: at the first, the member may not have run its exec.
+    let side_by_side = by_variable(member, roster, scopes, enclosure, |scope| scope.is_shared)
+        .or_else(|| inherited().filter(|claim| is_shared(claim) && !scopes.is_worker(parent)));
+    if side_by_side.is_some() || !is_new {
+        return side_by_side.or_else(|| member.claim.clone());
+    }
+    if let Some(current) = launching_worker(member, roster, scopes) {
+        let claim = current.map(|scope| Claim {
+            scope: Rc::clone(&scope.label),
+            evidence: NamedBy::Worker,
+        });
+        return claim.or_else(inherited);
+    }
+    inherited()
+        .or_else(|| {
+            let scope = scopes.get(enclosure.tag_of(member.seen.id)?)?;
+            Some(Claim {
+                scope: Rc::clone(&scope.label),
+                evidence: NamedBy::Tag,
+            })
+        })
+        .or_else(|| by_variable(member, roster, scopes, enclosure, |_| true))
+}
+
+/// The current scope of the worker that started the member, itself or through a janitor.
+fn launching_worker<'a>(
+    member: &Dossier,
+    roster: &[Dossier],
+    scopes: &'a Scopes,
+) -> Option<Option<&'a Scope>> {
+    let mut child = member;
+    while let Some(parent) = child.parent.map(|parent| &roster[parent]) {
+        if parent.ruling.class != Class::Janitor {
+            return scopes
+                .is_worker(Some(parent))
+                .then(|| scopes.current(parent.seen.id));
+        }
+        child = parent;
+    }
+    // Some systems still give the pid of a parent that has exited.
+    scopes
+        .worker_with_pid(child.seen.ppid)
+        .map(|worker| scopes.current(worker))
+}
+
+fn by_variable(
+    member: &Dossier,
+    roster: &[Dossier],
+    scopes: &Scopes,
+    enclosure: &mut impl Enclosure,
+    is_eligible: impl Fn(&Scope) -> bool,
+) -> Option<Claim> {
+    let mut eligible = scopes
+        .iter()
+        .filter(|scope| scope.label.id < member.scopes_begun && is_eligible(scope))
+        .peekable();
+    eligible.peek()?;
+    let name = enclosure.variable_reader(&member.seen)(TEST_VARIABLE)?;
+    let mut named: Vec<&Scope> = eligible.filter(|scope| scope.label.name == name).collect();
+    // Two workers may run tests of one name; then only ancestry can tell.
+    let mut ancestors = std::iter::successors(member.parent, |&place| roster[place].parent)
+        .map(|place| &roster[place]);
+    if let Some(worker) = ancestors.find(|ancestor| scopes.is_worker(Some(ancestor))) {
+        named.retain(|scope| scope.worker == worker.seen.id);
+    }
+    match named[..] {
+        [scope] => Some(Claim {
+            scope: Rc::clone(&scope.label),
+            evidence: NamedBy::Environment,
+        }),
+        _ => None,
+    }
+}

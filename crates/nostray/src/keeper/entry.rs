@@ -1,0 +1,89 @@
+//! How a keeper's life begins and ends: for the library, and for the `nostray` command.
+
+use std::io;
+
+use super::{Keeper, Overseer, Purpose};
+use crate::policy::Windows;
+use crate::process::Process;
+use crate::protocol::{Launch, Notice, Reply, Started, decode, encode};
+use crate::sys::{
+    self, Enclosure, Identity, Incoming, KeeperSide, RootSpec, StartError, Switchboard,
+};
+
+sys::keeper_entry!(pub ENTRY = serve_library);
+
+fn serve_library(mut side: KeeperSide) {
+    if let Some(launch) = await_launch(&mut side) {
+        match sys::start_root(launch.root, &mut side) {
+            Ok(enclosure) => {
+                let started = Started {
+                    root: root_of(&enclosure),
+                    keeper: Process::current().ok(),
+                };
+                side.reply(&encode(&Reply::Started(Ok(started))));
+                let keeper = Keeper::new(
+                    enclosure,
+                    &mut side,
+                    &launch.patterns,
+                    launch.windows,
+                    Purpose::Library,
+                );
+                let news = keeper
+                    .run()
+                    .map_or(Notice::Detached, |(outcome, _)| Notice::Finished(outcome));
+                side.notify(&encode(&news));
+            }
+            Err(StartError::Command(error)) => {
+                side.reply(&encode(&Reply::Started(Err(error.into()))))
+            }
+            Err(StartError::Guard(error)) => {
+                let error = io::Error::new(
+                    io::ErrorKind::Unsupported,
+                    format!("cannot guard the tree: {error}"),
+                );
+                side.reply(&encode(&Reply::Started(Err(error.into()))));
+            }
+        }
+    }
+    side.finish();
+}
+
+fn await_launch(side: &mut KeeperSide) -> Option<Launch> {
+    loop {
+        match &side.wait(None)[..] {
+            [] => {}
+            [Incoming::Order(line)] => return decode(line).ok(),
+            _ => return None,
+        }
+    }
+}
+
+pub fn serve_command(
+    mut side: KeeperSide,
+    root: RootSpec,
+    windows: Windows,
+    purpose: Purpose<'_>,
+    overseer: &dyn Overseer,
+) {
+    let news = match sys::start_root(root, &mut side) {
+        Ok(enclosure) => {
+            side.notify(&encode(&Notice::Started {
+                root: root_of(&enclosure),
+            }));
+            let ended = Keeper::new(enclosure, &mut side, overseer, windows, purpose).run();
+            ended.map_or(Notice::Detached, |(outcome, unfinished)| {
+                Notice::Concluded(overseer.conclude(&outcome, &unfinished))
+            })
+        }
+        Err(StartError::Command(error)) => Notice::CommandFailed(error.into()),
+        Err(StartError::Guard(error)) => Notice::GuardFailed(error.into()),
+    };
+    side.notify(&encode(&news));
+    side.finish();
+}
+
+/// Nobody has reaped the root yet, so its pid is still its own.
+fn root_of(enclosure: &impl Enclosure) -> Process {
+    let pid = enclosure.root_pid().unwrap_or_default();
+    Process::of(pid).unwrap_or(Process(Identity::hidden(pid)))
+}

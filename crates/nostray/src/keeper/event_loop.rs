@@ -1,0 +1,287 @@
+//! The keeper's loop: changes in the tree and the owner's orders become events for the policy.
+
+use std::process::ExitStatus;
+use std::time::{Duration, Instant};
+
+use super::Overseer;
+use super::case::{Case, Site};
+use super::scope_desk::ScopeDesk;
+use crate::policy::{EndedBy, Event, Judge, Ladder, Outcome, Plan, RootExit, Verdict, Windows};
+use crate::process::Process;
+use crate::protocol::{Notice, Order, Reply, decode, encode};
+use crate::sys::{self, Change, Enclosure, Incoming, Signal, Switchboard};
+
+/// Whom a keeper serves.
+#[derive(Clone, Copy)]
+pub enum Purpose<'a> {
+    /// The library, which decides when the root's exit ends the tree.
+    Library,
+    /// The `nostray` command. See [`Job`](crate::tree::foreground::Job) for the switches.
+    Command {
+        overseer: &'a dyn Overseer,
+        announce: bool,
+        describe: bool,
+        full_report: bool,
+    },
+}
+
+pub struct Keeper<'a, E, S> {
+    site: Site<'a, E, S>,
+    purpose: Purpose<'a>,
+    windows: Windows,
+    tree: Case,
+    desk: ScopeDesk,
+    status: Option<ExitStatus>,
+    owner_may_be_suspended: bool,
+    is_detached: bool,
+}
+
+impl<'a, E: Enclosure, S: Switchboard> Keeper<'a, E, S> {
+    pub fn new(
+        enclosure: E,
+        board: &'a mut S,
+        judge: &'a dyn Judge,
+        windows: Windows,
+        purpose: Purpose<'a>,
+    ) -> Self {
+        let (held, announce, describe) = match purpose {
+            Purpose::Library => (true, false, true),
+            Purpose::Command {
+                announce, describe, ..
+            } => (false, announce, describe),
+        };
+        let mut tree = Case::new(
+            Plan {
+                windows,
+                proof: enclosure.proof(),
+                held,
+                announce,
+            },
+            None,
+            board.now(),
+        );
+        tree.describes = describe;
+        Self {
+            site: Site {
+                enclosure,
+                board,
+                judge,
+                roster: Default::default(),
+                scopes: Default::default(),
+            },
+            purpose,
+            windows,
+            tree,
+            desk: ScopeDesk::new(windows),
+            status: None,
+            owner_may_be_suspended: false,
+            is_detached: false,
+        }
+    }
+
+    /// Returns the outcome and the unfinished scopes, or `None` if the owner detached the tree.
+    pub fn run(mut self) -> Option<(Outcome, Vec<String>)> {
+        while !self.is_detached {
+            let may_have_more = self.follow_changes();
+            self.tree.tick_if_due(&mut self.site);
+            if let Some(outcome) = self.tree.gave_up.take() {
+                let reply = Reply::GaveUp(self.completed(outcome));
+                self.site.board.reply(&encode(&reply));
+            }
+            if let Some(outcome) = self.tree.outcome.take() {
+                return Some(self.conclude(outcome));
+            }
+            if let Purpose::Command { overseer, .. } = self.purpose {
+                self.desk.advance(&mut self.site, overseer);
+            }
+            let deadlines = self.tree.deadline().into_iter().chain(self.desk.deadline());
+            let until = deadlines
+                .chain(may_have_more.then_some(Duration::ZERO))
+                .min();
+            for incoming in self.site.board.wait(until) {
+                self.take(incoming);
+            }
+        }
+        None
+    }
+
+    /// Returns whether anything had changed.
+    fn follow_changes(&mut self) -> bool {
+        let changes = self.site.enclosure.changes();
+        for &change in &changes {
+            match change {
+                Change::RootExited(status) => {
+                    self.status = Some(status);
+                    self.resume_owner();
+                    self.feed(Event::RootExited(root_exit(status)));
+                }
+                Change::Departed(pid) => self.feed(Event::Departed(pid)),
+                Change::RootResumed => self.resume_owner(),
+                // Once a stop has begun, it is the keeper that may have frozen the root.
+                Change::RootSuspended(signal)
+                    if matches!(self.purpose, Purpose::Command { .. })
+                        && self.tree.is_unclaimed() =>
+                {
+                    self.owner_may_be_suspended = true;
+                    self.site
+                        .board
+                        .notify(&encode(&Notice::RootSuspended(signal)));
+                }
+                Change::RootSuspended(_) => {}
+            }
+        }
+        if self.tree.outcome.is_none() && self.site.enclosure.is_empty() {
+            self.feed(Event::Empty);
+        }
+        !changes.is_empty()
+    }
+
+    /// The news goes first: see `Relay::suspend` for the race that this order closes.
+    fn resume_owner(&mut self) {
+        if std::mem::take(&mut self.owner_may_be_suspended) {
+            self.site.board.notify(&encode(&Notice::RootResumed));
+            self.site.board.resume_owner();
+        }
+    }
+
+    fn feed(&mut self, event: Event) {
+        self.tree.feed(event, &mut self.site);
+    }
+
+    fn take(&mut self, incoming: Incoming) {
+        match incoming {
+            Incoming::Order(line) => decode(&line).into_iter().for_each(|order| self.obey(order)),
+            Incoming::OwnerGone if self.is_detached => {}
+            Incoming::OwnerGone => {
+                self.feed(Event::Stop(EndedBy::Owner, Ladder::unasked(&self.windows)))
+            }
+            Incoming::InputWritten => self.feed(Event::FarewellWritten),
+            from_client => self.desk.take(from_client, &mut self.site),
+        }
+    }
+
+    fn obey(&mut self, order: Order) {
+        match order {
+            Order::Await => self.feed(Event::Awaited),
+            Order::Stop { ladder, farewell } => {
+                if self.tree.is_unclaimed() {
+                    self.tree.farewell = farewell;
+                }
+                self.feed(Event::Stop(EndedBy::Stop, ladder));
+            }
+            Order::Relay {
+                signal,
+                from_terminal,
+            } => self.relay(signal, from_terminal),
+            Order::SignalRoot(signal) => {
+                let result = self.site.enclosure.signal_root(signal).map_err(Into::into);
+                self.site.board.reply(&encode(&Reply::Signalled(result)));
+            }
+            Order::Members => {
+                let alive = |listing: sys::Listing| {
+                    listing
+                        .processes
+                        .iter()
+                        .filter(|seen| seen.is_alive())
+                        .map(|seen| Process(seen.id))
+                        .collect()
+                };
+                let result = self.site.enclosure.list().map(alive).map_err(Into::into);
+                self.site.board.reply(&encode(&Reply::Members(result)));
+            }
+            // A stop that has begun is carried through.
+            Order::Detach => {
+                self.is_detached = self.tree.is_unclaimed() && self.site.enclosure.release().is_ok()
+            }
+        }
+    }
+
+    fn relay(&mut self, signal: Signal, from_terminal: bool) {
+        let enclosure = &mut self.site.enclosure;
+        if !(from_terminal && enclosure.root_shares_terminal_signals()) {
+            // A root of another user cannot be signalled, as it could not have been unguarded.
+            let _ = enclosure.signal_root(signal);
+        }
+        self.feed(Event::Interrupted(signal));
+    }
+
+    fn conclude(mut self, mut outcome: Outcome) -> (Outcome, Vec<String>) {
+        self.resume_owner();
+        let unfinished = self.site.scopes.unfinished();
+        self.desk.merge_into(&mut outcome, &mut self.site);
+        (self.completed(outcome), unfinished)
+    }
+
+    fn completed(&self, outcome: Outcome) -> Outcome {
+        // Probing for losses takes time, and a tree that ended unaided needed no fallback.
+        let was_uneventful = outcome.verdict == Verdict::Confirmed && outcome.processes.is_empty();
+        let wants_all = matches!(
+            self.purpose,
+            Purpose::Command {
+                full_report: true,
+                ..
+            }
+        );
+        let lost = if was_uneventful && !wants_all {
+            Vec::new()
+        } else {
+            self.site.enclosure.lost()
+        };
+        Outcome {
+            status: self.status,
+            lost,
+            ..outcome
+        }
+    }
+}
+
+fn root_exit(status: ExitStatus) -> RootExit {
+    match sys::fatal_signal(status, true) {
+        Some(signal) => RootExit::Signalled(signal),
+        None if status.success() => RootExit::Success,
+        None => RootExit::Failure,
+    }
+}
+
+/// Stops a tree that has no keeper, from the calling thread.
+pub fn stop_unattended(
+    enclosure: impl Enclosure,
+    judge: &dyn Judge,
+    cause: EndedBy,
+    ladder: Ladder,
+) -> Outcome {
+    let mut clock = Clock(Instant::now());
+    let mut keeper = Keeper::new(
+        enclosure,
+        &mut clock,
+        judge,
+        Windows::default(),
+        Purpose::Library,
+    );
+    keeper.feed(Event::Stop(cause, ladder));
+    loop {
+        let may_have_more = keeper.follow_changes();
+        keeper.tree.tick_if_due(&mut keeper.site);
+        if let Some(outcome) = keeper.tree.outcome.take().or(keeper.tree.gave_up.take()) {
+            return keeper.completed(outcome);
+        }
+        keeper
+            .site
+            .board
+            .wait(keeper.tree.deadline().filter(|_| !may_have_more));
+    }
+}
+
+/// A switchboard with nobody on it. During a stop the policy always has a deadline.
+struct Clock(Instant);
+
+impl Switchboard for Clock {
+    fn now(&self) -> Duration {
+        self.0.elapsed()
+    }
+
+    fn wait(&mut self, until: Option<Duration>) -> Vec<Incoming> {
+        std::thread::sleep(until.unwrap_or_default().saturating_sub(self.now()));
+        Vec::new()
+    }
+}

@@ -1,0 +1,256 @@
+//! Serves the plugins: their requests change the scopes, and the end of a scope reclaims it.
+
+use std::collections::HashSet;
+use std::rc::Rc;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::case::{Case, Site};
+use super::scopes::{Label, State};
+use super::{Overseer, ScopeEnd};
+use crate::policy::{
+    EndedBy, Event, Fate, Judgement, Member, Outcome, Plan, RootExit, Verdict, Windows,
+};
+use crate::protocol::encode;
+use crate::protocol::scope::{self, Request, ScopeId};
+use crate::sys::{ClientId, Enclosure, Identity, Incoming, MAX_REQUEST_BYTES, Proof, Switchboard};
+
+/// A listing may miss a member while others come and go.
+const MEMBERSHIP_LISTINGS: usize = 3;
+
+pub struct ScopeDesk {
+    windows: Windows,
+    ending: Vec<EndingScope>,
+    /// What the scopes that have ended found, for the report of the run.
+    members: Vec<Member>,
+    forgiven: usize,
+}
+
+struct EndingScope {
+    label: Rc<Label>,
+    client: ClientId,
+    case: Case,
+}
+
+impl ScopeDesk {
+    pub fn new(windows: Windows) -> Self {
+        Self {
+            windows: Windows {
+                timeout: None,
+                ..windows
+            },
+            ending: Vec::new(),
+            members: Vec::new(),
+            forgiven: 0,
+        }
+    }
+
+    pub fn deadline(&self) -> Option<Duration> {
+        self.ending
+            .iter()
+            .filter_map(|scope| scope.case.deadline())
+            .min()
+    }
+
+    pub fn take<E: Enclosure, S: Switchboard>(
+        &mut self,
+        incoming: Incoming,
+        site: &mut Site<'_, E, S>,
+    ) {
+        match incoming {
+            Incoming::Connected { client, pid } => {
+                match pid.and_then(|pid| member_with_pid(pid, site)) {
+                    Some(worker) => site.scopes.connect(client, worker),
+                    None => dismiss(
+                        client,
+                        "only members of the guarded tree may use this socket",
+                        site,
+                    ),
+                }
+            }
+            Incoming::Request { client, line } => match self.serve(client, &line, site) {
+                Ok(None) => {}
+                Ok(Some(answer)) => site.board.answer(client, &encode(&answer)),
+                Err(cause) => site.board.answer(client, &encode(&scope::refused(&cause))),
+            },
+            Incoming::Oversized(client) => {
+                dismiss(
+                    client,
+                    &format!("a request may have {MAX_REQUEST_BYTES} bytes at most"),
+                    site,
+                );
+            }
+            Incoming::Disconnected(client) => site.scopes.disconnect(client),
+            Incoming::Order(_) | Incoming::OwnerGone | Incoming::InputWritten => {}
+        }
+    }
+
+    /// `None` if the answer comes later.
+    fn serve<E: Enclosure, S: Switchboard>(
+        &mut self,
+        client: ClientId,
+        line: &[u8],
+        site: &mut Site<'_, E, S>,
+    ) -> Result<Option<Value>, String> {
+        let worker = site
+            .scopes
+            .worker_of(client)
+            .ok_or("this connection has no worker")?;
+        let request = Request::parse(line)?;
+        // Whoever has been born so far belongs to the scope that is current until now.
+        if site.roster.may_lack_newborns(&mut site.enclosure) {
+            site.refresh();
+        }
+        let mark = site.roster.listed_at();
+        let before = tag_for(worker, site);
+        let (answer, ended) = match request {
+            Request::Begin(begin) => (
+                Some(scope::begun(site.scopes.begin(worker, begin, mark)?)),
+                None,
+            ),
+            Request::Pause { scope } => site
+                .scopes
+                .set_state(worker, scope, State::Paused)
+                .map(|()| (Some(scope::done()), None))?,
+            Request::Resume { scope } => site
+                .scopes
+                .set_state(worker, scope, State::Active)
+                .map(|()| (Some(scope::done()), None))?,
+            Request::End { scope } => site
+                .scopes
+                .set_state(worker, scope, State::Ending)
+                .map(|()| (None, Some(scope)))?,
+        };
+        let tag = tag_for(worker, site);
+        if tag != before {
+            site.enclosure.tag(worker, tag);
+        }
+        if let Some(scope) = ended {
+            self.begin_reclaim(scope, client, site);
+        }
+        Ok(answer)
+    }
+
+    fn begin_reclaim<E: Enclosure, S: Switchboard>(
+        &mut self,
+        id: ScopeId,
+        client: ClientId,
+        site: &mut Site<'_, E, S>,
+    ) {
+        let Some(scope) = site.scopes.get(id) else {
+            return;
+        };
+        let label = Rc::clone(&scope.label);
+        let plan = Plan {
+            windows: self.windows,
+            proof: Proof::Sight,
+            held: false,
+            announce: false,
+        };
+        let mut case = Case::new(plan, Some(id), site.board.now());
+        let saw_no_birth = scope.born_at.is_some() && scope.born_at == site.roster.listed_at();
+        // A shared scope may still claim a member that had not run its exec at the last listing.
+        let is_empty = !scope.is_shared
+            && site.roster.is_complete()
+            && site.roster.view(Some(id)).alive().next().is_none();
+        if saw_no_birth || is_empty {
+            case.outcome = Some(Outcome::empty(Verdict::Observed, EndedBy::Exit));
+        } else {
+            case.feed(Event::RootExited(RootExit::Success), site);
+        }
+        self.ending.push(EndingScope {
+            label,
+            client,
+            case,
+        });
+    }
+
+    /// Moves the ending scopes on, and answers for those that are done.
+    pub fn advance<E: Enclosure, S: Switchboard>(
+        &mut self,
+        site: &mut Site<'_, E, S>,
+        overseer: &dyn Overseer,
+    ) {
+        self.ending.retain_mut(
+            |EndingScope {
+                 label,
+                 client,
+                 case,
+             }| {
+                case.tick_if_due(site);
+                let Some(outcome) = case.outcome.take() else {
+                    return true;
+                };
+                let answer = overseer.scope_ended(&ScopeEnd {
+                    name: &label.name,
+                    is_test: label.is_test,
+                    outcome: &outcome,
+                });
+                site.board.answer(*client, &encode(&answer));
+                site.scopes.remove(label.id);
+                self.forgiven += outcome.forgiven;
+                self.members.extend(outcome.processes);
+                false
+            },
+        );
+    }
+
+    /// Adds what the scopes found to the outcome of the run, each process once.
+    pub fn merge_into<E: Enclosure, S: Switchboard>(
+        &mut self,
+        run: &mut Outcome,
+        site: &mut Site<'_, E, S>,
+    ) {
+        let mut found = std::mem::take(&mut self.members);
+        for EndingScope { mut case, .. } in self.ending.drain(..) {
+            case.feed(Event::Empty, site);
+            found.extend(
+                case.outcome
+                    .into_iter()
+                    .flat_map(|outcome| outcome.processes),
+            );
+        }
+        let in_scopes: HashSet<_> = found.iter().map(|member| member.process).collect();
+        for member in &mut found {
+            match run
+                .processes
+                .iter()
+                .find(|again| again.process == member.process)
+            {
+                Some(again) => member.fate = again.fate,
+                None if member.fate == Fate::Running && run.verdict.is_gone() => {
+                    member.fate = Fate::Terminated
+                }
+                None => {}
+            }
+        }
+        found.retain(|member| member.verdict != Judgement::Spared || member.fate == Fate::Running);
+        run.processes
+            .retain(|member| !in_scopes.contains(&member.process));
+        run.processes.splice(0..0, found);
+        run.forgiven += self.forgiven;
+    }
+}
+
+fn member_with_pid<E: Enclosure, S>(pid: u32, site: &mut Site<'_, E, S>) -> Option<Identity> {
+    (0..MEMBERSHIP_LISTINGS).find_map(|_| {
+        site.refresh();
+        let member = site.roster.with_pid(pid).map(|member| member.seen.id);
+        (member.is_some() || site.roster.is_complete()).then_some(member)
+    })?
+}
+
+/// A worker between scopes passes on the tag of the scope that it is itself a member of.
+fn tag_for<E, S>(worker: Identity, site: &Site<'_, E, S>) -> u32 {
+    let current = site.scopes.current(worker).map(|scope| scope.label.id);
+    current
+        .or_else(|| Some(site.roster.get(worker)?.claim.as_ref()?.scope.id))
+        .unwrap_or(0)
+}
+
+fn dismiss<E, S: Switchboard>(client: ClientId, cause: &str, site: &mut Site<'_, E, S>) {
+    site.board.answer(client, &encode(&scope::refused(cause)));
+    site.board.hang_up(client);
+    site.scopes.disconnect(client);
+}

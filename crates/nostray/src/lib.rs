@@ -1,0 +1,64 @@
+//! Spawn a process tree, stop it, and know that it is gone.
+//!
+//! A [`Tree`] is a command with all its descendants, however they detach. It ends when you stop
+//! it, when you drop it, and when your program dies, even of `SIGKILL`. It needs no privileges, no
+//! installed binary and no line in `main`.
+//!
+//! ```no_run
+//! use nostray::{Command, Stdio, Stop};
+//!
+//! let mut tree = Command::new("node").arg("sidecar.js").stdin(Stdio::piped()).spawn()?;
+//! let members = tree.members()?;
+//! let outcome = tree.stop(Stop::default())?; // close stdin, wait; terminate, wait; kill; confirm
+//! assert!(outcome.verdict.is_gone());
+//! assert!(members.iter().all(|member| !member.is_running()));
+//! # Ok::<(), std::io::Error>(())
+//! ```
+//!
+//! # The keeper
+//!
+//! On Unix each tree has a *keeper*: a small process between your program and the command, which
+//! adopts the tree's orphans. It is your own executable, which a start-up hook turns into the
+//! keeper before `main`. Your process is left as it was: no signal handler, no subreaper flag, and
+//! nobody else's children reaped.
+//!
+//! From a shared object, or a setuid program, the keeper is the `nostray` binary of the same
+//! version: the one that `NOSTRAY_KEEPER` names, else the one on `PATH`.
+//!
+//! # Features
+//!
+//! - `tokio`: the same operations for async code.
+//!
+//! The `serde` implementations of this crate's types serve the keeper. Their format may change.
+#![warn(missing_docs)]
+
+#[allow(missing_docs)]
+mod keeper;
+mod policy;
+mod process;
+#[allow(missing_docs)]
+mod protocol;
+mod sys;
+mod tree;
+
+pub use policy::{
+    EndedBy, Ending, Fate, Judgement, Member, Outcome, ParseDurationError, Verdict, parse_duration,
+};
+pub use process::{Description, Process, descendants, holding, unreaped};
+pub use sys::{Loss, Signal, Stream};
+#[cfg(feature = "tokio")]
+pub use tree::tokio;
+pub use tree::{Command, Handle, Output, Stdio, Stop, Tree};
+
+/// What the `nostray` command is built on. It is no part of the public API, and may change in
+/// any release.
+#[doc(hidden)]
+pub mod engine {
+    pub use crate::keeper::{Overseer, ScopeEnd};
+    pub use crate::policy::{
+        Check, Class, Finding, Judge, NamedBy, Patterns, Ruling, TestLookup, Wait, Windows,
+    };
+    pub use crate::process::{command_line, escape, human_duration};
+    pub use crate::protocol::{Conclusion, Waiting};
+    pub use crate::tree::foreground::{Foreground, Job, RunError, exit, exit_code, run};
+}

@@ -1,0 +1,20 @@
+//! The stop ladder, rules and verdicts. This module is pure: it makes no system call.
+#![forbid(unsafe_code)]
+
+mod duration;
+#[allow(missing_docs)]
+mod finding;
+mod outcome;
+#[allow(missing_docs)]
+mod plan;
+mod reclaim;
+#[allow(missing_docs)]
+mod rules;
+mod tally;
+
+pub use duration::{ParseDurationError, parse_duration};
+pub use finding::{Check, Finding, NamedBy};
+pub use outcome::{EndedBy, Ending, Fate, Judgement, Member, Outcome, Verdict};
+pub use plan::{Ladder, Plan, Wait, Windows};
+pub use reclaim::{Action, Event, Reclaim, RootExit, Summary};
+pub use rules::{Class, Entry, Judge, Patterns, Ruling, TestLookup, View};

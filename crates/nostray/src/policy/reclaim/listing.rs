@@ -1,0 +1,214 @@
+//! What a listing decides, stage by stage.
+
+use std::time::Duration;
+
+use super::{Action, Reclaim, Stage};
+use crate::policy::{Class, Entry, Verdict, View, Wait};
+use crate::sys::{Identity, Proof, Signal};
+
+/// A process this young may not have run its exec, so the command line that it was judged by may
+/// still be its parent's.
+const NEWBORN: Duration = Duration::from_millis(50);
+
+const ANNOUNCE_AFTER: Duration = Duration::from_secs(1);
+
+/// After this many listings that each showed somebody new, the kill goes ahead anyway.
+const MAX_FREEZE_ROUNDS: u32 = 16;
+
+impl Reclaim {
+    pub(super) fn on_listing(&mut self, view: &View, now: Duration) {
+        if let Some(tally) = &mut self.tally {
+            let zombies = tally.note(view);
+            self.actions
+                .extend((!zombies.is_empty()).then_some(Action::RecordZombies(zombies)));
+        }
+        match self.stage {
+            Stage::Running | Stage::Done => {}
+            Stage::Settling => self.review_settle(view, now),
+            _ if self.looks_finished(view) => self.finish(Verdict::Observed, view, now),
+            Stage::Farewell | Stage::EndOfInput => self.wait_for(self.targets(view), view, now),
+            Stage::RollCall => self.take_roll(view, now),
+            Stage::Grace | Stage::LastCall => self.review_grace(view, now),
+            Stage::Killing => self.kill(view, now),
+        }
+    }
+
+    /// Where the kernel can prove the tree empty, an empty listing proves nothing; but that proof
+    /// cannot come while a spared member lives.
+    fn looks_finished(&self, view: &View) -> bool {
+        let proof_can_come = self.plan.proof == Proof::Kernel && !view.has(Class::Spared);
+        view.complete && !proof_can_come && view.alive().all(|entry| entry.class == Class::Spared)
+    }
+
+    /// The members to signal now.
+    fn targets(&self, view: &View) -> Vec<Identity> {
+        let is_target = |entry: &&Entry| match entry.class {
+            Class::Suspect | Class::Allowed => true,
+            Class::Janitor => self.janitors_had_last_call,
+            Class::Spared => false,
+        };
+        view.alive()
+            .filter(is_target)
+            .map(|entry| entry.id)
+            .collect()
+    }
+
+    fn review_settle(&mut self, view: &View, now: Duration) {
+        if self.plan.held {
+            if self.looks_finished(view) && !view.has(Class::Spared) {
+                self.finish(Verdict::Observed, view, now);
+            }
+            return;
+        }
+        let (settle, waited) = (self.plan.windows.settle, now.saturating_sub(self.since));
+        let window_of = |entry: &Entry| match entry.class {
+            Class::Suspect | Class::Janitor => entry.settle.unwrap_or(settle),
+            _ if entry.age < NEWBORN => settle,
+            _ => Duration::ZERO,
+        };
+        let awaited: Vec<&Entry> = view
+            .alive()
+            .filter(|entry| waited < window_of(entry))
+            .collect();
+        // Somebody may be there whom the listing does not show, and has a right to the settle too.
+        let hides_someone =
+            !view.complete || (view.alive().next().is_none() && self.plan.proof == Proof::Kernel);
+        let windows = awaited
+            .iter()
+            .map(|entry| window_of(entry))
+            .chain(hides_someone.then_some(settle));
+        self.window = windows.max().unwrap_or_default();
+        if waited < self.window {
+            self.wait_for(awaited.iter().map(|entry| entry.id).collect(), view, now);
+        } else {
+            self.enter(Stage::RollCall, self.ladder.confirm_within, now);
+            self.on_listing(view, now);
+        }
+    }
+
+    fn take_roll(&mut self, view: &View, now: Duration) {
+        if view.alive().all(|entry| entry.class == Class::Spared) {
+            // The tree is not empty, yet nobody shows: a member that keeps changing its pid, say.
+            return self.wait_or_concede(Vec::new(), view, now);
+        }
+        self.close_tally(view);
+        self.record(view);
+        let targets = self.targets(view);
+        match self.ladder.polite {
+            Some(polite) if !targets.is_empty() => {
+                self.enter(Stage::Grace, self.ladder.grace, now);
+                self.window_awaits_signals = true;
+                self.wait_for(targets.clone(), view, now);
+                // A suspended member must run to act on the signal.
+                self.actions
+                    .push(Action::Signal(targets, vec![polite, Signal::Continue]));
+            }
+            _ => self.begin_kill(view, now),
+        }
+    }
+
+    fn review_grace(&mut self, view: &View, now: Duration) {
+        let only_janitors_left = self.stage == Stage::Grace && self.are_janitors_next(view);
+        if now >= self.end() || only_janitors_left {
+            self.begin_kill(view, now);
+        } else {
+            self.wait_for(self.targets(view), view, now);
+        }
+    }
+
+    fn are_janitors_next(&self, view: &View) -> bool {
+        !self.janitors_had_last_call && view.has(Class::Janitor) && self.targets(view).is_empty()
+    }
+
+    fn begin_kill(&mut self, view: &View, now: Duration) {
+        if self.are_janitors_next(view) {
+            self.janitors_had_last_call = true;
+            let window = self
+                .ladder
+                .polite
+                .map_or(Duration::ZERO, |_| self.ladder.grace);
+            self.enter(Stage::LastCall, window, now);
+            self.review_grace(view, now);
+        } else if self.ladder.kill {
+            self.enter(Stage::Killing, self.ladder.confirm_within, now);
+            (self.window_awaits_signals, self.freeze_rounds) = (true, 0);
+            self.kill(view, now);
+        } else {
+            self.give_up(view, now);
+        }
+    }
+
+    fn kill(&mut self, view: &View, now: Duration) {
+        // Janitors have their turn when the others are gone, or have proved unkillable.
+        let is_overdue = now >= self.end() && !self.window_awaits_signals;
+        if self.are_janitors_next(view) {
+            return self.begin_kill(view, now);
+        }
+        self.janitors_had_last_call |= is_overdue;
+        let targets = self.targets(view);
+
+        // Where orphans escape, killing a parent would hide a child that it has just forked. A
+        // frozen member forks no more, so a listing with nobody new in it has them all.
+        let thawed: Vec<_> = targets
+            .iter()
+            .copied()
+            .filter(|id| !self.frozen.contains(id))
+            .collect();
+        if self.plan.proof == Proof::Sight
+            && !thawed.is_empty()
+            && self.freeze_rounds < MAX_FREEZE_ROUNDS
+            && !is_overdue
+        {
+            self.freeze_rounds += 1;
+            self.frozen.extend(&thawed);
+            self.actions.push(Action::Freeze(thawed));
+            return self.list();
+        }
+        self.freeze_rounds = 0;
+        self.was_forced |= view
+            .alive()
+            .any(|entry| matches!(entry.class, Class::Suspect | Class::Allowed));
+        self.killed
+            .extend(targets.iter().filter(|id| self.recorded.contains(id)));
+        self.actions
+            .push(Action::Signal(targets.clone(), vec![Signal::Kill]));
+        if self.window_awaits_signals {
+            self.wait_for(targets, view, now);
+        } else {
+            self.wait_or_concede(targets, view, now);
+        }
+    }
+
+    fn wait_or_concede(&mut self, members: Vec<Identity>, view: &View, now: Duration) {
+        if now >= self.end() {
+            self.finish(Verdict::Unconfirmed, view, now);
+        } else {
+            self.wait_for(members, view, now);
+        }
+    }
+
+    /// Lists again when these members have left, and meanwhile at a pace that slows down, since
+    /// not every change comes with an event. A long listing is made less often.
+    fn wait_for(&mut self, members: Vec<Identity>, view: &View, now: Duration) {
+        let waited = now.saturating_sub(self.since);
+        let pause = (waited / 4).clamp(Duration::from_millis(1), Duration::from_millis(50))
+            + Duration::from_micros(200)
+                .saturating_mul(view.entries.len().try_into().unwrap_or(u32::MAX));
+        self.next_listing = Some(now.saturating_add(pause).min(self.end()));
+        self.awaited = members.iter().map(|id| id.pid).collect();
+
+        let wait = match self.stage {
+            Stage::Settling => Wait::Settle,
+            Stage::Grace | Stage::LastCall => Wait::Grace,
+            _ => Wait::Confirmation,
+        };
+        if self.plan.announce && !self.has_announced && waited >= ANNOUNCE_AFTER {
+            self.has_announced = true;
+            self.actions.push(Action::Announce {
+                wait,
+                left: self.end().saturating_sub(now),
+                members,
+            });
+        }
+    }
+}

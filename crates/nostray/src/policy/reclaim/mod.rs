@@ -1,0 +1,388 @@
+//! The stop policy: events and the time go in, actions and the next deadline come out.
+//!
+//! ```text
+//! Running ─ root exits ─ Settling ───────────┐
+//!    └─ stop ─ Farewell ─ EndOfInput ─ RollCall ─ Grace ─ Killing ─ Done
+//!                                                   └─ LastCall ─┘      (janitors only)
+//! ```
+//!
+//! Every stage ends at once on [`Event::Empty`], the only way to a confirmed verdict. This file
+//! has the transitions that events cause; `listing` has those that a listing decides.
+
+mod listing;
+mod messages;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+pub use messages::{Action, Event, RootExit, Summary};
+
+use super::tally::Tally;
+use super::{Class, EndedBy, Ending, Judgement, Ladder, Plan, Verdict, View};
+use crate::sys::{Identity, Proof, Signal};
+
+/// What is left of the confirmation after an interrupt: enough for a kill that works.
+const HURRIED_CONFIRMATION: Duration = Duration::from_millis(250);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Stage {
+    Running,
+    Settling,
+    Farewell,
+    EndOfInput,
+    /// Looking for the members to name and signal.
+    RollCall,
+    Grace,
+    /// Only janitors are left, and may finish their work.
+    LastCall,
+    Killing,
+    Done,
+}
+
+#[derive(Debug)]
+pub struct Reclaim {
+    plan: Plan,
+    ladder: Ladder,
+    stage: Stage,
+    /// When the stage began, and how long it may last.
+    since: Duration,
+    window: Duration,
+    window_awaits_signals: bool,
+    has_announced: bool,
+    next_listing: Option<Duration>,
+    /// The pids whose departure is worth a listing, once all of them have left.
+    awaited: HashSet<u32>,
+
+    began: Duration,
+    ended_by: EndedBy,
+    root: Option<RootExit>,
+    root_crashed: bool,
+    interrupt: Option<Signal>,
+    /// What a suspect that is still there is called.
+    charge: Judgement,
+    tally: Option<Tally>,
+    forgiven: usize,
+    recorded: HashSet<Identity>,
+    frozen: HashSet<Identity>,
+    freeze_rounds: u32,
+    killed: HashSet<Identity>,
+    was_forced: bool,
+    janitors_had_last_call: bool,
+    actions: Vec<Action>,
+}
+
+impl Reclaim {
+    /// For a tree whose root has just started.
+    pub fn new(plan: Plan, now: Duration) -> Self {
+        Self {
+            plan,
+            ladder: Ladder::unasked(&plan.windows),
+            stage: Stage::Running,
+            since: now,
+            window: plan.windows.timeout.unwrap_or(Duration::MAX),
+            window_awaits_signals: false,
+            has_announced: false,
+            next_listing: None,
+            awaited: HashSet::new(),
+            began: now,
+            ended_by: EndedBy::Exit,
+            root: None,
+            root_crashed: false,
+            interrupt: None,
+            charge: Judgement::Stopped,
+            tally: None,
+            forgiven: 0,
+            recorded: HashSet::new(),
+            frozen: HashSet::new(),
+            freeze_rounds: 0,
+            killed: HashSet::new(),
+            was_forced: false,
+            janitors_had_last_call: false,
+            actions: Vec::new(),
+        }
+    }
+
+    /// When to send [`Event::Tick`].
+    pub fn deadline(&self) -> Option<Duration> {
+        let ends_without_listing = matches!(
+            self.stage,
+            Stage::Running | Stage::Farewell | Stage::EndOfInput
+        );
+        let end = Some(self.end()).filter(|&end| ends_without_listing && end < Duration::MAX);
+        end.into_iter().chain(self.next_listing).min()
+    }
+
+    /// Whether no stop has begun, so that the next request decides how it goes.
+    pub fn is_unclaimed(&self) -> bool {
+        matches!(self.stage, Stage::Running | Stage::Settling)
+    }
+
+    pub fn step(&mut self, event: Event, now: Duration) -> Vec<Action> {
+        match event {
+            _ if self.stage == Stage::Done => {}
+            Event::Tick => self.on_tick(now),
+            Event::RootExited(exit) => self.on_root_exit(exit, now),
+            Event::Departed(pid) => self.on_departure(pid, now),
+            Event::Listed(view) => self.on_listing(&view, now),
+            Event::Empty => self.finish(Verdict::Confirmed, &View::default(), now),
+            Event::Signalled if self.window_awaits_signals => {
+                self.window_awaits_signals = false;
+                let delay = now.saturating_sub(self.since);
+                self.since = now;
+                self.next_listing = self.next_listing.map(|at| at.saturating_add(delay));
+            }
+            Event::FarewellWritten
+                if self.stage == Stage::Farewell && self.ladder.end_of_input.is_some() =>
+            {
+                self.end_input(now);
+            }
+            Event::Awaited if self.plan.held => {
+                self.plan.held = false;
+                if self.stage == Stage::Settling {
+                    self.settle(now);
+                }
+            }
+            Event::Interrupted(signal) => self.on_interrupt(signal, now),
+            Event::Stop(cause, ladder) => self.on_stop(cause, ladder, now),
+            Event::Signalled | Event::FarewellWritten | Event::Awaited => {}
+        }
+        std::mem::take(&mut self.actions)
+    }
+
+    fn end(&self) -> Duration {
+        self.since.saturating_add(self.window)
+    }
+
+    fn enter(&mut self, stage: Stage, window: Duration, now: Duration) {
+        (self.stage, self.since, self.window) = (stage, now, window);
+        (
+            self.window_awaits_signals,
+            self.has_announced,
+            self.next_listing,
+        ) = (false, false, None);
+        self.awaited.clear();
+    }
+
+    fn list(&mut self) {
+        self.next_listing = None;
+        self.actions.push(Action::List);
+    }
+
+    fn on_tick(&mut self, now: Duration) {
+        match self.stage {
+            Stage::Running if now >= self.end() => self.on_stop(EndedBy::Timeout, self.ladder, now),
+            Stage::Farewell if now >= self.end() => self.end_input(now),
+            Stage::EndOfInput if now >= self.end() => self.call_roll(now),
+            _ if self.next_listing.is_some_and(|at| now >= at) => self.list(),
+            _ => {}
+        }
+    }
+
+    fn on_root_exit(&mut self, exit: RootExit, now: Duration) {
+        self.root = Some(exit);
+        if self.stage == Stage::Running {
+            let was_interrupted = exit != RootExit::Success && self.interrupt.is_some();
+            self.root_crashed = exit != RootExit::Success;
+            if !was_interrupted && exit != RootExit::Signalled(Signal::Interrupt) {
+                self.charge = Judgement::Leak;
+            }
+            self.tally = Some(Tally::default());
+            return self.settle(now);
+        }
+        let was_asked_to = match (self.stage, exit) {
+            (_, RootExit::Success) | (Stage::Killing | Stage::LastCall, _) => true,
+            (Stage::Grace, RootExit::Signalled(signal)) => self.ladder.polite == Some(signal),
+            _ => false,
+        };
+        self.root_crashed = self.ladder.failure_is_crash && !was_asked_to;
+        if self.root_crashed && self.ladder.kill {
+            self.escalate(now);
+        } else {
+            self.shorten_input_wait(now);
+            self.list();
+        }
+    }
+
+    fn settle(&mut self, now: Duration) {
+        self.began = now;
+        self.enter(Stage::Settling, Duration::MAX, now);
+        self.list();
+    }
+
+    fn on_departure(&mut self, pid: u32, now: Duration) {
+        if let Some(tally) = &mut self.tally {
+            tally.note_departure(pid);
+        }
+        if self.awaited.remove(&pid) && self.awaited.is_empty() {
+            self.next_listing = Some(now);
+        }
+    }
+
+    fn on_interrupt(&mut self, signal: Signal, now: Duration) {
+        let ends_things = matches!(
+            signal,
+            Signal::Hangup | Signal::Interrupt | Signal::Quit | Signal::Terminate
+        );
+        let Some(exit) = self.root else {
+            self.interrupt = self.interrupt.or(ends_things.then_some(signal));
+            return;
+        };
+        // One key press reaches the root and the owner, and the root's death may get here first.
+        if self.interrupt.is_none()
+            && exit == RootExit::Signalled(signal)
+            && self.stage == Stage::Settling
+        {
+            (self.interrupt, self.charge) = (Some(signal), Judgement::Stopped);
+            return;
+        }
+        match self.stage {
+            _ if !ends_things && !matches!(signal, Signal::User1 | Signal::User2) => {}
+            Stage::Settling => self.call_roll(now),
+            Stage::Grace | Stage::LastCall => self.escalate(now),
+            _ => {
+                self.window = self
+                    .window
+                    .min(now.saturating_sub(self.since) + HURRIED_CONFIRMATION)
+            }
+        }
+    }
+
+    fn on_stop(&mut self, cause: EndedBy, ladder: Ladder, now: Duration) {
+        if !self.is_unclaimed() {
+            return self.join_stop(cause, ladder, now);
+        }
+        // Once the settle runs, it was the root's exit that ended the run.
+        if self.stage == Stage::Running || self.plan.held {
+            (self.began, self.ended_by, self.charge) = (now, cause, Judgement::Stopped);
+        }
+        self.ladder = ladder;
+        match ladder.farewell {
+            Some(window) => {
+                self.enter(Stage::Farewell, window, now);
+                self.actions.push(Action::WriteFarewell);
+            }
+            None => self.end_input(now),
+        }
+    }
+
+    /// A later request changes nothing about the stop, unless it is more urgent.
+    fn join_stop(&mut self, cause: EndedBy, ladder: Ladder, now: Duration) {
+        self.ladder.kill |= ladder.kill;
+        if self.stage != Stage::Farewell && ladder.end_of_input.is_some() {
+            self.actions.push(Action::CloseInput);
+        }
+        if ladder.is_immediate() {
+            self.escalate(now);
+        } else if cause == EndedBy::Owner
+            && matches!(self.stage, Stage::Farewell | Stage::EndOfInput)
+        {
+            self.actions.push(Action::CloseInput);
+            self.call_roll(now);
+        }
+    }
+
+    fn end_input(&mut self, now: Duration) {
+        let Some(window) = self.ladder.end_of_input else {
+            return self.call_roll(now);
+        };
+        self.enter(Stage::EndOfInput, window, now);
+        self.actions.push(Action::CloseInput);
+        if self.root.is_some() {
+            self.shorten_input_wait(now);
+        }
+        self.list();
+    }
+
+    /// The input was the root's, so once that has exited the others get no more than the settle.
+    fn shorten_input_wait(&mut self, now: Duration) {
+        if matches!(self.stage, Stage::Farewell | Stage::EndOfInput) {
+            self.window = self.window.min(
+                now.saturating_sub(self.since)
+                    .saturating_add(self.plan.windows.settle),
+            );
+        }
+    }
+
+    fn call_roll(&mut self, now: Duration) {
+        self.enter(Stage::RollCall, self.ladder.confirm_within, now);
+        self.list();
+    }
+
+    /// Goes to the kill without any further wait.
+    fn escalate(&mut self, now: Duration) {
+        self.ladder.polite = None;
+        match self.stage {
+            Stage::Farewell | Stage::EndOfInput => self.call_roll(now),
+            Stage::Grace | Stage::LastCall => {
+                self.window = Duration::ZERO;
+                self.list();
+            }
+            _ => {}
+        }
+    }
+
+    fn summary(&mut self, verdict: Verdict, view: &View, now: Duration) -> Summary {
+        self.close_tally(view);
+        self.record(view);
+        Summary {
+            verdict: if self.plan.proof == Proof::None {
+                Verdict::Unguarded
+            } else {
+                verdict
+            },
+            ending: match (self.root_crashed, self.was_forced) {
+                (true, _) => Ending::AbnormalExit,
+                (_, true) => Ending::Forced,
+                _ => Ending::Graceful,
+            },
+            ended_by: self.ended_by,
+            elapsed: now.saturating_sub(self.began),
+            forgiven: self.forgiven,
+            killed: std::mem::take(&mut self.killed),
+            running: view.alive().map(|entry| entry.id).collect(),
+        }
+    }
+
+    fn finish(&mut self, verdict: Verdict, view: &View, now: Duration) {
+        let summary = self.summary(verdict, view, now);
+        self.enter(Stage::Done, Duration::MAX, now);
+        self.actions.push(Action::Finish(summary));
+    }
+
+    /// Reports the survivors of a stop that may not kill, and goes on as if it had not happened.
+    fn give_up(&mut self, view: &View, now: Duration) {
+        let summary = self.summary(Verdict::Unconfirmed, view, now);
+        let (root, mut actions) = (self.root, std::mem::take(&mut self.actions));
+        actions.push(Action::GiveUp(summary));
+        *self = Self {
+            actions,
+            ..Self::new(self.plan, now)
+        };
+        if let Some(exit) = root {
+            self.on_root_exit(exit, now);
+        }
+    }
+
+    fn close_tally(&mut self, view: &View) {
+        if let Some(tally) = self.tally.take() {
+            self.forgiven = tally.forgiven(view);
+        }
+    }
+
+    fn record(&mut self, view: &View) {
+        let judgement = |class| match class {
+            Class::Suspect => self.charge,
+            Class::Allowed | Class::Janitor => Judgement::Allowed,
+            Class::Spared => Judgement::Spared,
+        };
+        let unrecorded = view.alive().filter(|entry| self.recorded.insert(entry.id));
+        let members: Vec<_> = unrecorded
+            .map(|entry| (entry.id, judgement(entry.class)))
+            .collect();
+        if !members.is_empty() {
+            self.actions.push(Action::Record(members));
+        }
+    }
+}

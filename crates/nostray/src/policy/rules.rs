@@ -1,0 +1,137 @@
+//! What each member is to a stop.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::sys::Identity;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Class {
+    /// A leak, if it outlasts the settle.
+    #[default]
+    Suspect,
+    /// Expected: reclaimed without waiting.
+    Allowed,
+    /// Left running, with its descendants.
+    Spared,
+    /// Cleans up after the others and then exits: stopped last, and never blamed.
+    Janitor,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Ruling {
+    pub class: Class,
+    /// Replaces the run's settle for this member.
+    pub settle: Option<Duration>,
+    /// The judge's own number for the rule that matched; it comes back in the member's finding.
+    pub rule: Option<u32>,
+}
+
+impl Ruling {
+    pub fn of(class: Class) -> Self {
+        Self {
+            class,
+            ..Self::default()
+        }
+    }
+}
+
+/// Finds the test that a member belongs to, which takes a few system calls.
+pub type TestLookup<'a> = &'a mut dyn FnMut() -> Option<String>;
+
+pub trait Judge {
+    /// False if every member is a suspect, so that no command line need be read to decide.
+    fn has_rules(&self) -> bool;
+
+    /// Whether any rule may spare a member.
+    fn may_spare(&self) -> bool;
+
+    /// `argv` is empty where it cannot be read.
+    fn rule(&self, argv: &[String], test: TestLookup<'_>) -> Ruling;
+}
+
+/// Texts to look for in a command line.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Patterns {
+    pub only: Vec<String>,
+    pub allow: Vec<String>,
+    pub spare: Vec<String>,
+}
+
+impl Judge for Patterns {
+    fn has_rules(&self) -> bool {
+        !(self.only.is_empty() && self.allow.is_empty() && self.spare.is_empty())
+    }
+
+    fn may_spare(&self) -> bool {
+        !self.spare.is_empty()
+    }
+
+    fn rule(&self, argv: &[String], _: TestLookup<'_>) -> Ruling {
+        let line = argv.join(" ");
+        let matches = |texts: &[String]| texts.iter().any(|text| line.contains(text));
+        // A command line that cannot be read may well have the marker.
+        let lacks_marker = !self.only.is_empty() && !argv.is_empty() && !matches(&self.only);
+        Ruling::of(if matches(&self.spare) {
+            Class::Spared
+        } else if matches(&self.allow) || lacks_marker {
+            Class::Allowed
+        } else {
+            Class::Suspect
+        })
+    }
+}
+
+/// A member, as far as the stop policy needs to know it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Entry {
+    pub id: Identity,
+    pub alive: bool,
+    pub age: Duration,
+    pub class: Class,
+    pub settle: Option<Duration>,
+}
+
+/// A listing with its members judged.
+#[derive(Clone, Debug, Default)]
+pub struct View {
+    pub entries: Vec<Entry>,
+    pub complete: bool,
+}
+
+impl View {
+    pub fn alive(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(|entry| entry.alive)
+    }
+
+    pub fn has(&self, class: Class) -> bool {
+        self.alive().any(|entry| entry.class == class)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spare_outranks_allow_which_outranks_only() {
+        let texts = |texts: &[&str]| {
+            texts
+                .iter()
+                .map(|&text| text.into())
+                .collect::<Vec<String>>()
+        };
+        let patterns = Patterns {
+            only: texts(&["p 5"]),
+            allow: texts(&["52", "53"]),
+            spare: texts(&["53"]),
+        };
+        let class = |argv: &[&str]| patterns.rule(&texts(argv), &mut || None).class;
+        assert_eq!(class(&["sleep", "51"]), Class::Suspect);
+        assert_eq!(class(&["sleep", "52"]), Class::Allowed);
+        assert_eq!(class(&["sleep", "53"]), Class::Spared);
+        assert_eq!(class(&["cat"]), Class::Allowed);
+        assert_eq!(class(&[]), Class::Suspect);
+    }
+}

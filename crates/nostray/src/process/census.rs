@@ -1,0 +1,39 @@
+//! Looks below any process: at once, without a keeper and without waiting.
+
+use std::io;
+
+use super::Process;
+use crate::sys::{self, Sighting};
+
+/// The running descendants of `root`, each after its parent.
+///
+/// It follows the parents that processes have now, so it cannot see a descendant that was
+/// reparented earlier, such as a daemon. [`Tree::members`](crate::Tree::members) can.
+pub fn descendants(root: Process) -> io::Result<Vec<Process>> {
+    below(root, Sighting::is_alive)
+}
+
+/// The running descendants of `root` whose command line contains `marker`.
+///
+/// Like [`descendants`], it cannot see what was reparented earlier.
+pub fn holding(root: Process, marker: &str) -> io::Result<Vec<Process>> {
+    below(root, |seen| {
+        seen.is_alive() && sys::command_line(seen).join(" ").contains(marker)
+    })
+}
+
+/// The descendants of `root` that have exited and that nobody has waited for. Windows has none.
+///
+/// Like [`descendants`], it cannot see what was reparented earlier.
+pub fn unreaped(root: Process) -> io::Result<Vec<Process>> {
+    below(root, |seen| !seen.is_alive())
+}
+
+fn below(root: Process, wanted: impl Fn(&Sighting) -> bool) -> io::Result<Vec<Process>> {
+    let listing = sys::lineage(&[root.0])?;
+    let found = listing
+        .processes
+        .iter()
+        .filter(|seen| seen.id.pid != root.pid() && wanted(seen));
+    Ok(found.map(|seen| Process(seen.id)).collect())
+}

@@ -1,0 +1,13 @@
+//! Identity, liveness, description and census. This module looks, and never signals.
+
+mod census;
+mod description;
+mod identity;
+mod test_name;
+mod text;
+
+pub use census::{descendants, holding, unreaped};
+pub use description::Description;
+pub use identity::Process;
+pub use test_name::{TEST_VARIABLE, test_in_environment};
+pub use text::{command_line, escape, human_duration};

@@ -1,0 +1,204 @@
+//! What the keeper needs from a system. A simulated kernel implements the same two traits.
+
+use std::ffi::OsString;
+use std::io;
+use std::process::ExitStatus;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Channel, Details, Identity, Listing, Loss, Sighting, Signal, Stream};
+
+/// How a tree can be known to be empty.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Proof {
+    /// The kernel says so, through [`Enclosure::is_empty`]. No member can escape.
+    Kernel,
+    /// A complete listing shows nobody. An orphan may escape, so members are frozen before a kill.
+    Sight,
+    /// It cannot: only the root is known.
+    None,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    RootExited(ExitStatus),
+    RootSuspended(Signal),
+    RootResumed,
+    /// Another member is gone. A hint: some members leave without one.
+    Departed(u32),
+}
+
+/// Looks up variables in the environment of one process.
+pub type VariableReader = Box<dyn Fn(&str) -> Option<String>>;
+
+/// One tree, as the system sees it. No method blocks.
+pub trait Enclosure {
+    fn proof(&self) -> Proof;
+
+    fn lost(&self) -> Vec<Loss> {
+        Vec::new()
+    }
+
+    /// The root's pid, until its exit has been reported.
+    fn root_pid(&self) -> Option<u32>;
+
+    /// Some of what has happened; call it until it returns nothing. The root's exit ends a batch,
+    /// so that a listing made next still shows the zombies that it left.
+    fn changes(&mut self) -> Vec<Change>;
+
+    /// True only on the kernel's proof that no member is left, and after the root's exit has been
+    /// reported. A failed query is false.
+    fn is_empty(&mut self) -> bool;
+
+    /// The members that can be seen, zombies included, and never a stranger.
+    fn list(&mut self) -> io::Result<Listing>;
+
+    /// Signals that very process, or nobody. One that is gone is no error.
+    fn signal(&mut self, member: Identity, signal: Signal) -> io::Result<()> {
+        super::signal(member, signal)
+    }
+
+    /// Does nothing once the root has exited.
+    fn signal_root(&mut self, signal: Signal) -> io::Result<()>;
+
+    /// Lets the members outlive the keeper, which is about to leave.
+    fn release(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Whether a signal that the terminal gave the owner has reached the root too.
+    fn root_shares_terminal_signals(&self) -> bool {
+        true
+    }
+
+    fn command_line(&mut self, member: &Sighting) -> Vec<String> {
+        super::command_line(member)
+    }
+
+    fn variable_reader(&mut self, member: &Sighting) -> VariableReader {
+        super::variable_reader(member)
+    }
+
+    fn details(&mut self, members: &[&Sighting]) -> Vec<Details> {
+        super::details(members)
+    }
+
+    /// The command's output streams that are pipes, each with its [`PipeEnd::pipe`](super::PipeEnd).
+    fn output_pipes(&self) -> &[(Stream, u64)] {
+        &[]
+    }
+
+    /// Marks a member with a number that its future descendants inherit, if the system can.
+    fn tag(&mut self, _member: Identity, _tag: u32) {}
+
+    fn tag_of(&mut self, _member: Identity) -> Option<u32> {
+        None
+    }
+
+    /// A cheap number that changes whenever a process is born, if the system has one.
+    fn birth_mark(&mut self) -> Option<u64> {
+        None
+    }
+}
+
+pub type ClientId = u64;
+
+/// The longest request that a client may send, and how many clients may be connected.
+pub const MAX_REQUEST_BYTES: usize = 64 * 1024;
+pub const MAX_CLIENTS: usize = 512;
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Incoming {
+    /// A line from the owner. The command's input, if it came along, is now the switchboard's.
+    Order(Vec<u8>),
+    /// The owner has ended, or the process named by [`RootSpec::second_owner`] has.
+    OwnerGone,
+    /// [`Switchboard::write_input`] has finished or failed.
+    InputWritten,
+    Connected {
+        client: ClientId,
+        pid: Option<u32>,
+    },
+    /// A client's next line comes only after this one has been answered.
+    Request {
+        client: ClientId,
+        line: Vec<u8>,
+    },
+    Oversized(ClientId),
+    Disconnected(ClientId),
+}
+
+/// The keeper's clock and its lines to the owner and to scope clients. Only `wait` blocks.
+/// Lines are passed without their line feed.
+pub trait Switchboard {
+    /// Monotonic, from an arbitrary start.
+    fn now(&self) -> Duration;
+
+    /// Sleeps until something comes in, the enclosure may have changed, or `until`.
+    fn wait(&mut self, until: Option<Duration>) -> Vec<Incoming>;
+
+    /// Answers the owner's question: read by [`Link::read_reply`](super::Link::read_reply).
+    fn reply(&mut self, _line: &[u8]) {}
+
+    /// Tells the owner something unasked: read by [`Link::read_news`](super::Link::read_news).
+    fn notify(&mut self, _line: &[u8]) {}
+
+    /// Continues an owner that has suspended itself along with the root.
+    fn resume_owner(&mut self) {}
+
+    fn write_input(&mut self, _bytes: Vec<u8>) {}
+
+    fn close_input(&mut self) {}
+
+    fn answer(&mut self, _client: ClientId, _line: &[u8]) {}
+
+    /// Closes a connection. No `Disconnected` follows.
+    fn hang_up(&mut self, _client: ClientId) {}
+}
+
+/// How to start the root.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct RootSpec {
+    pub program: OsString,
+    pub args: Vec<OsString>,
+    pub clear_env: bool,
+    /// Applied in order to the owner's environment; `None` removes.
+    pub env: Vec<(OsString, Option<OsString>)>,
+    pub cwd: Option<OsString>,
+    /// The root leads a new session, with its input as the controlling terminal.
+    pub own_terminal: bool,
+    /// Open the socket for scopes, and give the root its address in [`SOCKET_VARIABLE`].
+    pub scopes: bool,
+    /// A further process that the tree must not outlive.
+    pub second_owner: Option<Identity>,
+    /// Fail with [`StartError::Guard`] where the proof would be [`Proof::None`].
+    pub require_guard: bool,
+    /// Some members may be left running on purpose.
+    pub spares: bool,
+}
+
+pub const SOCKET_VARIABLE: &str = "NOSTRAY_SOCKET";
+
+/// Why the root did not start. In both cases nothing has run.
+#[derive(Debug)]
+pub enum StartError {
+    /// It would not have started unguarded either.
+    Command(io::Error),
+    Guard(io::Error),
+}
+
+/// What one of the root's standard streams is connected to.
+#[derive(Debug)]
+pub enum StreamSource {
+    Inherit,
+    Null,
+    Channel(Channel),
+}
+
+/// What the `nostray` command wakes up for.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Wake {
+    Signal { signal: Signal, from_terminal: bool },
+    News,
+}

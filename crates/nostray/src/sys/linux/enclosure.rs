@@ -1,0 +1,293 @@
+//! The tree below a keeper.
+
+use std::collections::HashSet;
+use std::io;
+use std::os::fd::{FromRawFd, OwnedFd};
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+use std::sync::Arc;
+
+use rustix::io::Errno;
+use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions, wait, waitid};
+
+use super::tag::Tags;
+use super::{blind, facilities, procfs, walk};
+use crate::sys::unix::{SignalSet, kill, native_pid, process_group, signal_from_number};
+use crate::sys::{
+    Change, Enclosure, Identity, Listing, Loss, Proof, RootSpec, Sighting, Signal, Stream,
+};
+
+/// Without it, `wait` overlooks a child that was cloned with another exit signal than `SIGCHLD`.
+const ALL_CHILDREN: u32 = libc::__WALL as u32;
+
+/// So that a stream of dying orphans cannot keep the keeper from its owner.
+const REAPS_PER_BATCH: usize = 1024;
+
+pub struct TreeEnclosure {
+    proof: Proof,
+    root: Option<u32>,
+    owners_group: i32,
+    /// Readable while `SIGCHLD` is pending.
+    bell: Arc<OwnedFd>,
+    /// Children that we have not reaped. Nobody else can, so their pids cannot be recycled.
+    children: HashSet<u32>,
+    /// What the last `wait` said, unless the batch was cut short.
+    has_children: Option<bool>,
+    /// The last listing, where orphans leave the tree.
+    remembered: Vec<Identity>,
+    tags: Option<Tags>,
+    output_pipes: Vec<(Stream, u64)>,
+    load_average: Option<OwnedFd>,
+}
+
+impl TreeEnclosure {
+    /// Comes before the root is forked. `SIGCHLD` must be blocked.
+    pub fn prepare(_spec: &mut RootSpec) -> io::Result<Self> {
+        let proof = if facilities::become_subreaper() {
+            Proof::Kernel
+        } else if facilities::has_proc() {
+            Proof::Sight
+        } else {
+            Proof::None
+        };
+        let flags = libc::SFD_CLOEXEC | libc::SFD_NONBLOCK;
+        // SAFETY: the set is initialised and outlives the call.
+        let bell = unsafe { libc::signalfd(-1, SignalSet::of([libc::SIGCHLD]).raw(), flags) };
+        if bell < 0 {
+            return Err(io::Error::last_os_error());
+        }
+        let pipe_inode = |(stream, fd)| {
+            let stat = rustix::fs::fstat(fd).ok()?;
+            matches!(stat.st_mode & libc::S_IFMT, libc::S_IFIFO | libc::S_IFSOCK)
+                .then_some((stream, stat.st_ino))
+        };
+        let outputs = [
+            (Stream::Stdout, rustix::stdio::stdout()),
+            (Stream::Stderr, rustix::stdio::stderr()),
+        ];
+        Ok(Self {
+            proof,
+            root: None,
+            owners_group: process_group(0),
+            // SAFETY: `signalfd` has just made this descriptor, and nothing else owns it.
+            bell: Arc::new(unsafe { OwnedFd::from_raw_fd(bell) }),
+            children: HashSet::new(),
+            has_children: None,
+            remembered: Vec::new(),
+            tags: None,
+            output_pipes: outputs.into_iter().filter_map(pipe_inode).collect(),
+            load_average: None,
+        })
+    }
+
+    /// Runs in the forked root just before its exec, where only system calls are safe.
+    pub fn enter(&self) {}
+
+    /// The root has been forked, and waits for this call before it runs any code.
+    pub fn admit(&mut self, root: Pid) -> io::Result<()> {
+        let pid = root.as_raw_pid().unsigned_abs();
+        self.root = Some(pid);
+        if self.proof == Proof::Sight {
+            // Under a finite hard limit there is no tag, and members are found by ancestry alone.
+            let _ = self.tags().set_by_pid(root, 0);
+            self.remembered
+                .extend(super::sight(pid)?.map(|root| root.id));
+        }
+        Ok(())
+    }
+
+    /// Readable when `changes` may have something to say.
+    pub fn bell(&self) -> Arc<OwnedFd> {
+        Arc::clone(&self.bell)
+    }
+
+    /// The descriptors that must stay open when the keeper closes the command's.
+    pub fn descriptors(&self) -> Vec<&OwnedFd> {
+        vec![&self.bell]
+    }
+
+    fn tags(&mut self) -> Tags {
+        *self.tags.get_or_insert_with(Tags::new)
+    }
+}
+
+/// Whether a child, or any child, has exited; `ECHILD` if there is none. It reaps nobody.
+pub fn peek(child: Option<Pid>) -> rustix::io::Result<bool> {
+    let options = WaitIdOptions::EXITED
+        | WaitIdOptions::NOHANG
+        | WaitIdOptions::NOWAIT
+        | WaitIdOptions::from_bits_retain(ALL_CHILDREN);
+    Ok(waitid(child.map_or(WaitId::All, WaitId::Pid), options)?.is_some())
+}
+
+impl Enclosure for TreeEnclosure {
+    fn proof(&self) -> Proof {
+        self.proof
+    }
+
+    fn lost(&self) -> Vec<Loss> {
+        let has_proc = facilities::has_proc();
+        let checks = [
+            (Loss::Pidfd, facilities::has_pidfd()),
+            (
+                Loss::ChildrenFile,
+                !has_proc || facilities::has_children_file(),
+            ),
+            (Loss::Subreaper, self.proof == Proof::Kernel),
+            (Loss::Proc, has_proc),
+        ];
+        checks
+            .into_iter()
+            .filter(|(_, present)| !present)
+            .map(|(loss, _)| loss)
+            .collect()
+    }
+
+    fn root_pid(&self) -> Option<u32> {
+        self.root
+    }
+
+    fn changes(&mut self) -> Vec<Change> {
+        // The bell is silenced first: a child that exits after the last `wait` rings it again.
+        let _ = rustix::io::read(
+            &self.bell,
+            &mut [0; 2 * size_of::<libc::signalfd_siginfo>()],
+        );
+        let options = WaitOptions::NOHANG
+            | WaitOptions::UNTRACED
+            | WaitOptions::CONTINUED
+            | WaitOptions::from_bits_retain(ALL_CHILDREN);
+        let mut changes = Vec::new();
+        self.has_children = None;
+        while changes.len() < REAPS_PER_BATCH {
+            let (pid, status) = match wait(options) {
+                Ok(Some((pid, status))) => (pid.as_raw_pid().unsigned_abs(), status),
+                nothing => {
+                    self.has_children = Some(!matches!(nothing, Err(Errno::CHILD)));
+                    break;
+                }
+            };
+            let is_root = self.root == Some(pid);
+            if let Some(number) = status.stopping_signal() {
+                changes.extend(is_root.then(|| Change::RootSuspended(signal_from_number(number))));
+            } else if status.continued() {
+                changes.extend(is_root.then_some(Change::RootResumed));
+            } else {
+                self.children.remove(&pid);
+                if is_root {
+                    self.root = None;
+                    changes.push(Change::RootExited(ExitStatus::from_raw(status.as_raw())));
+                    break;
+                }
+                changes.push(Change::Departed(pid));
+            }
+        }
+        changes
+    }
+
+    /// A subreaper with no child has no descendant: an orphan becomes its child before the
+    /// orphan's parent can be reaped.
+    fn is_empty(&mut self) -> bool {
+        self.proof == Proof::Kernel
+            && self
+                .has_children
+                .map_or_else(|| peek(None) == Err(Errno::CHILD), |has| !has)
+    }
+
+    fn list(&mut self) -> io::Result<Listing> {
+        match self.proof {
+            Proof::Kernel if facilities::has_proc() => {
+                let (listing, children) = walk::own_descendants()?;
+                self.children = children;
+                Ok(listing)
+            }
+            Proof::Kernel => {
+                let listing = blind::own_children();
+                self.children = listing.processes.iter().map(|child| child.id.pid).collect();
+                Ok(listing)
+            }
+            Proof::Sight => {
+                let bearers = self.tags().bearers()?;
+                let listing = walk::lineage(&[&self.remembered[..], &bearers].concat())?;
+                self.remembered = listing.processes.iter().map(|member| member.id).collect();
+                Ok(listing)
+            }
+            Proof::None => {
+                let root = self
+                    .root
+                    .map(|pid| Sighting::hidden(Identity::hidden(pid), std::process::id()));
+                Ok(Listing {
+                    processes: Vec::from_iter(root),
+                    complete: true,
+                })
+            }
+        }
+    }
+
+    fn signal(&mut self, member: Identity, signal: Signal) -> io::Result<()> {
+        if self.root == Some(member.pid) || self.children.contains(&member.pid) {
+            kill(member.pid, signal)
+        } else {
+            super::signal(member, signal)
+        }
+    }
+
+    fn signal_root(&mut self, signal: Signal) -> io::Result<()> {
+        self.root.map_or(Ok(()), |root| kill(root, signal))
+    }
+
+    fn root_shares_terminal_signals(&self) -> bool {
+        self.root
+            .is_none_or(|root| process_group(root) == self.owners_group)
+    }
+
+    fn output_pipes(&self) -> &[(Stream, u64)] {
+        &self.output_pipes
+    }
+
+    fn tag(&mut self, member: Identity, tag: u32) {
+        // Without the tag, a scope still has ancestry and the environment to go by.
+        let _ = self.tags().set(member, tag);
+    }
+
+    fn tag_of(&mut self, member: Identity) -> Option<u32> {
+        self.tags?.number_of(member.pid)
+    }
+
+    /// The newest pid, which ends `/proc/loadavg`.
+    fn birth_mark(&mut self) -> Option<u64> {
+        if self.load_average.is_none() {
+            self.load_average = procfs::open(format_args!("loadavg")).ok();
+        }
+        let mut text = [0; 128];
+        let length = rustix::io::pread(self.load_average.as_ref()?, &mut text, 0).ok()?;
+        let newest = text[..length]
+            .trim_ascii()
+            .rsplit(|&byte| byte == b' ')
+            .next()?;
+        // Sandboxes that imitate the file put 0 there.
+        procfs::number(newest).filter(|&pid| pid != 0)
+    }
+}
+
+/// Lets the `nostray` command inherit the tree if its keeper is killed.
+pub struct Backstop(());
+
+impl Backstop {
+    /// `None` if this process has children already: their orphans would come to it too, and
+    /// could not be told from members.
+    pub fn arm() -> Option<Self> {
+        (peek(None) == Err(Errno::CHILD) && facilities::become_subreaper()).then_some(Self(()))
+    }
+
+    /// The keeper must have been reaped.
+    pub fn take_over(self, root: u32) -> io::Result<impl Enclosure> {
+        let root = native_pid(root)
+            .is_some_and(|pid| peek(Some(pid)).is_ok())
+            .then_some(root);
+        Ok(TreeEnclosure {
+            root,
+            ..TreeEnclosure::prepare(&mut RootSpec::default())?
+        })
+    }
+}

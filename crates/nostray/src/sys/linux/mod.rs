@@ -1,0 +1,24 @@
+//! Linux: a subreaper, `/proc` and pidfds, with a fallback for the lack of each.
+
+mod blind;
+mod enclosure;
+mod facilities;
+mod host;
+mod inspect;
+mod pidfd;
+mod ports;
+mod procfs;
+pub mod stat;
+mod tag;
+mod walk;
+mod watch;
+
+pub use enclosure::{Backstop, TreeEnclosure};
+pub use host::{
+    SEND_FLAGS, ScopeListener, close_descriptors, forbid_core_dump, is_from_terminal, last_signal,
+    own_executable, peer_pid, prepare_launched_keeper, socket_pair,
+};
+pub use inspect::{command_line, details, variable_reader};
+pub use pidfd::{sight, signal};
+pub use walk::lineage;
+pub use watch::{ExitWatch, wait_gone};

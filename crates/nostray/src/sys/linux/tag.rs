@@ -1,0 +1,71 @@
+//! Marks processes in their soft `RLIMIT_LOCKS`: the kernel ignores it, every descendant inherits
+//! it, and `/proc` shows it to anyone.
+
+use std::io;
+
+use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
+
+use super::{pidfd, procfs};
+use crate::sys::Identity;
+use crate::sys::unix::{native_pid, random};
+
+const NUMBER_BITS: u32 = 28;
+
+/// The upper bits of one tree's tags: random, so that nested guards do not mistake each other's.
+#[derive(Clone, Copy)]
+pub struct Tags(u64);
+
+impl Tags {
+    pub fn new() -> Self {
+        Self((random() >> 2 | 1 << 62) >> NUMBER_BITS)
+    }
+
+    /// The caller must know that `pid` has not been recycled.
+    pub fn set_by_pid(self, pid: Pid, number: u32) -> io::Result<()> {
+        let number = if number >> NUMBER_BITS == 0 {
+            number
+        } else {
+            0
+        };
+        let current = Some(self.0 << NUMBER_BITS | u64::from(number));
+        prlimit(
+            Some(pid),
+            Resource::Locks,
+            Rlimit {
+                current,
+                ..getrlimit(Resource::Locks)
+            },
+        )?;
+        Ok(())
+    }
+
+    pub fn set(self, member: Identity, number: u32) -> io::Result<()> {
+        match native_pid(member.pid) {
+            Some(pid) if pidfd::find_again(member)?.is_some() => self.set_by_pid(pid, number),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn number_of(self, pid: u32) -> Option<u32> {
+        let limits = procfs::read(format_args!("{pid}/limits")).ok()?;
+        let soft = procfs::line_after(&limits, "Max file locks")?
+            .split(' ')
+            .next()?;
+        let tag: u64 = soft.parse().ok()?;
+        (tag >> NUMBER_BITS == self.0).then_some((tag & ((1 << NUMBER_BITS) - 1)) as u32)
+    }
+
+    /// Every process of the machine that has one of these tags, oldest first.
+    pub fn bearers(self) -> io::Result<Vec<Identity>> {
+        let bears = |pid| self.number_of(pid).is_some();
+        let tagged = procfs::all_pids()?.into_iter().filter(|&pid| bears(pid));
+        // The pid may be recycled between the tag and the identity, so the tag is read again. If
+        // it is recycled after the identity was taken, that identity matches nobody.
+        let identified = tagged
+            .filter_map(|pid| pidfd::sight(pid).ok()?)
+            .map(|seen| seen.id);
+        let mut bearers: Vec<_> = identified.filter(|id| bears(id.pid)).collect();
+        bearers.sort_by_key(|id| (id.start, id.serial, id.pid));
+        Ok(bearers)
+    }
+}

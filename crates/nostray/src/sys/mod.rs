@@ -1,0 +1,45 @@
+//! Everything that depends on the operating system, and all `unsafe`.
+//!
+//! A back end supplies the items imported below. [`contract`] has the two traits that the keeper
+//! runs on, and the types that cross the boundary.
+#![allow(unsafe_code)]
+
+mod contract;
+mod facts;
+mod signal;
+
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(unix)]
+mod unix;
+
+#[cfg(target_os = "linux")]
+use linux as os;
+#[cfg(unix)]
+use unix as family;
+
+pub use contract::*;
+pub use facts::*;
+pub use signal::Signal;
+
+// Any process, in a tree or not.
+pub use os::{command_line, details, lineage, sight, signal, variable_reader, wait_gone};
+
+// The keeper's side: starting the root inside an `Enclosure`, and a `Switchboard`.
+pub use family::{KeeperSide, start_root};
+
+// The owner's side: starting a keeper, and talking to it.
+pub(crate) use family::keeper_entry;
+pub use family::{KeeperEntry, Link, launch_keeper};
+#[cfg(feature = "tokio")]
+pub use family::{NewsReadiness, async_input_channel};
+
+// The command's side: a keeper that runs the command's own code, and the signals around it.
+pub use family::{Relay, exit_like, run_unguarded, split_keeper};
+pub use os::Backstop;
+
+// Standard streams and exit statuses.
+pub use family::{
+    Channel, fatal_signal, parent_pid, read_to_end_or_quiet, signal_number, status_from_raw,
+    status_to_raw, stream_pipe,
+};

@@ -1,0 +1,65 @@
+//! What Linux and macOS share: the keeper as a process, its sockets, and signals.
+
+mod clients;
+mod launch;
+mod link;
+mod relay;
+mod root;
+mod signals;
+mod streams;
+mod switchboard;
+mod wire;
+
+use std::hash::{BuildHasher, RandomState};
+use std::io;
+use std::time::Duration;
+
+use rustix::event::{PollFd, Timespec};
+use rustix::io::Errno;
+use rustix::process::Pid;
+
+pub(crate) use launch::keeper_entry;
+pub use launch::{KeeperEntry, launch_keeper, split_keeper};
+pub use link::Link;
+#[cfg(feature = "tokio")]
+pub use link::NewsReadiness;
+pub use relay::{Relay, exit_like};
+pub use root::{run_unguarded, start_root};
+pub use signals::{
+    SignalSet, fatal_signal, kill, native_signal, signal_from_number, signal_number,
+    status_from_raw, status_to_raw,
+};
+#[cfg(feature = "tokio")]
+pub use streams::async_input_channel;
+pub use streams::{Channel, read_to_end_or_quiet, stream_pipe};
+pub use switchboard::KeeperSide;
+
+/// `None` for 0 and for numbers that would be negative: those name groups of processes.
+pub fn native_pid(pid: u32) -> Option<Pid> {
+    Pid::from_raw(i32::try_from(pid).ok()?)
+}
+
+pub fn parent_pid() -> Option<u32> {
+    rustix::process::getppid().map(|pid| pid.as_raw_pid().unsigned_abs())
+}
+
+/// The group of a process, or of this one for 0. Unlike rustix's, the answer may be 0, as it is
+/// for a group in an outer PID namespace.
+pub fn process_group(pid: u32) -> i32 {
+    // SAFETY: `getpgid` has no preconditions.
+    unsafe { libc::getpgid(pid as i32) }
+}
+
+pub fn random() -> u64 {
+    RandomState::new().hash_one(std::process::id())
+}
+
+/// How many descriptors are ready. It may return 0 early.
+pub fn poll(fds: &mut [PollFd<'_>], timeout: Option<Duration>) -> io::Result<usize> {
+    const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+    let timeout = timeout.and_then(|timeout| Timespec::try_from(timeout.min(DAY)).ok());
+    match rustix::event::poll(fds, timeout.as_ref()) {
+        Err(Errno::INTR) => Ok(0),
+        ready => Ok(ready?),
+    }
+}

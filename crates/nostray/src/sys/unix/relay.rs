@@ -1,0 +1,213 @@
+//! The signals of the `nostray` command: it catches them to pass them on, and ends as the root did.
+
+use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicI32, Ordering};
+use std::{io, mem, ptr};
+
+use rustix::event::{PollFd, PollFlags};
+use rustix::net::{RecvFlags, SendFlags};
+use rustix::process::{Resource, Rlimit, WaitOptions, getpid, getrlimit, setrlimit};
+
+use super::signals::{Inherited, SignalSet, is_ignored, set_ignored};
+use super::streams::release_descriptors;
+use super::{Link, poll, signal_from_number, signal_number};
+use crate::sys::{Signal, Wake, os};
+
+/// Signals that are about this process itself, and are never passed on.
+const OUR_OWN: [i32; 11] = [
+    libc::SIGKILL,
+    libc::SIGSTOP,
+    libc::SIGCHLD,
+    libc::SIGPIPE,
+    libc::SIGSEGV,
+    libc::SIGBUS,
+    libc::SIGILL,
+    libc::SIGFPE,
+    libc::SIGTRAP,
+    libc::SIGSYS,
+    libc::SIGXFSZ,
+];
+
+/// Signals that a terminal sends to its whole foreground group.
+const FROM_TERMINALS: [i32; 6] = [
+    libc::SIGINT,
+    libc::SIGQUIT,
+    libc::SIGTSTP,
+    libc::SIGTTIN,
+    libc::SIGTTOU,
+    libc::SIGWINCH,
+];
+
+/// Whether `SIGPIPE` was ignored and which standard descriptors were closed: Rust's runtime
+/// changes both before `main`.
+static AT_START: OnceLock<(bool, [bool; 3])> = OnceLock::new();
+
+static HANDLER_SOCKET: AtomicI32 = AtomicI32::new(-1);
+static KEEPER: AtomicI32 = AtomicI32::new(0);
+
+pub fn remember_start() {
+    // SAFETY: `F_GETFD` only reads, and may be given a closed descriptor.
+    let closed = [0, 1, 2].map(|fd| unsafe { libc::fcntl(fd, libc::F_GETFD) } == -1);
+    let _ = AT_START.set((is_ignored(libc::SIGPIPE), closed));
+}
+
+pub struct Relay {
+    pub(super) inherited: Inherited,
+    /// The handler writes to the second.
+    caught: Option<(UnixStream, UnixStream)>,
+}
+
+impl Relay {
+    /// Holds every signal back until `listen`. A keeper that is forked meanwhile holds them for good.
+    pub fn begin() -> Self {
+        let (ignores_sigpipe, closed) = AT_START.get().copied().unwrap_or_default();
+        let mask = SignalSet::all().apply(libc::SIG_BLOCK);
+        // While it is ignored the kernel reaps children itself, and their statuses are lost.
+        let ignores_sigchld = set_ignored(libc::SIGCHLD, false);
+        Self {
+            inherited: Inherited {
+                mask,
+                ignores_sigpipe,
+                ignores_sigchld,
+                closed,
+            },
+            caught: None,
+        }
+    }
+
+    /// The root runs: gives up its descriptors, and starts to catch signals.
+    /// The command must hold no file open across this call.
+    pub fn listen(&mut self, link: &Link) {
+        // SAFETY: the link has the command's only descriptors of its own.
+        unsafe { release_descriptors(&link.descriptors(), true) };
+        let Ok(pair) = os::socket_pair() else {
+            // Signals then end this process, and the keeper ends the tree.
+            self.inherited.mask.apply(libc::SIG_SETMASK);
+            return;
+        };
+        let (_, writer) = self.caught.insert(pair);
+        HANDLER_SOCKET.store(writer.as_raw_fd(), Ordering::Relaxed);
+        KEEPER.store(link.keeper.as_raw_pid(), Ordering::Relaxed);
+        // Process 1 also inherits the orphans of whatever else enters its namespace.
+        let reaps = getpid().is_init().then_some(libc::SIGCHLD);
+        (1..=os::last_signal())
+            .filter(|number| !OUR_OWN.contains(number))
+            .chain(reaps)
+            .for_each(catch);
+        // With SIGTTOU held back, a line of ours cannot stop a job that is in the background.
+        SignalSet::of([libc::SIGPIPE, libc::SIGXFSZ, libc::SIGTTOU]).apply(libc::SIG_SETMASK);
+    }
+
+    pub fn wait(&mut self, link: &Link) -> io::Result<Wake> {
+        let Some((caught, _)) = &self.caught else {
+            return link.await_news(None).map(|()| Wake::News);
+        };
+        loop {
+            let news = PollFd::from_borrowed_fd(link.news(), PollFlags::IN);
+            let mut fds = [PollFd::new(caught, PollFlags::IN), news];
+            poll(&mut fds, None)?;
+            let mut record = [0; 2];
+            if !fds[0].revents().is_empty()
+                && rustix::net::recv(caught, &mut record, RecvFlags::WAITALL).is_ok()
+            {
+                let (number, from_kernel) = (i32::from(record[0]), record[1] == 1);
+                if number != libc::SIGCHLD {
+                    let from_terminal = from_kernel && reaches_whole_group(number);
+                    return Ok(Wake::Signal {
+                        signal: signal_from_number(number),
+                        from_terminal,
+                    });
+                }
+                while let Ok(Some(_)) = rustix::process::wait(WaitOptions::NOHANG) {}
+            } else if !fds[1].revents().is_empty() {
+                return Ok(Wake::News);
+            }
+        }
+    }
+
+    /// Stops this process as the root was stopped, so that the shell takes the terminal back.
+    pub fn suspend(&self, signal: Signal, link: &Link) {
+        let number = if signal == Signal::Stop {
+            libc::SIGTSTP
+        } else {
+            signal_number(signal)
+        };
+        let mask = SignalSet::of([number]).apply(libc::SIG_BLOCK);
+        set_ignored(number, false);
+        // SAFETY: `raise` has no preconditions.
+        unsafe { libc::raise(number) };
+        // If the root goes on, the keeper first says so and then sends SIGCONT. Either the news is
+        // here by now, or that SIGCONT is still to come and will cancel the pending stop or end it.
+        let news = PollFd::from_borrowed_fd(link.news(), PollFlags::IN);
+        if poll(&mut [news], Some(std::time::Duration::ZERO)).is_ok_and(|ready| ready > 0) {
+            set_ignored(number, true);
+        }
+        SignalSet::of([number]).apply(libc::SIG_UNBLOCK);
+        catch(number);
+        mask.apply(libc::SIG_SETMASK);
+    }
+}
+
+/// A terminal that hangs up tells the session's leader alone; the group hears when the leader exits.
+fn reaches_whole_group(number: i32) -> bool {
+    match number {
+        // SAFETY: `getsid` has no preconditions. Unlike rustix's, it may return 0, as it does for
+        // a leader in an outer PID namespace.
+        libc::SIGHUP | libc::SIGCONT => (unsafe { libc::getsid(0) }) != getpid().as_raw_pid(),
+        _ => FROM_TERMINALS.contains(&number),
+    }
+}
+
+fn catch(number: i32) {
+    extern "C" fn handler(number: i32, info: *mut libc::siginfo_t, _: *mut libc::c_void) {
+        // SAFETY: the kernel passes a valid record to a handler with `SA_SIGINFO`.
+        let (info, sender) = unsafe { (&*info, (*info).si_pid()) };
+        if number == libc::SIGCONT && sender == KEEPER.load(Ordering::Relaxed) {
+            return;
+        }
+        // SAFETY: the relay keeps this socket open for as long as the process lives.
+        let socket =
+            unsafe { std::os::fd::BorrowedFd::borrow_raw(HANDLER_SOCKET.load(Ordering::Relaxed)) };
+        let record = [number as u8, os::is_from_terminal(info).into()];
+        let _ = rustix::net::send(socket, &record, os::SEND_FLAGS | SendFlags::DONTWAIT);
+    }
+    // SAFETY: all zeroes is a valid action, and the handler makes one async-signal-safe call.
+    unsafe {
+        let mut action: libc::sigaction = mem::zeroed();
+        action.sa_sigaction = handler as *const () as usize;
+        action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
+        libc::sigaction(number, &action, ptr::null_mut());
+    }
+}
+
+impl Drop for Relay {
+    fn drop(&mut self) {
+        // The handlers stay, and with them their socket.
+        mem::forget(self.caught.take());
+    }
+}
+
+/// Exits with the same code, or dies of the same signal without a core dump.
+pub fn exit_like(status: ExitStatus) -> ! {
+    let Some(number) = status.signal() else {
+        std::process::exit(status.code().unwrap_or(1))
+    };
+    let _ = setrlimit(
+        Resource::Core,
+        Rlimit {
+            current: Some(0),
+            ..getrlimit(Resource::Core)
+        },
+    );
+    os::forbid_core_dump();
+    set_ignored(number, false);
+    SignalSet::of([number]).apply(libc::SIG_UNBLOCK);
+    // SAFETY: `raise` has no preconditions.
+    unsafe { libc::raise(number) };
+    // Process 1 is immune to its own signals.
+    std::process::exit(128 + number)
+}

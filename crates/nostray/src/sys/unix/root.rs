@@ -1,0 +1,243 @@
+//! Starts the root as it would have started unguarded.
+
+use std::ffi::{CString, OsStr, OsString, c_char};
+use std::io::{self, Read, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::net::UnixStream;
+use std::process::ExitStatus;
+use std::ptr;
+
+use rustix::process::{Pid, WaitOptions};
+
+use super::clients::Clients;
+use super::launch::MARKER;
+use super::signals::Inherited;
+use super::streams::release_descriptors;
+use super::{KeeperSide, Relay};
+use crate::sys::os::{self, TreeEnclosure};
+use crate::sys::{Enclosure, Proof, RootSpec, SOCKET_VARIABLE, StartError};
+
+pub fn start_root(
+    mut spec: RootSpec,
+    side: &mut KeeperSide,
+) -> Result<impl Enclosure + use<>, StartError> {
+    let mut enclosure = TreeEnclosure::prepare(&mut spec).map_err(StartError::Guard)?;
+    if spec.require_guard && enclosure.proof() == Proof::None {
+        let losses: Vec<String> = enclosure.lost().iter().map(ToString::to_string).collect();
+        return Err(StartError::Guard(io::Error::other(losses.join("; "))));
+    }
+    if spec.scopes {
+        // Without the socket, plugins stay inert and the run as a whole is still checked.
+        side.clients = Clients::listen().ok();
+        let address = side
+            .clients
+            .as_ref()
+            .map(|clients| clients.address().into());
+        spec.env.push((SOCKET_VARIABLE.into(), address));
+    }
+    if let Some(owner) = spec.second_owner {
+        side.watch_second_owner(owner);
+    }
+    let exec = Exec::new(&spec, side.inherited, side.is_command).map_err(StartError::Command)?;
+    fork_root(&exec, &mut enclosure)?;
+
+    side.bell = Some(enclosure.bell());
+    let mut keep = side.descriptors();
+    keep.extend(enclosure.descriptors().iter().map(|fd| fd.as_raw_fd()));
+    // SAFETY: the keeper owns no descriptors but those of `side` and `enclosure`.
+    unsafe { release_descriptors(&keep, side.is_command) };
+    if !side.is_command {
+        // The host may want to unmount or remove the folder that it was in.
+        let _ = rustix::process::chdir(c"/");
+    }
+    Ok(enclosure)
+}
+
+/// Becomes the command, for want of a guard; so it returns only an error.
+pub fn run_unguarded(spec: &RootSpec, relay: &Relay) -> io::Result<ExitStatus> {
+    Err(io::Error::from_raw_os_error(
+        Exec::new(spec, relay.inherited, true)?.run(),
+    ))
+}
+
+fn fork_root(exec: &Exec, enclosure: &mut TreeEnclosure) -> Result<(), StartError> {
+    // One byte to the root lets it go on. Back comes an error number, or the end of file of its exec.
+    let (mut gate, mut roots_gate) = os::socket_pair().map_err(StartError::Guard)?;
+    // SAFETY: the child makes only system calls, on memory that was prepared before, and never returns.
+    let root = match unsafe { libc::fork() } {
+        -1 => return Err(StartError::Guard(io::Error::last_os_error())),
+        0 => {
+            drop(gate);
+            if roots_gate.read_exact(&mut [0]).is_ok() {
+                enclosure.enter();
+                let _ = roots_gate.write_all(&exec.run().to_ne_bytes());
+            }
+            // SAFETY: `_exit` has no preconditions.
+            unsafe { libc::_exit(127) }
+        }
+        pid => Pid::from_raw(pid).ok_or_else(|| StartError::Guard(io::ErrorKind::Other.into()))?,
+    };
+    drop(roots_gate);
+    let started = release_root(&mut gate, root, enclosure);
+    if started.is_err() {
+        drop(gate);
+        let _ = rustix::process::waitpid(Some(root), WaitOptions::empty());
+    }
+    started
+}
+
+fn release_root(
+    gate: &mut UnixStream,
+    root: Pid,
+    enclosure: &mut TreeEnclosure,
+) -> Result<(), StartError> {
+    // A SIGKILL to the caller's group must spare the keeper. Until this call it would not, but
+    // until then the root has run nothing, and dies of the same signal.
+    rustix::process::setsid().map_err(|error| StartError::Guard(error.into()))?;
+    enclosure.admit(root).map_err(StartError::Guard)?;
+    let mut error = [0; 4];
+    // A root that was killed at the gate is reported like any other that has exited.
+    match gate
+        .write_all(&[1])
+        .and_then(|()| gate.read_exact(&mut error))
+    {
+        Ok(()) => Err(StartError::Command(io::Error::from_raw_os_error(
+            i32::from_ne_bytes(error),
+        ))),
+        Err(_) => Ok(()),
+    }
+}
+
+/// All that the forked root needs, prepared so that it need not allocate.
+struct Exec {
+    /// Each path to try, with the arguments that have `sh` run it, if a script may lack its `#!`.
+    candidates: Vec<(CString, Option<CStrings>)>,
+    argv: CStrings,
+    envp: CStrings,
+    cwd: Option<CString>,
+    own_terminal: bool,
+    inherited: Inherited,
+}
+
+impl Exec {
+    fn new(spec: &RootSpec, inherited: Inherited, as_shells_do: bool) -> io::Result<Self> {
+        let variables = environment(spec);
+        let path = variables
+            .iter()
+            .find(|(name, _)| name == "PATH")
+            .map(|(_, value)| value);
+        let candidate = |path: OsString| {
+            let script = || {
+                CStrings::new(
+                    [OsStr::new("sh"), &path]
+                        .into_iter()
+                        .chain(spec.args.iter().map(AsRef::as_ref)),
+                )
+            };
+            let script = as_shells_do.then(script).transpose()?;
+            Ok((CString::new(path.into_vec())?, script))
+        };
+        Ok(Self {
+            candidates: search(&spec.program, path)
+                .into_iter()
+                .map(candidate)
+                .collect::<io::Result<_>>()?,
+            argv: CStrings::new([&spec.program].into_iter().chain(&spec.args))?,
+            envp: CStrings::new(variables.into_iter().map(environment_entry))?,
+            cwd: spec
+                .cwd
+                .as_ref()
+                .map(|cwd| CString::new(cwd.as_bytes()))
+                .transpose()?,
+            own_terminal: spec.own_terminal,
+            inherited,
+        })
+    }
+
+    /// Returns only with an error number.
+    fn run(&self) -> i32 {
+        if let Err(error) = self.set_up() {
+            return error.raw_os_error();
+        }
+        self.inherited.restore();
+        let exec = |path: *const c_char, argv: &CStrings| {
+            // SAFETY: the path and both lists are terminated, and outlive the call.
+            unsafe { libc::execve(path, argv.as_ptr(), self.envp.as_ptr()) };
+            io::Error::last_os_error()
+                .raw_os_error()
+                .unwrap_or(libc::EINVAL)
+        };
+        let mut failure = libc::ENOENT;
+        for (path, script) in &self.candidates {
+            match (exec(path.as_ptr(), &self.argv), script) {
+                (libc::ENOEXEC, Some(script)) => return exec(c"/bin/sh".as_ptr(), script),
+                (libc::EACCES, _) => failure = libc::EACCES,
+                (libc::ENOENT | libc::ENOTDIR, _) if self.candidates.len() > 1 => {}
+                (error, _) => return error,
+            }
+        }
+        failure
+    }
+
+    fn set_up(&self) -> rustix::io::Result<()> {
+        if self.own_terminal {
+            rustix::process::setsid()?;
+            rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?;
+        }
+        self.cwd.as_deref().map_or(Ok(()), rustix::process::chdir)
+    }
+}
+
+fn environment(spec: &RootSpec) -> Vec<(OsString, OsString)> {
+    let inherited = std::env::vars_os().filter(|(name, _)| !spec.clear_env && name != MARKER);
+    let mut variables: Vec<_> = inherited.collect();
+    for (name, value) in &spec.env {
+        variables.retain(|(other, _)| other != name);
+        variables.extend(value.clone().map(|value| (name.clone(), value)));
+    }
+    variables
+}
+
+pub fn environment_entry((mut entry, value): (OsString, OsString)) -> OsString {
+    entry.push("=");
+    entry.push(value);
+    entry
+}
+
+/// Where a program may be, as `execvp` has it.
+fn search(program: &OsStr, path: Option<&OsString>) -> Vec<OsString> {
+    if program.is_empty() || program.as_bytes().contains(&b'/') {
+        return vec![program.to_owned()];
+    }
+    let folders = std::env::split_paths(path.map_or(OsStr::new("/bin:/usr/bin"), AsRef::as_ref));
+    folders.map(|folder| folder.join(program).into()).collect()
+}
+
+/// A null-terminated list of C strings.
+pub struct CStrings {
+    pointers: Vec<*const c_char>,
+    _strings: Vec<CString>,
+}
+
+impl CStrings {
+    pub fn new(items: impl IntoIterator<Item = impl Into<OsString>>) -> io::Result<Self> {
+        let strings = items
+            .into_iter()
+            .map(|item| CString::new(item.into().into_vec()));
+        let strings = strings.collect::<Result<Vec<_>, _>>()?;
+        let pointers = strings
+            .iter()
+            .map(|string| string.as_ptr())
+            .chain([ptr::null()])
+            .collect();
+        Ok(Self {
+            pointers,
+            _strings: strings,
+        })
+    }
+
+    pub fn as_ptr(&self) -> *const *const c_char {
+        self.pointers.as_ptr()
+    }
+}

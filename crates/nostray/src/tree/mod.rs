@@ -1,0 +1,19 @@
+//! What an owner holds.
+
+mod command;
+#[allow(missing_docs)]
+pub mod foreground;
+mod handle;
+mod owned;
+mod shared;
+mod stdio;
+mod stop;
+#[cfg(feature = "tokio")]
+pub mod tokio;
+mod unkept;
+
+pub use command::Command;
+pub use handle::Handle;
+pub use owned::{Output, Tree};
+pub use stdio::Stdio;
+pub use stop::Stop;

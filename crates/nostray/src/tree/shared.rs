@@ -1,0 +1,277 @@
+//! The owner's side of one tree, shared by its `Tree`, its handles, and their async twins.
+
+use std::io;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::Stop;
+use super::unkept::Unkept;
+use crate::keeper::{ENTRY, stop_unattended};
+use crate::policy::{EndedBy, Outcome, Patterns, Verdict};
+use crate::process::Process;
+use crate::protocol::{Launch, Notice, Order, Reply, decode, encode, take_notices};
+use crate::sys::{self, Channel, Link, Signal, StreamSource};
+
+/// How much longer than the confirmation a drop waits, before it takes the keeper for stuck.
+const KEEPER_SLACK: Duration = Duration::from_secs(10);
+
+pub struct Shared {
+    pub link: Link,
+    pub root: Process,
+    keeper: Option<Process>,
+    patterns: Patterns,
+    confirm_within: Duration,
+    /// Held while a line is sent.
+    sending: Mutex<()>,
+    /// Held from a question to its reply.
+    asking: Mutex<()>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    news: Vec<u8>,
+    end: Option<End>,
+    /// The keeper has exited and been reaped, so `end` is final.
+    is_over: bool,
+    is_awaited: bool,
+    /// Whom to kill if the keeper is.
+    known: Vec<Process>,
+}
+
+#[derive(Clone)]
+pub enum End {
+    Finished(Outcome),
+    Detached,
+}
+
+impl End {
+    pub fn into_outcome(self) -> io::Result<Outcome> {
+        match self {
+            Self::Finished(outcome) => Ok(outcome),
+            Self::Detached => Err(io::Error::other("the tree was detached")),
+        }
+    }
+
+    /// A tree that had ended by itself has nothing to lose by a detach.
+    pub fn into_detached(self, root: Process) -> io::Result<Process> {
+        match self {
+            Self::Finished(outcome)
+                if outcome.ended_by != EndedBy::Exit || !outcome.processes.is_empty() =>
+            {
+                Err(io::Error::other(
+                    "the tree was stopped before it could be detached",
+                ))
+            }
+            _ => Ok(root),
+        }
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Shared {
+    pub fn launch(launch: &Launch, streams: [StreamSource; 3]) -> io::Result<Arc<Self>> {
+        let link = sys::launch_keeper(&ENTRY, streams)?;
+        let reply = link
+            .send(&encode(launch), None)
+            .and_then(|()| link.read_reply());
+        let started = match reply.ok().flatten().and_then(|line| decode(&line).ok()) {
+            Some(Reply::Started(started)) => started.map_err(io::Error::from),
+            _ => Err(io::Error::new(
+                io::ErrorKind::Unsupported,
+                concat!(
+                    "the keeper did not answer: it was killed, or is not nostray ",
+                    env!("CARGO_PKG_VERSION")
+                ),
+            )),
+        };
+        let started = started.inspect_err(|_| link.reap())?;
+        Ok(Arc::new(Self {
+            link,
+            root: started.root,
+            keeper: started
+                .keeper
+                .filter(|keeper| keeper.pid() != std::process::id()),
+            patterns: launch.patterns.clone(),
+            confirm_within: launch.windows.confirm_within,
+            sending: Mutex::default(),
+            asking: Mutex::default(),
+            state: Mutex::default(),
+        }))
+    }
+
+    /// A keeper that cannot be reached has ended, and the news will say how.
+    fn send(&self, order: &Order, input: Option<Channel>) {
+        let _turn = lock(&self.sending);
+        let _ = self.link.send(&encode(order), input);
+    }
+
+    /// `None` if the keeper has ended.
+    fn ask(&self, order: &Order, input: Option<Channel>) -> io::Result<Option<Reply>> {
+        let _turn = lock(&self.asking);
+        self.send(order, input);
+        self.link
+            .read_reply()?
+            .map(|line| decode(&line))
+            .transpose()
+    }
+
+    pub fn members(&self) -> io::Result<Vec<Process>> {
+        if let Some(Reply::Members(members)) = self.ask(&Order::Members, None)? {
+            let members = members?;
+            lock(&self.state).known.clone_from(&members);
+            return Ok(members);
+        }
+        let left = self
+            .wait()?
+            .processes
+            .into_iter()
+            .map(|member| member.process);
+        Ok(left.filter(Process::is_running).collect())
+    }
+
+    pub fn signal(&self, signal: Signal) -> io::Result<()> {
+        match self.ask(&Order::SignalRoot(signal), None)? {
+            Some(Reply::Signalled(result)) => Ok(result?),
+            _ => self.wait().map(drop),
+        }
+    }
+
+    /// From now on the root's exit ends the tree.
+    pub fn begin_wait(&self) {
+        if !std::mem::replace(&mut lock(&self.state).is_awaited, true) {
+            self.send(&Order::Await, None);
+        }
+    }
+
+    /// Returns at once, unless the stop lacks the kill: then with its outcome, if it gave up.
+    pub fn begin_stop(
+        &self,
+        mut stop: Stop,
+        input: Option<Channel>,
+    ) -> io::Result<Option<Outcome>> {
+        if input.is_none() {
+            (stop.ladder.farewell, stop.ladder.end_of_input) = (None, None);
+        }
+        let order = Order::Stop {
+            ladder: stop.ladder,
+            farewell: stop.farewell,
+        };
+        if stop.ladder.kill {
+            self.send(&order, input);
+        } else if let Some(Reply::GaveUp(outcome)) = self.ask(&order, input)? {
+            return Ok(Some(outcome));
+        }
+        Ok(None)
+    }
+
+    pub fn stop(&self, stop: Stop, input: Option<Channel>) -> io::Result<Outcome> {
+        self.begin_stop(stop, input)?
+            .map_or_else(|| self.wait(), Ok)
+    }
+
+    pub fn immediate_stop(&self) -> Stop {
+        Stop::immediate().confirm_within(self.confirm_within)
+    }
+
+    pub fn begin_detach(&self) {
+        self.send(&Order::Detach, None);
+    }
+
+    /// Asks for the kill, unless the tree has ended. Returns whether there is anything to wait for.
+    pub fn begin_drop(&self) -> bool {
+        let is_over = lock(&self.state).is_over;
+        if !is_over {
+            let ladder = self.immediate_stop().ladder;
+            self.send(
+                &Order::Stop {
+                    ladder,
+                    farewell: Vec::new(),
+                },
+                None,
+            );
+        }
+        !is_over
+    }
+
+    pub fn drop_ceiling(&self) -> Duration {
+        self.confirm_within.saturating_add(KEEPER_SLACK)
+    }
+
+    /// Waits for the end of a tree that was dropped, within a bound.
+    pub fn finish_drop(&self, ceiling: Duration) {
+        if let (Ok(None), Some(keeper)) = (self.end_within(Some(ceiling)), self.keeper) {
+            // It still knows the tree, so the members are noted before it goes.
+            let members = crate::process::descendants(keeper).unwrap_or_default();
+            lock(&self.state).known.extend(members);
+            let _ = sys::signal(keeper.0, Signal::Kill);
+            let _ = self.end_within(Some(KEEPER_SLACK));
+        }
+    }
+
+    pub fn wait(&self) -> io::Result<Outcome> {
+        self.await_end()?.into_outcome()
+    }
+
+    pub fn await_end(&self) -> io::Result<End> {
+        loop {
+            if let Some(end) = self.end_within(None)? {
+                return Ok(end);
+            }
+        }
+    }
+
+    pub fn end_within(&self, timeout: Option<Duration>) -> io::Result<Option<End>> {
+        let start = Instant::now();
+        loop {
+            let left = timeout.map(|timeout| timeout.saturating_sub(start.elapsed()));
+            if let Some(end) = self.end() {
+                return Ok(Some(end));
+            } else if left == Some(Duration::ZERO) {
+                return Ok(None);
+            }
+            self.link.await_news(left)?;
+        }
+    }
+
+    /// Reads the news, and returns the end once the keeper is gone.
+    pub fn end(&self) -> Option<End> {
+        let mut state = lock(&self.state);
+        if !state.is_over {
+            if self.link.read_news(&mut state.news) {
+                return None;
+            }
+            state.end = take_notices(&mut state.news)
+                .into_iter()
+                .find_map(|notice| match notice {
+                    Notice::Finished(outcome) => Some(End::Finished(outcome)),
+                    Notice::Detached => Some(End::Detached),
+                    _ => None,
+                });
+            self.link.reap();
+            if state.end.is_none() {
+                state.end = Some(End::Finished(self.kill_known(&state.known)));
+            }
+            state.is_over = true;
+        }
+        state.end.clone()
+    }
+
+    /// The keeper was killed. Orphans that it had adopted and we never saw are out of reach.
+    fn kill_known(&self, known: &[Process]) -> Outcome {
+        let unkept = Unkept::new(self.root, known);
+        let outcome = stop_unattended(
+            unkept,
+            &self.patterns,
+            EndedBy::KeeperLost,
+            self.immediate_stop().ladder,
+        );
+        Outcome {
+            verdict: Verdict::Unconfirmed,
+            ..outcome
+        }
+    }
+}
