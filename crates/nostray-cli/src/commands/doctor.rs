@@ -1,0 +1,149 @@
+//! `nostray doctor`
+
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use nostray::engine::Conclusion;
+use nostray::{Fate, Loss, Verdict};
+use serde::Serialize;
+
+use crate::report::Report;
+use crate::status::{self, Failure};
+
+/// How long the child lives if the guard misses it.
+const CHILD_LIFETIME: Duration = Duration::from_secs(20);
+
+#[derive(clap::Args)]
+pub struct Doctor {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+
+    #[arg(long, hide = true)]
+    role: Option<Role>,
+}
+
+/// The trial runs this program again, so that it needs no other.
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Role {
+    Parent,
+    Child,
+}
+
+#[derive(Serialize)]
+struct Diagnosis {
+    schema: u32,
+    version: &'static str,
+    system: &'static str,
+    verdict: Verdict,
+    found: bool,
+    named: bool,
+    stopped: bool,
+    lost: Vec<Loss>,
+}
+
+impl Doctor {
+    pub fn execute(self) -> Result<Conclusion, Failure> {
+        let program = std::env::current_exe()
+            .ok()
+            .or_else(|| std::env::args_os().next().map(PathBuf::from))
+            .unwrap_or_default();
+        let code = match self.role {
+            Some(Role::Parent) => leave_child(&program).map(|()| 0),
+            Some(Role::Child) => io::stdout()
+                .write_all(b"\n")
+                .map(|()| std::thread::sleep(CHILD_LIFETIME))
+                .map(|()| 0),
+            None => diagnose(&program).and_then(|diagnosis| diagnosis.print(self.json)),
+        };
+        code.map(Conclusion::Code)
+            .map_err(|error| Failure::new(format!("the trial failed: {error}")))
+    }
+}
+
+/// Leaves an orphan with no environment and none of the command's streams.
+fn leave_child(program: &Path) -> io::Result<()> {
+    let mut command = Command::new(program);
+    command.args(["doctor", "--role", "child"]).env_clear();
+    let child = command
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()?;
+    child
+        .stdout
+        .map_or(Ok(()), |mut ready| ready.read_exact(&mut [0]))
+}
+
+fn diagnose(program: &Path) -> io::Result<Diagnosis> {
+    // An empty folder, so that no project's configuration applies.
+    let folder = tempfile::tempdir()?;
+    let path = folder.path().join("report.json");
+    let mut guard = Command::new(program);
+    guard.args([
+        "run",
+        "--settle=0",
+        "--grace=2s",
+        "--confirm-within=5s",
+        "--timeout=0",
+        "--on-leak=ignore",
+        "--json",
+    ]);
+    guard
+        .arg(&path)
+        .arg("--")
+        .arg(program)
+        .args(["doctor", "--role", "parent"]);
+    if program.is_absolute() {
+        guard.current_dir(folder.path());
+    }
+    let ran = guard.stdin(Stdio::null()).output()?;
+    let report = std::fs::read(&path)
+        .ok()
+        .and_then(|text| serde_json::from_slice::<Report>(&text).ok());
+    let report = report.filter(|report| report.status.code.is_none_or(|code| code == 0));
+    let report = report
+        .ok_or_else(|| io::Error::other(String::from_utf8_lossy(&ran.stderr).trim().to_owned()))?;
+    let child = report.processes.first();
+    Ok(Diagnosis {
+        schema: 1,
+        version: env!("CARGO_PKG_VERSION"),
+        system: std::env::consts::OS,
+        verdict: report.tree,
+        found: child.is_some(),
+        named: child.is_some_and(|child| child.argv.ends_with(&["child".into()])),
+        stopped: child.is_some_and(|child| child.fate != Fate::Running),
+        lost: report.lost,
+    })
+}
+
+impl Diagnosis {
+    /// Returns the exit status.
+    fn print(&self, json: bool) -> io::Result<i32> {
+        let mut out = io::stdout().lock();
+        if json {
+            writeln!(out, "{}", serde_json::to_string(self)?)?;
+        } else {
+            let answer = |holds| if holds { "yes" } else { "no" };
+            writeln!(out, "nostray {} on {}", self.version, self.system)?;
+            writeln!(out, "a detached child was found:   {}", answer(self.found))?;
+            writeln!(out, "it was named:                 {}", answer(self.named))?;
+            writeln!(
+                out,
+                "it was stopped:               {}",
+                answer(self.stopped)
+            )?;
+            writeln!(out, "verdict:                      {}", self.verdict)?;
+            self.lost
+                .iter()
+                .try_for_each(|loss| writeln!(out, "fallback: {loss}"))?;
+        }
+        Ok(if self.stopped && self.verdict.is_gone() {
+            0
+        } else {
+            status::UNCONFIRMED
+        })
+    }
+}

@@ -1,0 +1,25 @@
+//! One file for each subcommand.
+
+mod doctor;
+mod run;
+
+use nostray::engine::Conclusion;
+
+use crate::status::Failure;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Run a command; then name, stop and confirm gone whatever it left running
+    Run(Box<run::Run>),
+    /// Show what this machine supports, by trying a real detached child
+    Doctor(doctor::Doctor),
+}
+
+impl Command {
+    pub fn execute(self) -> Result<Conclusion, Failure> {
+        match self {
+            Self::Run(run) => run.execute(),
+            Self::Doctor(doctor) => doctor.execute(),
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! `nostray run`
+
+use std::ffi::OsString;
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use nostray::Process;
+use nostray::engine::{self, Conclusion, Job, RunError};
+
+use crate::guard::Guard;
+use crate::report::Destination;
+use crate::settings::{GuardOptions, Reaction};
+use crate::status::Failure;
+
+const AFTER_HELP: &str = "\
+A duration D is seconds (1.5) or has a unit (500ms, 30s, 2m, 1h, 1d). Patterns repeat.
+
+Exit status: the command's own if it failed; else 122 unconfirmed, 123 leaked.
+124 timed out, 125 bad usage or our own failure, 126 not runnable, 127 not found.";
+
+#[derive(clap::Args)]
+#[command(after_help = AFTER_HELP, args_override_self = true)]
+pub struct Run {
+    #[command(flatten)]
+    guard: GuardOptions,
+
+    /// Also stop the tree when this process ends
+    #[arg(long, value_name = "PID|parent")]
+    owner: Option<String>,
+
+    /// Write the report to this file, or to a new file in this directory
+    #[arg(long, value_name = "PATH")]
+    json: Option<PathBuf>,
+
+    /// Refuse to run the command if no guard can be set up
+    #[arg(long)]
+    require_guard: bool,
+
+    /// The command and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND", value_hint = clap::ValueHint::CommandWithArguments)]
+    command: Vec<OsString>,
+}
+
+impl Run {
+    pub fn execute(self) -> Result<Conclusion, Failure> {
+        let settings = self.guard.resolve();
+        let owner = self.owner.as_deref().map(find_owner).transpose()?;
+        let json = self.json.map(Destination::prepare).transpose()?;
+        let (program, args) = self
+            .command
+            .split_first()
+            .ok_or_else(|| Failure::new("no command"))?;
+        let job = Job {
+            program: program.clone(),
+            args: args.to_vec(),
+            windows: settings.windows,
+            owner,
+            require_guard: self.require_guard,
+            announce: std::io::stderr().is_terminal(),
+            describe: settings.on_leak != Reaction::Ignore || json.is_some(),
+            full_report: json.is_some(),
+        };
+        let command = self
+            .command
+            .iter()
+            .map(|word| word.to_string_lossy().into_owned())
+            .collect();
+        engine::run(
+            job,
+            Arc::new(Guard {
+                command,
+                settings,
+                json,
+            }),
+        )
+        .map_err(|error| match error {
+            RunError::Command(error) => Failure::to_run(program, &error),
+            RunError::Guard(cause) => Failure::new(format!(
+                "no guard can be set up, and --require-guard is given: {cause}"
+            )),
+        })
+    }
+}
+
+fn find_owner(name: &str) -> Result<Process, Failure> {
+    let refused = |cause: &dyn std::fmt::Display| Failure::new(format!("--owner {name}: {cause}"));
+    let owner = match name.parse() {
+        Ok(pid) => Process::of(pid),
+        Err(_) if name == "parent" => Process::parent(),
+        Err(_) => return Err(refused(&"it is neither a process id nor 'parent'")),
+    };
+    let owner = owner.map_err(|error| refused(&error))?;
+    if owner.is_running() {
+        Ok(owner)
+    } else {
+        Err(refused(&format!("process {} is not running", owner.pid())))
+    }
+}

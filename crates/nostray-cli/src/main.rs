@@ -1,0 +1,3 @@
+fn main() {
+    nostray_cli::main()
+}

@@ -1,0 +1,114 @@
+//! The report of a run. Its JSON keys are a promise: add to them, and never change them.
+
+mod file;
+mod subtree;
+pub mod text;
+
+pub use file::Destination;
+use nostray::engine::{self, Check, NamedBy};
+use nostray::{EndedBy, Fate, Judgement, Loss, Member, Outcome, Stream, Verdict};
+use serde::{Deserialize, Serialize};
+
+const SCHEMA: u32 = 1;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Report {
+    pub schema: u32,
+    pub command: Vec<String>,
+    pub ended_by: EndedBy,
+    pub status: Status,
+    pub tree: Verdict,
+    pub forgiven: usize,
+    pub unreaped: usize,
+    pub processes: Vec<ProcessEntry>,
+    #[serde(default)]
+    pub zombies: Vec<Zombie>,
+    #[serde(default)]
+    pub unfinished: Vec<String>,
+    #[serde(default)]
+    pub lost: Vec<Loss>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Status {
+    pub code: Option<i64>,
+    pub signal: Option<i32>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ProcessEntry {
+    pub pid: u32,
+    pub ppid: u32,
+    #[serde(default)]
+    pub name: String,
+    pub argv: Vec<String>,
+    pub cwd: Option<String>,
+    pub age_ms: u64,
+    pub ports: Vec<u16>,
+    pub holds: Vec<Stream>,
+    pub test: Option<String>,
+    pub named_by: Option<NamedBy>,
+    #[serde(default)]
+    pub check: Check,
+    pub verdict: Judgement,
+    pub fate: Fate,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Zombie {
+    pub pid: u32,
+    pub name: String,
+}
+
+impl Report {
+    pub fn new(command: &[String], outcome: &Outcome, unfinished: &[String]) -> Self {
+        let (code, signal) = outcome.status.map(engine::exit_code).unwrap_or_default();
+        Self {
+            schema: SCHEMA,
+            command: command.to_vec(),
+            ended_by: outcome.ended_by,
+            // Windows has all 32 bits, and writes them unsigned.
+            status: Status {
+                code: code.map(|code| code.cast_unsigned().into()),
+                signal,
+            },
+            tree: outcome.verdict,
+            forgiven: outcome.forgiven,
+            unreaped: outcome.unreaped.len(),
+            processes: outcome.processes.iter().map(ProcessEntry::from).collect(),
+            zombies: outcome
+                .unreaped
+                .iter()
+                .map(|zombie| Zombie {
+                    pid: zombie.pid,
+                    name: zombie.name.clone(),
+                })
+                .collect(),
+            unfinished: unfinished.to_vec(),
+            lost: outcome.lost.clone(),
+        }
+    }
+}
+
+impl From<&Member> for ProcessEntry {
+    fn from(member: &Member) -> Self {
+        let description = member.description.clone();
+        Self {
+            pid: description.pid,
+            ppid: description.ppid,
+            name: description.name,
+            argv: description.argv,
+            cwd: description
+                .cwd
+                .map(|cwd| cwd.to_string_lossy().into_owned()),
+            age_ms: description.age.as_millis().try_into().unwrap_or(u64::MAX),
+            ports: description.ports,
+            holds: member.holds.clone(),
+            test: description.test,
+            named_by: member.finding.named_by,
+            check: member.finding.check,
+            verdict: member.verdict,
+            fate: member.fate,
+        }
+    }
+}

@@ -1,0 +1,316 @@
+//! The report for a person. Long lists and lines are cut here, and whole in JSON.
+
+use std::time::Duration;
+
+use anstyle::Style;
+use nostray::engine::{Check, command_line, human_duration};
+use nostray::{EndedBy, Fate, Judgement, Stream, Verdict};
+
+use super::subtree::{Subtree, subtrees};
+use super::{ProcessEntry, Report};
+use crate::console::{ERROR, FAINT, Lines, PLAIN, STRONG, WARNING, count, cut};
+use crate::settings::{Reaction, Settings};
+
+const MOST_ENTRIES: usize = 20;
+const MOST_NAMES: usize = 8;
+const WIDTH: usize = 160;
+
+pub fn of_run(report: &Report, settings: &Settings) -> Lines {
+    let mut lines = Lines::default();
+    write_cause(&mut lines, report, settings);
+    let mut has_entries = false;
+    if let Some(style) = style_of(settings.on_leak) {
+        has_entries |= write_section(
+            &mut lines,
+            judged(report, Judgement::Leak),
+            style,
+            |leaks| count(leaks, "leak", "leaks"),
+        );
+        // A root that was stopped alone is no news.
+        let stopped = judged(report, Judgement::Stopped);
+        if report.ended_by == EndedBy::Exit
+            || stopped.iter().any(|subtree| !subtree.below.is_empty())
+            || stopped.len() > 1
+        {
+            let processes = stopped.iter().map(|subtree| 1 + subtree.below.len()).sum();
+            has_entries |= write_section(&mut lines, stopped, PLAIN, |_| {
+                format!("stopped {}", count(processes, "process", "processes"))
+            });
+        }
+    }
+    write_spared(&mut lines, report);
+    write_zombies(&mut lines, report, settings.zombies);
+    if report.forgiven > 0 && settings.on_leak != Reaction::Ignore {
+        let forgiven = count(report.forgiven, "process", "processes");
+        lines.push(
+            FAINT,
+            format!("forgave {forgiven} that exited unaided within the settle"),
+        );
+    }
+    write_verdict(&mut lines, report, has_entries);
+    lines
+}
+
+pub fn of_scope(report: &Report, is_test: bool, settings: &Settings) -> Lines {
+    let mut lines = Lines::default();
+    if let Some(style) = style_of(settings.on_leak) {
+        let kind = if is_test { "test" } else { "fixture" };
+        write_section(
+            &mut lines,
+            judged(report, Judgement::Leak),
+            style,
+            |leaks| format!("{} outlived this {kind}", count(leaks, "leak", "leaks")),
+        );
+    }
+    write_verdict(&mut lines, report, false);
+    lines
+}
+
+fn style_of(reaction: Reaction) -> Option<Style> {
+    match reaction {
+        Reaction::Fail => Some(ERROR),
+        Reaction::Warn => Some(WARNING),
+        Reaction::Ignore => None,
+    }
+}
+
+fn judged(report: &Report, verdict: Judgement) -> Vec<Subtree<'_>> {
+    subtrees(
+        report
+            .processes
+            .iter()
+            .filter(|process| process.verdict == verdict),
+    )
+}
+
+fn write_cause(lines: &mut Lines, report: &Report, settings: &Settings) {
+    match (report.ended_by, settings.windows.timeout) {
+        (EndedBy::Timeout, Some(timeout)) => lines.push(
+            ERROR,
+            format!("timed out after {}", human_duration(timeout)),
+        ),
+        (EndedBy::Owner, _) => lines.push(WARNING, "the owner ended, so the tree was stopped"),
+        (EndedBy::KeeperLost, _) => {
+            lines.push(ERROR, "the keeper was killed, so the tree was stopped")
+        }
+        _ => {}
+    }
+    if !report.unfinished.is_empty() {
+        lines.push(
+            WARNING,
+            format!(
+                "the run ended during {}",
+                some_of(report.unfinished.iter().cloned())
+            ),
+        );
+    }
+}
+
+/// Returns whether there was anything to write.
+fn write_section(
+    lines: &mut Lines,
+    mut subtrees: Vec<Subtree<'_>>,
+    style: Style,
+    title: impl Fn(usize) -> String,
+) -> bool {
+    if subtrees.is_empty() {
+        return false;
+    }
+    lines.push(style, title(subtrees.len()));
+    subtrees.sort_by_key(|subtree| {
+        (
+            subtree.top.test.is_none(),
+            &subtree.top.test,
+            subtree.top.check == Check::Run,
+        )
+    });
+    let has_tests = subtrees[0].top.test.is_some();
+    let mut group = None;
+    for subtree in subtrees.iter().take(MOST_ENTRIES) {
+        let key = (&subtree.top.test, subtree.top.check);
+        if has_tests && group.replace(key) != Some(key) {
+            lines.push(STRONG, format!("  {}", heading(subtree.top)));
+        }
+        write_entry(lines, subtree, if has_tests { "    " } else { "  " });
+    }
+    if subtrees.len() > MOST_ENTRIES {
+        lines.push(
+            FAINT,
+            format!(
+                "  and {} more; --json lists them all",
+                subtrees.len() - MOST_ENTRIES
+            ),
+        );
+    }
+    true
+}
+
+fn heading(process: &ProcessEntry) -> String {
+    match (&process.test, process.check) {
+        (None, _) => "test unknown".into(),
+        (Some(test), Check::Scope) => format!("{} (found at its end)", cut(test, WIDTH)),
+        (Some(test), Check::Run) => format!("{} (found at the end of the run)", cut(test, WIDTH)),
+    }
+}
+
+fn write_entry(lines: &mut Lines, subtree: &Subtree<'_>, indent: &str) {
+    let top = subtree.top;
+    lines.push(
+        PLAIN,
+        format!(
+            "{indent}pid {}  {}",
+            top.pid,
+            cut(&command_line(&top.argv, &top.name), WIDTH)
+        ),
+    );
+    let mut facts = Vec::from_iter(
+        top.cwd
+            .as_ref()
+            .map(|cwd| format!("in {}", cut(cwd, WIDTH / 2))),
+    );
+    if !top.name.is_empty() {
+        facts.push(format!(
+            "age {}",
+            human_duration(Duration::from_millis(top.age_ms))
+        ));
+    }
+    let ports = subtree.ports();
+    if !ports.is_empty() {
+        facts.push(format!(
+            "listens on {}",
+            some_of(ports.iter().map(u16::to_string))
+        ));
+    }
+    facts.extend(held_output(subtree).map(|held| format!("holds our {held}")));
+    facts.push(subtree.fate().to_string());
+    lines.push(FAINT, format!("{indent}  {}", facts.join("; ")));
+    if !subtree.below.is_empty() {
+        let mut names: Vec<&str> = subtree.below.iter().map(|process| &*process.name).collect();
+        names.sort_unstable();
+        let kinds = names.chunk_by(PartialEq::eq).map(|same| match same {
+            [name] => name.to_string(),
+            _ => format!("{} ×{}", same[0], same.len()),
+        });
+        let descendants = count(subtree.below.len(), "descendant", "descendants");
+        lines.push(
+            FAINT,
+            format!("{indent}  with {descendants}: {}", some_of(kinds)),
+        );
+    }
+}
+
+fn held_output(subtree: &Subtree<'_>) -> Option<&'static str> {
+    match (subtree.holds(Stream::Stdout), subtree.holds(Stream::Stderr)) {
+        (true, true) => Some("stdout and stderr"),
+        (true, false) => Some("stdout"),
+        (false, true) => Some("stderr"),
+        (false, false) => None,
+    }
+}
+
+fn briefly(process: &ProcessEntry) -> String {
+    format!(
+        "pid {} ({})",
+        process.pid,
+        cut(&command_line(&process.argv, &process.name), WIDTH / 3)
+    )
+}
+
+fn write_spared(lines: &mut Lines, report: &Report) {
+    let spared = judged(report, Judgement::Spared);
+    if !spared.is_empty() {
+        lines.push(
+            FAINT,
+            format!(
+                "spared {}",
+                some_of(spared.iter().map(|subtree| briefly(subtree.top)))
+            ),
+        );
+    }
+    for subtree in &spared {
+        if let Some(held) = held_output(subtree) {
+            lines.push(
+                WARNING,
+                format!(
+                    "{} still holds our {held}: whatever reads that will wait for it",
+                    briefly(subtree.top)
+                ),
+            );
+        }
+    }
+}
+
+fn write_zombies(lines: &mut Lines, report: &Report, reaction: Reaction) {
+    if let Some(style) = style_of(reaction).filter(|_| report.unreaped > 0) {
+        let names = some_of(
+            report
+                .zombies
+                .iter()
+                .map(|zombie| format!("pid {} ({})", zombie.pid, zombie.name)),
+        );
+        lines.push(
+            style,
+            format!(
+                "{}, started and never waited for: {names}",
+                count(report.unreaped, "zombie", "zombies")
+            ),
+        );
+    }
+}
+
+fn write_verdict(lines: &mut Lines, report: &Report, has_entries: bool) {
+    match report.tree {
+        Verdict::Unguarded => {
+            let losses: Vec<String> = report.lost.iter().map(ToString::to_string).collect();
+            return lines.push(
+                WARNING,
+                format!("the command ran unguarded ({})", losses.join("; ")),
+            );
+        }
+        Verdict::Unconfirmed => {
+            let survives = |process: &&ProcessEntry| {
+                process.fate == Fate::Running && process.verdict != Judgement::Spared
+            };
+            let survivors: Vec<String> = report
+                .processes
+                .iter()
+                .filter(survives)
+                .map(briefly)
+                .collect();
+            lines.push(
+                ERROR,
+                match survivors.len() {
+                    0 => "unconfirmed: nothing proves that the tree is gone".into(),
+                    number => format!(
+                        "unconfirmed: {} running: {}",
+                        count(number, "process is still", "processes are still"),
+                        some_of(survivors)
+                    ),
+                },
+            );
+        }
+        _ if !has_entries => return,
+        Verdict::Confirmed => lines.push(PLAIN, "confirmed: nothing is left"),
+        _ => lines.push(
+            PLAIN,
+            "observed: every process that could be seen is gone or spared",
+        ),
+    }
+    for loss in &report.lost {
+        lines.push(FAINT, format!("  {loss}"));
+    }
+}
+
+/// The first few, and how many more.
+fn some_of(items: impl IntoIterator<Item = String>) -> String {
+    let mut items = items.into_iter();
+    let first = items
+        .by_ref()
+        .take(MOST_NAMES)
+        .collect::<Vec<_>>()
+        .join(", ");
+    match items.count() {
+        0 => first,
+        more => format!("{first} and {more} more"),
+    }
+}
