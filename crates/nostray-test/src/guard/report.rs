@@ -1,0 +1,62 @@
+//! What a guard has to say about a run that has ended.
+
+use nostray::{EndedBy, Outcome, Verdict};
+
+use super::Options;
+use crate::text::{list, processes};
+
+// The exit statuses of `nostray run`.
+const UNCONFIRMED: i32 = 122;
+const LEAKED: i32 = 123;
+const TIMED_OUT: i32 = 124;
+pub const GUARD_FAILED: i32 = 125;
+
+#[derive(Default)]
+pub struct Report {
+    pub messages: Vec<String>,
+    /// The exit status of the gravest fault, apart from the tests' own failure.
+    pub fault: Option<i32>,
+}
+
+impl Report {
+    /// `subject` names what ran: "the suite", or a test.
+    pub fn new(subject: &str, outcome: &Outcome, options: &Options) -> Self {
+        let mut report = Self::default();
+        if outcome.forgiven > 0 {
+            let count = processes(outcome.forgiven);
+            let message = format!("forgave {count} that exited soon after {subject}");
+            report.messages.push(message);
+        }
+        if outcome.leaked() {
+            let (count, leaks) = (processes(outcome.leaks().count()), list(outcome.leaks()));
+            report.fail(LEAKED, format!("{subject} leaked {count}:{leaks}"));
+        }
+        if options.fail_on_zombies && !outcome.unreaped.is_empty() {
+            let (count, zombies) = (processes(outcome.unreaped.len()), list(&outcome.unreaped));
+            let message = format!("{subject} never waited for {count}:{zombies}");
+            report.fail(LEAKED, message);
+        }
+        if outcome.verdict == Verdict::Unconfirmed {
+            let survivors = list(outcome.survivors());
+            let message = format!("cannot confirm that {subject} left nothing running{survivors}");
+            report.fail(UNCONFIRMED, message);
+        }
+        match outcome.ended_by {
+            EndedBy::Timeout => {
+                let stopped = list(&outcome.processes);
+                report.fail(TIMED_OUT, format!("{subject} timed out; stopped:{stopped}"));
+            }
+            EndedBy::KeeperLost => {
+                report.fail(GUARD_FAILED, format!("the keeper of {subject} was killed"));
+            }
+            _ => {}
+        }
+        report
+    }
+
+    /// A later fault outranks an earlier one.
+    fn fail(&mut self, status: i32, message: String) {
+        self.messages.push(message);
+        self.fault = Some(status);
+    }
+}
