@@ -1,0 +1,106 @@
+//! Steps in which the fixture is a program that uses the library.
+//!
+//! | step | |
+//! |---|---|
+//! | `own [ STEPS ]` | spawn a tree |
+//! | `wait-tree=F`, `stop-tree=F` | end it, and write the verdict and what was lost to `F` |
+//! | `detach-tree` | let it go |
+//! | `watch`, `still-running=F` | take the identity of the last child spawned; write whether it is running to `F` |
+//! | `churn=THREADSxTREES` | spawn and end that many trees in all, in every way that a tree can end |
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+use std::time::Duration;
+
+use nostray::{Command, Outcome, Process, Stdio};
+use nostray_suite::sys::BEST_VERDICT;
+use nostray_suite::{FOREVER, quick_stop};
+
+use crate::Result;
+use crate::actor::Actor;
+use crate::syntax::Step;
+
+pub fn perform(actor: &mut Actor, Step { verb, value, block }: &Step) -> Result<bool> {
+    const NO_TREE: &str = "no tree is owned";
+    let summary = |outcome: Outcome| format!("{:?} {:?}", outcome.verdict, outcome.lost);
+    match verb.as_str() {
+        "own" => {
+            actor.tree = Some(actor.start_child(block, |_, arguments| {
+                Ok(fixture()?.args(arguments).spawn()?)
+            })?)
+        }
+        "wait-tree" => {
+            let outcome = actor.tree.take().ok_or(NO_TREE)?.wait()?;
+            actor.note(value, summary(outcome))?;
+        }
+        "stop-tree" => {
+            let outcome = actor.tree.take().ok_or(NO_TREE)?.stop(quick_stop())?;
+            actor.note(value, summary(outcome))?;
+        }
+        "detach-tree" => drop(actor.tree.take().ok_or(NO_TREE)?.detach()?),
+        "watch" => {
+            actor.watched = Some(Process::of(
+                actor.children.last().ok_or("no child was spawned")?.id(),
+            )?)
+        }
+        "still-running" => actor.note(
+            value,
+            actor
+                .watched
+                .ok_or("nothing is watched")?
+                .is_running()
+                .to_string(),
+        )?,
+        "churn" => {
+            let (threads, trees) = value.split_once('x').ok_or("expected THREADSxTREES")?;
+            churn(threads.parse()?, trees.parse()?)?;
+        }
+        _ => return Ok(false),
+    }
+    Ok(true)
+}
+
+fn fixture() -> Result<Command> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command
+        .settle(Duration::ZERO)
+        .grace(Duration::from_millis(50))
+        .confirm_within(FOREVER);
+    Ok(command)
+}
+
+fn churn(threads: usize, trees: usize) -> Result {
+    let next = AtomicUsize::new(0);
+    let work = || {
+        (0..)
+            .map(|_| next.fetch_add(1, Ordering::Relaxed))
+            .take_while(|&round| round < trees)
+            .try_for_each(one_tree)
+    };
+    thread::scope(|scope| {
+        let workers: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
+        workers
+            .into_iter()
+            .try_for_each(|worker| worker.join().map_err(|_| "a thread panicked")?)
+    })
+}
+
+fn one_tree(round: usize) -> Result {
+    let mut tree = fixture()?
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()?;
+    let outcome = match round % 5 {
+        0 => tree.wait()?,
+        1 => tree.output()?.outcome,
+        2 => tree.stop(quick_stop())?,
+        3 => tree.handle().kill()?,
+        _ => return Ok(()),
+    };
+    if outcome.verdict == BEST_VERDICT {
+        Ok(())
+    } else {
+        Err(format!("tree {round}: {outcome:?}").into())
+    }
+}

@@ -1,0 +1,67 @@
+//! Steps for Linux alone.
+//!
+//! | step | |
+//! |---|---|
+//! | `headless [ STEPS ]` | end the main thread, so that `/proc` shows a zombie, and go on in another |
+//! | `sibling [ STEPS ]` | fork a child of this process's parent |
+//! | `subreaper`, `trace-me` | adopt orphans; be traced by the parent |
+//! | `odd-name` | take a name that makes a careless reader of `/proc/PID/stat` see a zombie |
+//! | `next-pid=F` | as process 1 of a namespace, give the next child the pid in `F` |
+
+use std::{fs, io, process, thread};
+
+use nostray_suite::Witness;
+use nostray_suite::sys::{check, is_in_state, stat};
+
+use super::unix;
+use crate::Result;
+use crate::actor::Actor;
+use crate::syntax::Step;
+
+pub fn perform(actor: &mut Actor, step: &Step) -> Result<bool> {
+    match step.verb.as_str() {
+        "headless" => {
+            let mut heir = Actor::join(actor.dir.clone())?;
+            heir.cue = actor.cue.take();
+            let steps = step.block.to_vec();
+            thread::spawn(move || {
+                heir.wait_until(|| is_in_state(process::id(), 'Z'));
+                heir.perform_and_exit(&steps)
+            });
+            // SAFETY: ends this thread alone, and the other one borrows nothing from it.
+            unsafe { libc::syscall(libc::SYS_exit, 0) };
+        }
+        "sibling" => unix::split(actor, step.block, clone_parent)?,
+        // SAFETY: takes no pointer.
+        "subreaper" => drop(check(unsafe {
+            libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1_usize)
+        })?),
+        // SAFETY: this request ignores its other arguments.
+        "trace-me" => drop(check(
+            unsafe { libc::ptrace(libc::PTRACE_TRACEME, 0, 0_usize, 0_usize) } as _,
+        )?),
+        // SAFETY: the name is a C string.
+        "odd-name" => drop(check(unsafe {
+            libc::prctl(libc::PR_SET_NAME, c"a) Z 0 0 (\n\xfe".as_ptr())
+        })?),
+        "next-pid" if process::id() == 1 => {
+            let pid: u32 = fs::read_to_string(actor.dir.join(&step.value))?.parse()?;
+            fs::write("/proc/sys/kernel/ns_last_pid", (pid - 1).to_string())?;
+        }
+        _ => return unix::perform(actor, step),
+    }
+    Ok(true)
+}
+
+fn clone_parent() -> io::Result<bool> {
+    let flags = (libc::CLONE_PARENT | libc::SIGCHLD) as usize;
+    // SAFETY: with no new stack this is a fork, and the process has one thread.
+    check(unsafe { libc::syscall(libc::SYS_clone, flags, 0_usize, 0_usize, 0_usize, 0_usize) } as _)
+        .map(|pid| pid == 0)
+}
+
+/// A keeper that has reaped a process and gone back to sleep has done all that it does about that exit.
+pub fn exit_was_noticed(other: Witness) -> impl FnMut() -> bool {
+    let parent = stat(other.pid).map(|stat| stat.parent);
+    move || !other.is_listed() && parent.is_none_or(|parent| is_in_state(parent, 'S'))
+}

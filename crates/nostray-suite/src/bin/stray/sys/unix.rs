@@ -1,0 +1,245 @@
+//! Steps for Linux and macOS. Those that fork need a process with one thread.
+//!
+//! | step | |
+//! |---|---|
+//! | `own-group`, `own-session` | leave the group, or the session |
+//! | `mute`, `close=N` | point the standard streams at `/dev/null`; close a descriptor |
+//! | `fork [ STEPS ]`, `become [ PROGRAM ARGS ]` | fork without exec; exec without fork |
+//! | `raise=N`, `suspend`, `await-stop` | die of a signal; stop itself; wait until a child has stopped |
+//! | `log-signals=F` | append the number of each common signal to `F`, as a byte, and carry on |
+//! | `read-tty=F`, `read-fifo` | write a line from `/dev/tty` to `F`; block in opening a FIFO |
+//! | `disguised` | start a child whose name, directory and environment say nothing |
+//! | `respawn=N`, `hop` | replace each of `N` children as it dies; keep moving to a new pid and session |
+//! | `user=N` | become another user |
+
+use std::ffi::{CString, OsString};
+use std::fs::{File, OpenOptions};
+use std::io::{self, BufRead, BufReader};
+use std::os::fd::{AsRawFd, IntoRawFd};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::CommandExt;
+use std::process::{self, Command, Stdio};
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
+use std::time::{Duration, Instant};
+use std::{mem, ptr, thread};
+
+use libc::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, c_int};
+use nostray_suite::Witness;
+use nostray_suite::sys::{check, in_new_session};
+
+use crate::actor::{Actor, lifetime};
+use crate::syntax::{Step, words};
+use crate::{Result, fail, shapes};
+
+pub fn perform(actor: &mut Actor, Step { verb, value, block }: &Step) -> Result<bool> {
+    match verb.as_str() {
+        // SAFETY: takes no pointer.
+        "own-group" => drop(check(unsafe { libc::setpgid(0, 0) })?),
+        // SAFETY: takes no pointer.
+        "own-session" => drop(check(unsafe { libc::setsid() })?),
+        // SAFETY: takes no pointer.
+        "user" => drop(check(unsafe { libc::setuid(value.parse()?) })?),
+        // SAFETY: scripts close only standard streams, which std allows to be closed.
+        "close" => drop(check(unsafe { libc::close(value.parse()?) })?),
+        "mute" => {
+            let null = OpenOptions::new()
+                .read(true)
+                .write(true)
+                .open("/dev/null")?;
+            // SAFETY: replaces the standard streams, which no object here owns.
+            (0..3).try_for_each(|stream| {
+                check(unsafe { libc::dup2(null.as_raw_fd(), stream) }).map(drop)
+            })?;
+        }
+        "fork" => split(actor, block, fork)?,
+        "become" => {
+            let (program, arguments) = block.split_first().ok_or("expected a program")?;
+            return Err(actor.command(program).args(arguments).exec().into());
+        }
+        "raise" => {
+            forbid_cores();
+            set_action(value.parse()?, libc::SIG_DFL);
+            raise(actor, value.parse()?)?;
+        }
+        "suspend" => raise(actor, libc::SIGSTOP)?,
+        "await-stop" => wait_for_a_child(libc::WUNTRACED)?,
+        "log-signals" => log_signals(
+            OpenOptions::new()
+                .create(true)
+                .append(true)
+                .open(actor.dir.join(value))?,
+        ),
+        "read-tty" => {
+            let mut line = String::new();
+            BufReader::new(File::open("/dev/tty")?).read_line(&mut line)?;
+            actor.note(value, line)?;
+        }
+        "read-fifo" => read_fifo(actor)?,
+        "disguised" => {
+            let mut command = Command::new(std::env::current_exe()?);
+            let child =
+                detached(command.arg0(shapes::DISGUISE).env_clear().current_dir("/")).spawn()?;
+            Witness::of(child.id()).enrol(&actor.dir)?;
+            actor.children.push(child);
+        }
+        "respawn" => respawn(actor, value.parse()?)?,
+        "hop" => hop(actor)?,
+        _ => return Ok(false),
+    }
+    Ok(true)
+}
+
+pub fn detached(command: &mut Command) -> &mut Command {
+    in_new_session(command)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+}
+
+pub fn ignore_polite_signals() {
+    for signal in [SIGHUP, SIGINT, SIGTERM] {
+        set_action(signal, libc::SIG_IGN);
+    }
+}
+
+/// Returns a function that says whether SIGTERM has arrived since this call.
+pub fn catch_polite_signal() -> impl FnMut() -> bool {
+    static ARRIVED: AtomicBool = AtomicBool::new(false);
+    extern "C" fn note_arrival(_: c_int) {
+        ARRIVED.store(true, Ordering::SeqCst);
+    }
+    set_handler(SIGTERM, note_arrival);
+    || ARRIVED.swap(false, Ordering::SeqCst)
+}
+
+pub fn abort_quietly() -> ! {
+    forbid_cores();
+    process::abort()
+}
+
+fn forbid_cores() {
+    // SAFETY: reads a value that outlives the call.
+    unsafe {
+        libc::setrlimit(
+            libc::RLIMIT_CORE,
+            &libc::rlimit {
+                rlim_cur: 0,
+                rlim_max: 0,
+            },
+        )
+    };
+}
+
+fn log_signals(log: File) {
+    static LOG: AtomicI32 = AtomicI32::new(-1);
+    extern "C" fn append(signal: c_int) {
+        // SAFETY: `write` is async-signal-safe, and the log is never closed.
+        unsafe {
+            libc::write(
+                LOG.load(Ordering::SeqCst),
+                [signal as u8].as_ptr().cast(),
+                1,
+            )
+        };
+    }
+    LOG.store(log.into_raw_fd(), Ordering::SeqCst);
+    for signal in [SIGHUP, SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, SIGTERM] {
+        set_handler(signal, append);
+    }
+}
+
+fn set_handler(signal: c_int, handler: extern "C" fn(c_int)) {
+    set_action(signal, handler as libc::sighandler_t);
+}
+
+fn set_action(signal: c_int, handler: libc::sighandler_t) {
+    // SAFETY: zeroes are a valid `sigaction`, and every handler in this file is async-signal-safe.
+    unsafe {
+        let mut action: libc::sigaction = mem::zeroed();
+        action.sa_sigaction = handler;
+        action.sa_flags = libc::SA_RESTART;
+        // Handlers do not nest, so the log keeps the order of delivery.
+        libc::sigfillset(&mut action.sa_mask);
+        libc::sigaction(signal, &action, ptr::null_mut());
+    }
+}
+
+fn raise(actor: &mut Actor, signal: c_int) -> Result {
+    actor.stand()?;
+    // SAFETY: takes no pointer.
+    check(unsafe { libc::raise(signal) })?;
+    Ok(())
+}
+
+fn wait_for_a_child(flags: c_int) -> io::Result<()> {
+    // SAFETY: the status may be null.
+    check(unsafe { libc::waitpid(-1, ptr::null_mut(), flags) }).map(drop)
+}
+
+/// Returns whether this is the child.
+fn fork() -> io::Result<bool> {
+    // SAFETY: scripts fork only while the process has one thread.
+    check(unsafe { libc::fork() }).map(|pid| pid == 0)
+}
+
+/// Runs steps in the copy of this process that `divide` makes, and waits until it stands.
+pub fn split(actor: &mut Actor, steps: &[OsString], divide: fn() -> io::Result<bool>) -> Result {
+    actor.start_child(steps, |actor, arguments| {
+        if divide()? {
+            carry_on_as_child(actor, &arguments[1..])
+        } else {
+            Ok(())
+        }
+    })
+}
+
+fn carry_on_as_child(parent: &Actor, steps: &[OsString]) -> ! {
+    Actor::join(parent.dir.clone())
+        .unwrap_or_else(|error| fail(&*error))
+        .perform_and_exit(steps)
+}
+
+fn read_fifo(actor: &mut Actor) -> Result {
+    let path = actor.dir.join("fifo");
+    let c_path = CString::new(path.as_os_str().as_bytes())?;
+    // SAFETY: the path is a C string. The alarm ends an `open` that nothing else would.
+    unsafe {
+        check(libc::mkfifo(c_path.as_ptr(), 0o600))?;
+        libc::alarm(lifetime().as_secs().try_into()?);
+    }
+    actor.stand()?;
+    File::open(path)?;
+    Ok(())
+}
+
+fn respawn(actor: &mut Actor, at_once: usize) -> Result {
+    const MOST_CHILDREN: usize = 2000;
+    let start = Instant::now();
+    for started in 1..=MOST_CHILDREN {
+        if fork()? {
+            set_action(SIGTERM, libc::SIG_DFL);
+            carry_on_as_child(actor, &words("own-session hang"));
+        }
+        if started >= at_once {
+            actor.stand()?;
+            wait_for_a_child(0)?;
+            actor.leave_if_over(start);
+        }
+    }
+    actor.rest_until(|| false)
+}
+
+/// Only the first pid signs the roll: the lock stands for the rest.
+fn hop(actor: &mut Actor) -> Result {
+    let start = Instant::now();
+    actor.stand()?;
+    loop {
+        actor.leave_if_over(start);
+        if !fork()? {
+            process::exit(0);
+        }
+        // SAFETY: takes no pointer.
+        check(unsafe { libc::setsid() })?;
+        thread::sleep(Duration::from_micros(300));
+    }
+}

@@ -1,0 +1,54 @@
+//! Support for nostray's tests on real processes.
+//!
+//! A test makes a [`Stage`], describes a process tree as a [`Script`] for the `stray` fixture (its steps are listed in
+//! `src/bin/stray/main.rs`), runs it through the command or the library, and asks the stage who is left:
+//!
+//! ```ignore
+//! let stage = stage!();
+//! let run = stage.guard(QUICK, stage.stray("spawn [ name=leak hang ]")).run();
+//! stage.assert_gone();
+//! assert_eq!(run.code(), LEAKED);
+//! ```
+//!
+//! No test measures time. To show that a wait is only a ceiling, a test sets it to [`FOREVER`]: a product that sat it out
+//! would see the fixture reach the end of its life, which fails the test.
+
+pub mod endings;
+mod guard;
+pub mod roll;
+mod script;
+mod shapes;
+mod stage;
+pub mod sys;
+mod waiting;
+
+pub use guard::{FAILED, Guard, LEAKED, QUICK, Run, Running, TIMED_OUT, UNCONFIRMED};
+pub use roll::Witness;
+pub use script::{Script, patient_stop, quick_stop};
+pub use stage::Stage;
+pub use waiting::{FOREVER, budget, wait_until, with_growing_timeout};
+
+/// Makes a [`Stage`]. It is a macro because only a test binary is told where the fixture programs are.
+#[macro_export]
+macro_rules! stage {
+    () => {
+        $crate::Stage::new(env!("CARGO_BIN_EXE_stray"), env!("CARGO_BIN_EXE_guard"))
+    };
+}
+
+/// Returns from the test unless the condition holds, and says why where the harness does not capture it.
+#[macro_export]
+macro_rules! skip_unless {
+    ($condition:expr, $reason:expr) => {
+        if !$condition {
+            let test = ::std::thread::current();
+            let line = format!(
+                "skipped {}: {}\n",
+                test.name().unwrap_or(module_path!()),
+                $reason
+            );
+            let _ = ::std::io::Write::write_all(&mut ::std::io::stderr(), line.as_bytes());
+            return;
+        }
+    };
+}

@@ -1,0 +1,10 @@
+//! The `nostray` command, on every system.
+
+mod doctor;
+mod endings;
+mod leaks;
+mod passthrough;
+mod report;
+mod rules;
+mod status;
+mod usage;

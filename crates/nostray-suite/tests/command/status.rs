@@ -1,0 +1,83 @@
+//! Exit statuses.
+
+use nostray_suite::{QUICK, stage};
+use serde_json::json;
+
+#[test]
+fn commands_own_code_is_kept() {
+    let stage = stage!();
+    for code in [0, 1, 7, 122, 125, 127, 128, 255] {
+        let run = stage.guard("", stage.stray(&format!("exit={code}"))).run();
+        run.assert_ended(code);
+        assert_eq!(run.report["status"], json!({"code": code, "signal": null}));
+        assert_eq!(run.stderr, "");
+    }
+}
+
+#[test]
+fn failure_is_kept_and_the_leak_is_still_named() {
+    let stage = stage!();
+    let run = stage
+        .guard(QUICK, stage.stray("detach [ name=leak hang ] exit=7"))
+        .run();
+    run.assert_ended(7);
+    run.assert_says(&stage.who("leak").pid.to_string());
+}
+
+#[test]
+fn crash_looks_as_it_does_unguarded() {
+    let stage = stage!();
+    let bare = stage.stray("abort").bare().status().unwrap();
+    let run = stage
+        .guard(QUICK, stage.stray("shape=detached abort"))
+        .run();
+    run.assert_left_nothing();
+    assert!(!bare.success());
+    assert_eq!(run.status.code(), bare.code());
+}
+
+#[test]
+fn timeout_is_a_ceiling() {
+    let stage = stage!();
+    stage
+        .guard("--timeout 1d", stage.stray("exit=7"))
+        .run()
+        .assert_ended(7);
+}
+
+#[test]
+fn zero_timeout_is_none() {
+    let stage = stage!();
+    stage
+        .guard("--timeout 0", stage.stray("pause=200ms exit=7"))
+        .run()
+        .assert_ended(7);
+}
+
+#[test]
+fn missing_command_is_127() {
+    let stage = stage!();
+    for name in ["no-such-program", "./no/such/program"] {
+        let run = stage.guard("", stage.program(name)).run();
+        assert_eq!(run.code(), 127);
+        run.assert_says(name);
+    }
+}
+
+#[test]
+fn unrunnable_command_is_126() {
+    let stage = stage!();
+    std::fs::write(stage.path("notes.exe"), "not a program").unwrap();
+    let run = stage.guard("", stage.program("./notes.exe")).run();
+    assert_eq!(run.code(), 126);
+    run.assert_says("notes.exe");
+}
+
+#[test]
+fn required_guard_runs_the_command_where_there_is_one() {
+    let stage = stage!();
+    stage
+        .guard("--require-guard", stage.stray("exit=7"))
+        .run()
+        .assert_ended(7);
+}

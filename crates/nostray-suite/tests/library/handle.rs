@@ -1,0 +1,111 @@
+//! Acting on a tree from other threads.
+
+use std::sync::Barrier;
+use std::thread;
+
+use nostray::{EndedBy, Handle, Stdio, Stop, Tree};
+use nostray_suite::sys::{self, BEST_VERDICT};
+use nostray_suite::{patient_stop, quick_stop, skip_unless, stage};
+
+const _: () = {
+    const fn shared<T: Clone + Send + Sync>() {}
+    const fn sent<T: Send>() {}
+    shared::<Handle>();
+    shared::<Stop>();
+    sent::<Tree>();
+};
+
+#[test]
+fn handle_cancels_a_wait() {
+    let stage = stage!();
+    let mut tree = stage.tree("shape=detached ready hang");
+    let handle = tree.handle();
+    let waiter = thread::spawn(move || tree.wait().unwrap());
+    let outcome = handle.stop(quick_stop()).unwrap();
+    stage.assert_gone();
+    assert_eq!(outcome.ended_by, EndedBy::Stop);
+    assert_eq!(waiter.join().unwrap(), outcome);
+}
+
+#[test]
+fn concurrent_stops_are_one_stop() {
+    let stage = stage!();
+    let tree = stage.tree("shape=stubborn shape=detached ready hang");
+    let (handle, start) = (tree.handle(), Barrier::new(8));
+    let stop = || {
+        let handle = handle.clone();
+        start.wait();
+        let outcome = handle.stop(quick_stop()).unwrap();
+        stage.assert_gone();
+        outcome
+    };
+    let outcomes = thread::scope(|scope| {
+        [(); 8]
+            .map(|()| scope.spawn(stop))
+            .map(|thread| thread.join().unwrap())
+    });
+    assert_eq!(outcomes[0].verdict, BEST_VERDICT);
+    assert!(outcomes.iter().all(|outcome| *outcome == outcomes[0]));
+}
+
+#[test]
+fn later_stop_joins_the_first_and_sends_nothing() {
+    skip_unless!(sys::HAS_SIGNALS, "needs signals");
+    let stage = stage!();
+    let tree = stage.tree("spawn [ await-term mark=asked await=leave mark=tidied ] ready hang");
+    let handle = tree.handle();
+    thread::scope(|scope| {
+        let first = scope.spawn(|| handle.stop(patient_stop()).unwrap());
+        stage.wait_for("asked");
+        let second = scope.spawn(|| handle.stop(quick_stop()).unwrap());
+        // Long enough for the second stop's grace to run out, if it had one.
+        thread::sleep(std::time::Duration::from_millis(300));
+        stage.mark("leave");
+        assert_eq!(first.join().unwrap(), second.join().unwrap());
+    });
+    assert!(stage.has("tidied"));
+}
+
+#[test]
+fn members_can_be_listed_during_a_wait() {
+    let stage = stage!();
+    let mut tree = stage.tree("shape=detached ready await=leave");
+    let handle = tree.handle();
+    let waiter = thread::spawn(move || tree.wait().unwrap());
+    for _ in 0..20 {
+        assert_eq!(handle.members().unwrap().len(), 2);
+    }
+    stage.mark("leave");
+    assert_eq!(handle.wait().unwrap(), waiter.join().unwrap());
+}
+
+#[test]
+fn handle_does_not_keep_the_tree_alive() {
+    let stage = stage!();
+    let handle = stage.tree("shape=detached ready hang").handle();
+    stage.assert_gone();
+    assert_eq!(handle.wait().unwrap().verdict, BEST_VERDICT);
+}
+
+#[test]
+fn dropping_a_handle_ends_nothing() {
+    let stage = stage!();
+    let mut tree = stage.tree("ready await=leave exit=7");
+    drop(tree.handle());
+    stage.mark("leave");
+    assert_eq!(tree.wait().unwrap().status.unwrap().code(), Some(7));
+}
+
+#[test]
+fn handle_does_not_hold_stdin() {
+    let stage = stage!();
+    let mut tree = stage.spawn_ready(
+        stage
+            .stray("ready read-all=input")
+            .command()
+            .stdin(Stdio::piped()),
+    );
+    let handle = tree.handle();
+    drop(tree.stdin.take());
+    assert!(handle.wait().unwrap().status.unwrap().success());
+}

@@ -1,0 +1,11 @@
+//! The `nostray` library, on every system.
+
+mod asynchronous;
+mod census;
+mod handle;
+mod output;
+mod ownership;
+mod process;
+mod spawn;
+mod stop;
+mod wait;

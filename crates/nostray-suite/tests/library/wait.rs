@@ -1,0 +1,228 @@
+//! Waiting for the root, then doing what `nostray run` does.
+
+use std::time::Duration;
+
+use nostray::{EndedBy, Ending, Fate, Judgement, Outcome, Stdio, Verdict};
+use nostray_suite::sys::{self, BEST_VERDICT};
+use nostray_suite::{FOREVER, Witness, skip_unless, stage, wait_until, with_growing_timeout};
+
+fn judgement_of(member: Witness, outcome: &Outcome) -> Option<Judgement> {
+    outcome
+        .processes
+        .iter()
+        .find(|listed| listed.process.pid() == member.pid)
+        .map(|listed| listed.verdict)
+}
+
+#[test]
+fn clean_exit_has_its_status_and_nothing_else() {
+    let stage = stage!();
+    let outcome = stage
+        .stray("run [ ]")
+        .command()
+        .settle(FOREVER)
+        .grace(FOREVER)
+        .spawn()
+        .unwrap()
+        .wait()
+        .unwrap();
+    stage.assert_gone();
+    assert_eq!(
+        (outcome.verdict, outcome.ending, outcome.ended_by),
+        (BEST_VERDICT, Ending::Graceful, EndedBy::Exit)
+    );
+    assert!(outcome.status.unwrap().success() && outcome.verdict.is_gone() && !outcome.leaked());
+    assert!(outcome.processes.is_empty() && outcome.unreaped.is_empty() && outcome.lost.is_empty());
+    assert_eq!(outcome.forgiven, 0);
+}
+
+#[test]
+fn leak_is_named_beside_a_failure() {
+    let stage = stage!();
+    let script =
+        stage.stray("set=NOSTRAY_TEST=api::boots detach [ name=leak deaf tag=server hang ] exit=7");
+    let outcome = script.command().spawn().unwrap().wait().unwrap();
+    stage.assert_gone();
+    assert_eq!(outcome.status.unwrap().code(), Some(7));
+    let [leak] = outcome.leaks().collect::<Vec<_>>()[..] else {
+        panic!("{outcome:?}")
+    };
+    assert_eq!(
+        (leak.process.pid(), leak.fate),
+        (stage.who("leak").pid, Fate::Killed)
+    );
+    assert_eq!(leak.description.test.as_deref(), Some("api::boots"));
+    assert!(leak.description.argv.contains(&"tag=server".to_owned()));
+    assert!(leak.to_string().contains(&leak.process.pid().to_string()));
+}
+
+#[test]
+fn straggler_is_forgiven() {
+    let stage = stage!();
+    let mut command = stage
+        .stray("name=root spawn [ outlive=root mark=finished ]")
+        .command();
+    let mut tree = command.settle(FOREVER).spawn().unwrap();
+    let outcome = tree.wait().unwrap();
+    stage.assert_gone();
+    assert!(stage.has("finished") && !outcome.leaked());
+}
+
+#[test]
+fn members_outlive_the_root_until_a_wait() {
+    let stage = stage!();
+    let mut tree =
+        stage.tree("name=root detach [ name=server outlive=root ready await=ping mark=pong hang ]");
+    stage.mark("ping");
+    stage.wait_for("pong");
+    assert_eq!(
+        tree.members()
+            .unwrap()
+            .iter()
+            .map(|member| member.pid())
+            .collect::<Vec<_>>(),
+        [stage.who("server").pid]
+    );
+    assert!(tree.wait().unwrap().leaked());
+    stage.assert_gone();
+}
+
+#[test]
+fn wait_closes_stdin_as_std_does() {
+    let stage = stage!();
+    let mut tree = stage
+        .stray("read-all=input")
+        .command()
+        .stdin(Stdio::piped())
+        .spawn()
+        .unwrap();
+    assert!(tree.wait().unwrap().status.unwrap().success());
+    assert_eq!(stage.note("input"), "");
+}
+
+#[test]
+fn every_later_call_gives_the_same_outcome() {
+    let stage = stage!();
+    let mut tree = stage.stray("shape=plain exit=7").command().spawn().unwrap();
+    let outcome = tree.wait().unwrap();
+    assert_eq!(tree.wait().unwrap(), outcome);
+    assert_eq!(tree.try_wait().unwrap().unwrap(), outcome);
+    assert_eq!(tree.kill().unwrap(), outcome);
+    assert_eq!(tree.handle().wait().unwrap(), outcome);
+    assert_eq!(tree.members().unwrap(), []);
+}
+
+#[test]
+fn try_wait_is_none_until_the_tree_is_gone() {
+    let stage = stage!();
+    let mut tree = stage.tree("shape=detached ready await=leave exit=7");
+    assert_eq!(tree.try_wait().unwrap(), None);
+    stage.mark("leave");
+    wait_until("try_wait has an outcome", || {
+        tree.try_wait().unwrap().is_some()
+    });
+    stage.assert_gone();
+    assert_eq!(tree.wait().unwrap().status.unwrap().code(), Some(7));
+}
+
+#[test]
+fn wait_timeout_leaves_the_tree_running() {
+    let stage = stage!();
+    let mut tree = stage.tree("name=root ready await=leave exit=7");
+    assert_eq!(tree.wait_timeout(Duration::from_millis(20)).unwrap(), None);
+    stage.assert_only_running(&["root"]);
+    stage.mark("leave");
+    assert_eq!(
+        tree.wait_timeout(Duration::MAX)
+            .unwrap()
+            .unwrap()
+            .status
+            .unwrap()
+            .code(),
+        Some(7)
+    );
+    stage.assert_gone();
+}
+
+#[test]
+fn timeout_stops_the_tree_though_nobody_waits() {
+    with_growing_timeout(|timeout| {
+        let stage = stage!();
+        let mut tree = stage
+            .stray("shape=stubborn ready hang")
+            .command()
+            .timeout(timeout)
+            .spawn()
+            .unwrap();
+        let root = Witness::of(tree.id());
+        wait_until("the timeout ends the root", || !root.is_running());
+        let outcome = tree.wait().unwrap();
+        assert!(stage.lock_is_free() && stage.running().is_empty());
+        assert_eq!(
+            (outcome.ended_by, outcome.verdict, outcome.leaked()),
+            (EndedBy::Timeout, BEST_VERDICT, false)
+        );
+        stage.has("ready").then_some(())
+    });
+}
+
+#[test]
+fn only_and_allow_decide_who_is_a_leak() {
+    let stage = stage!();
+    let mut command = stage.stray("detach [ name=a tag=db hang ] detach [ name=b tag=db-cache hang ] detach [ name=c hang ]").command();
+    let outcome = command
+        .only("tag=db")
+        .allow("tag=db-cache")
+        .spawn()
+        .unwrap()
+        .wait()
+        .unwrap();
+    stage.assert_gone();
+    let verdicts = ["a", "b", "c"].map(|name| judgement_of(stage.who(name), &outcome).unwrap());
+    assert_eq!(
+        verdicts,
+        [Judgement::Leak, Judgement::Allowed, Judgement::Allowed]
+    );
+}
+
+#[test]
+fn spared_member_stays_and_weakens_the_verdict() {
+    let stage = stage!();
+    let spawned = stage
+        .stray("detach [ name=daemon tag=shared hang ]")
+        .command()
+        .spare("tag=shared")
+        .spawn();
+    skip_unless!(
+        sys::HAS_SIGNALS || spawned.is_ok(),
+        "this system cannot spare"
+    );
+    let outcome = spawned.unwrap().wait().unwrap();
+    stage.assert_only_running(&["daemon"]);
+    assert_eq!(
+        (outcome.verdict, judgement_of(stage.who("daemon"), &outcome)),
+        (Verdict::Observed, Some(Judgement::Spared))
+    );
+}
+
+#[test]
+fn zombies_are_listed() {
+    skip_unless!(sys::HAS_SIGNALS, "needs zombies");
+    let stage = stage!();
+    let outcome = stage
+        .stray("zombie [ name=zombie ]")
+        .command()
+        .spawn()
+        .unwrap()
+        .wait()
+        .unwrap();
+    assert_eq!(
+        outcome
+            .unreaped
+            .iter()
+            .map(|zombie| zombie.pid)
+            .collect::<Vec<_>>(),
+        [stage.who("zombie").pid]
+    );
+    assert!(!outcome.leaked());
+}

@@ -1,0 +1,210 @@
+//! Each thing that a Linux machine may lack, and what the verdict then says.
+
+use nostray_suite::{FAILED, Guard, LEAKED, QUICK, Run, Stage, stage, sys};
+use serde_json::{Value, json};
+
+const WITHOUT: &str = "NOSTRAY_WITHOUT";
+
+fn run_without(stage: &Stage, lacking: &str, steps: &str) -> Run {
+    stage
+        .guard(QUICK, stage.stray(steps))
+        .env(WITHOUT, lacking)
+        .run()
+}
+
+#[track_caller]
+fn assert_still_confirmed(lacking: &str, lost: Value) {
+    for shape in [
+        "daemon",
+        "stopped",
+        "headless",
+        "thread_child",
+        "last_word",
+        "respawner",
+        "hopper",
+        "deep",
+        "inner_reaper",
+        "traced",
+    ] {
+        let stage = stage!();
+        let run = run_without(&stage, lacking, &format!("shape={shape}"));
+        run.assert_ended(LEAKED);
+        assert_eq!(
+            (&run.report["tree"], &run.report["lost"]),
+            (&json!("confirmed"), &lost),
+            "{shape}"
+        );
+    }
+}
+
+#[test]
+fn no_pidfds() {
+    assert_still_confirmed("pidfd", json!(["pidfd"]));
+}
+
+#[test]
+fn no_children_file() {
+    assert_still_confirmed("children", json!(["children_file"]));
+}
+
+#[test]
+fn neither_pidfds_nor_children_file() {
+    assert_still_confirmed("pidfd,children", json!(["pidfd", "children_file"]));
+}
+
+#[test]
+fn kernel_that_really_refuses_pidfds() {
+    let calls = [
+        libc::SYS_pidfd_open,
+        libc::SYS_pidfd_send_signal,
+        libc::SYS_clone3,
+        libc::SYS_close_range,
+    ];
+    for (calls, error) in [(&calls[..], libc::ENOSYS), (&calls[..2], libc::EPERM)] {
+        let stage = stage!();
+        let guard = stage.guard(QUICK, stage.stray("shape=respawner shape=daemon"));
+        let run = guard
+            .with(|command| sys::sandbox::refusing(command, calls, error))
+            .run();
+        run.assert_ended(LEAKED);
+        assert_eq!(
+            (&run.report["tree"], &run.report["lost"]),
+            (&json!("confirmed"), &json!(["pidfd"]))
+        );
+    }
+}
+
+#[test]
+fn no_proc_still_confirms_but_cannot_name() {
+    let stage = stage!();
+    let run = run_without(
+        &stage,
+        "proc",
+        "run [ detach [ name=leak deaf deep=3 hang ] ]",
+    );
+    run.assert_ended(LEAKED);
+    assert_eq!(run.report["tree"], "confirmed");
+    assert!(
+        run.report["lost"]
+            .as_array()
+            .unwrap()
+            .contains(&json!("proc"))
+    );
+    assert_eq!(run.entry(stage.who("leak"))["argv"], json!([]));
+}
+
+#[test]
+fn no_subreaper_is_observed_at_best() {
+    let stage = stage!();
+    let run = run_without(&stage, "subreaper", "run [ ]");
+    run.assert_ended(0);
+    assert_eq!(
+        (&run.report["tree"], &run.report["lost"]),
+        (&json!("observed"), &json!(["subreaper"]))
+    );
+}
+
+#[test]
+fn no_subreaper_still_reclaims_a_leak() {
+    let stage = stage!();
+    let run = run_without(
+        &stage,
+        "subreaper",
+        "run [ detach [ name=leak deaf hang ] ]",
+    );
+    run.assert_ended(LEAKED);
+    assert_eq!(run.entry(stage.who("leak"))["verdict"], "leak");
+}
+
+#[test]
+fn killed_guard_ends_the_tree_under_each_fallback() {
+    for lacking in ["pidfd", "children", "subreaper", "proc"] {
+        let stage = stage!();
+        stage
+            .guard(QUICK, stage.stray("shape=stubborn deep=3 ready hang"))
+            .env(WITHOUT, lacking)
+            .start_ready()
+            .kill();
+        stage.wait_gone();
+        stage.wait_for(Guard::REPORT);
+    }
+}
+
+#[test]
+fn named_owner_is_watched_without_pidfds() {
+    let (stage, outside) = (stage!(), stage!());
+    let owner = Guard::new(&outside, outside.stray("ready hang")).start_ready();
+    let options = format!("{QUICK} --owner {}", owner.pid());
+    let guard = stage
+        .guard(&options, stage.stray("shape=daemon ready hang"))
+        .env(WITHOUT, "pidfd")
+        .start_ready();
+    owner.kill();
+    guard.finish().assert_left_nothing();
+}
+
+#[test]
+fn with_no_guard_the_command_runs_after_one_warning() {
+    let stage = stage!();
+    for code in [0, 7] {
+        let run = run_without(&stage, "subreaper,proc", &format!("exit={code}"));
+        run.assert_ended(code);
+        assert_eq!(run.report["tree"], "unguarded");
+        assert!(run.stderr.starts_with("nostray:") && run.stderr.lines().count() == 1);
+    }
+}
+
+#[test]
+fn required_guard_refuses_to_run_without_one() {
+    let stage = stage!();
+    let run = stage
+        .guard("--require-guard", stage.stray("mark=ran"))
+        .env(WITHOUT, "subreaper,proc")
+        .run();
+    assert_eq!(run.code(), FAILED);
+    assert!(!stage.has("ran"));
+}
+
+#[test]
+fn doctor_says_what_is_lost() {
+    for (lacking, verdict, lost) in [
+        ("pidfd", "confirmed", "pidfd"),
+        ("children", "confirmed", "children_file"),
+        ("proc", "confirmed", "proc"),
+        ("subreaper", "observed", "subreaper"),
+        ("subreaper,proc", "unguarded", "subreaper"),
+    ] {
+        let stage = stage!();
+        let run = Guard::new(&stage, stage.nostray("doctor --json"))
+            .env(WITHOUT, lacking)
+            .run();
+        let findings: Value = serde_json::from_str(&run.stdout).unwrap();
+        assert_eq!(findings["verdict"], verdict, "{findings}");
+        assert!(
+            findings["lost"].as_array().unwrap().contains(&json!(lost)),
+            "{findings}"
+        );
+    }
+}
+
+#[test]
+fn library_says_what_is_lost() {
+    for (lacking, verdict, lost) in [
+        ("pidfd", "Confirmed", "Pidfd"),
+        ("children", "Confirmed", "ChildrenFile"),
+        ("proc", "Confirmed", "Proc"),
+        ("subreaper", "Observed", "Subreaper"),
+    ] {
+        let stage = stage!();
+        let script = stage.stray("own [ shape=stubborn deep=3 hang ] stop-tree=outcome");
+        Guard::new(&stage, script)
+            .env(WITHOUT, lacking)
+            .run()
+            .assert_ended(0);
+        let outcome = stage.note("outcome");
+        assert!(
+            outcome.starts_with(verdict) && outcome.contains(lost),
+            "without {lacking}: {outcome}"
+        );
+    }
+}

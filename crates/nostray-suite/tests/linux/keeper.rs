@@ -1,0 +1,191 @@
+//! The keeper as a process: where it stands, what it costs, and what happens when it is killed.
+
+use std::thread;
+use std::time::Duration;
+
+use libc::{SIGKILL, SIGTERM};
+use nostray::{EndedBy, Verdict};
+use nostray_suite::{FAILED, Guard, QUICK, Stage, Witness, stage, sys, wait_until};
+
+fn keeper_of(stage: &Stage) -> Witness {
+    Witness::of(sys::parent_of(stage.who("root").pid))
+}
+
+#[track_caller]
+fn assert_asleep(pids: &[u32]) {
+    let threads = || {
+        pids.iter()
+            .flat_map(|pid| sys::numbered(&format!("/proc/{pid}/task")))
+    };
+    let switches = || {
+        threads()
+            .flat_map(|thread| sys::status_lines(thread, &["State", "voluntary", "nonvoluntary"]))
+            .collect::<Vec<_>>()
+    };
+    wait_until("two seconds pass with no wakeup", || {
+        let before = switches();
+        thread::sleep(Duration::from_secs(2));
+        before == switches() && pids.iter().all(|&pid| sys::is_in_state(pid, 'S'))
+    });
+}
+
+#[test]
+fn root_stays_in_the_callers_group_and_the_keeper_leaves() {
+    let stage = stage!();
+    let guard = stage
+        .guard(QUICK, stage.stray("name=root ready hang"))
+        .with(sys::in_new_session)
+        .start_ready();
+    let [root, keeper] =
+        [stage.who("root"), keeper_of(&stage)].map(|process| sys::stat(process.pid).unwrap());
+    assert_eq!(
+        (root.group, root.session, keeper.parent),
+        (guard.pid(), guard.pid(), guard.pid())
+    );
+    assert!(
+        keeper.group != guard.pid() && keeper.session != guard.pid(),
+        "{keeper:?}"
+    );
+}
+
+#[test]
+fn orphans_are_adopted_and_reaped_during_the_run() {
+    let stage = stage!();
+    let _guard = stage
+        .guard(
+            QUICK,
+            stage.stray("name=root run [ detach [ name=orphan await=leave ] ] ready hang"),
+        )
+        .start_ready();
+    let orphan = stage.who("orphan");
+    assert_eq!(sys::parent_of(orphan.pid), keeper_of(&stage).pid);
+    stage.mark("leave");
+    wait_until("the orphan is reaped", || !orphan.is_listed());
+    stage.assert_only_running(&["root"]);
+}
+
+#[test]
+fn guard_reaps_its_keeper_before_it_exits() {
+    let stage = stage!();
+    let guard = stage
+        .guard(
+            QUICK,
+            stage.stray("name=root shape=daemon ready await=leave"),
+        )
+        .start_ready();
+    let keeper = keeper_of(&stage);
+    stage.mark("leave");
+    guard.finish();
+    assert!(!keeper.is_listed());
+}
+
+#[test]
+fn keeper_exits_after_a_killed_guard() {
+    let stage = stage!();
+    let guard = stage
+        .guard(QUICK, stage.stray("name=root shape=daemon ready hang"))
+        .start_ready();
+    let keeper = keeper_of(&stage);
+    guard.kill();
+    wait_until("the keeper has exited", || !keeper.is_running());
+    stage.assert_gone();
+}
+
+#[test]
+fn keeper_ignores_sigterm() {
+    let stage = stage!();
+    let guard = stage
+        .guard(QUICK, stage.stray("name=root ready await=leave exit=7"))
+        .start_ready();
+    sys::signal(keeper_of(&stage).pid, SIGTERM);
+    stage.mark("leave");
+    guard.finish().assert_ended(7);
+}
+
+#[test]
+fn idle_guard_and_keeper_never_wake() {
+    let stage = stage!();
+    let guard = stage
+        .guard(
+            &format!("{QUICK} --timeout 1d --owner parent"),
+            stage.stray("name=root shape=daemon ready hang"),
+        )
+        .start_ready();
+    assert_asleep(&[guard.pid(), keeper_of(&stage).pid]);
+}
+
+#[test]
+fn idle_keeper_of_a_library_tree_never_wakes() {
+    let stage = stage!();
+    let _tree = stage.tree("name=root shape=daemon ready hang");
+    assert_asleep(&[keeper_of(&stage).pid]);
+}
+
+#[test]
+fn keeper_does_not_pass_for_its_host() {
+    let stage = stage!();
+    let _tree = stage.tree("name=root ready hang");
+    let name = sys::status_lines(keeper_of(&stage).pid, &["Name"]).concat();
+    assert!(name.contains("nostray"), "{name}");
+}
+
+#[test]
+fn guard_stops_the_tree_when_its_keeper_is_killed() {
+    let stage = stage!();
+    let guard = stage
+        .guard(
+            QUICK,
+            stage.stray("name=root shape=daemon shape=stubborn shape=respawner ready hang"),
+        )
+        .start_ready();
+    sys::signal(keeper_of(&stage).pid, SIGKILL);
+    let run = guard.finish();
+    run.assert_ended(FAILED);
+    run.assert_says("keeper");
+}
+
+#[test]
+fn library_answers_unconfirmed_when_its_keeper_is_killed() {
+    let stage = stage!();
+    let mut tree = stage.tree("name=root shape=daemon shape=stubborn ready hang");
+    assert_eq!(tree.members().unwrap().len(), 3);
+    sys::signal(keeper_of(&stage).pid, SIGKILL);
+    let outcome = tree.wait().unwrap();
+    assert_eq!(
+        (outcome.verdict, outcome.ended_by),
+        (Verdict::Unconfirmed, EndedBy::KeeperLost)
+    );
+    stage.wait_gone();
+}
+
+#[test]
+fn child_inherited_across_exec_is_a_stranger() {
+    let (stage, outside) = (stage!(), stage!());
+    let guarded = stage.guarded(QUICK, &stage.stray("shape=daemon exit=7"));
+    let run = Guard::new(
+        &outside,
+        outside
+            .stray("spawn [ name=stranger hang ] become")
+            .block(&guarded),
+    )
+    .run();
+    stage.assert_gone();
+    outside.assert_only_running(&["stranger"]);
+    assert_eq!(run.code(), 7);
+}
+
+#[test]
+fn inherited_child_and_its_orphan_survive_a_killed_keeper() {
+    let (stage, outside) = (stage!(), stage!());
+    let guarded = stage.guarded(QUICK, &stage.stray("name=root ready hang"));
+    let strangers = outside.stray(
+        "spawn [ name=child await=go run [ detach [ name=orphan hang ] ] ready hang ] become",
+    );
+    let guard = Guard::new(&outside, strangers.block(&guarded)).start();
+    stage.wait_ready();
+    outside.mark("go");
+    outside.wait_ready();
+    sys::signal(keeper_of(&stage).pid, SIGKILL);
+    assert_eq!(guard.finish().code(), FAILED);
+    outside.assert_only_running(&["child", "orphan"]);
+}

@@ -1,0 +1,13 @@
+//! What only Linux can show, for the command and the library.
+
+#![cfg(target_os = "linux")]
+
+mod descriptors;
+mod fallbacks;
+mod host;
+mod keeper;
+mod privileged;
+mod report;
+mod shapes;
+mod signals;
+mod terminal;

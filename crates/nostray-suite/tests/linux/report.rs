@@ -1,0 +1,123 @@
+//! Reports on members that are hard to describe.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
+use nostray::Process;
+use nostray_suite::{LEAKED, QUICK, stage, sys, wait_until};
+use serde_json::json;
+
+#[test]
+fn members_that_hide_are_listed() {
+    for (shape, members) in [
+        ("headless", 1),
+        ("odd_name", 1),
+        ("anonymous", 1),
+        ("stopped", 1),
+        ("sibling", 1),
+        ("traced", 2),
+        ("very_deep", 40),
+    ] {
+        let stage = stage!();
+        let run = stage
+            .guard(QUICK, stage.stray(&format!("shape={shape}")))
+            .run();
+        assert_eq!(run.processes().len(), members, "{shape}");
+        assert!(
+            !run.stderr.contains(|c: char| c.is_control() && c != '\n'),
+            "{shape}"
+        );
+    }
+}
+
+#[test]
+fn process_without_its_main_thread_is_running() {
+    let stage = stage!();
+    let tree = stage.tree("spawn [ name=headless headless [ hang ] ] ready hang");
+    let pid = stage.who("headless").pid;
+    assert!(sys::is_in_state(pid, 'Z') && Process::of(pid).unwrap().is_running());
+    assert_eq!(nostray::unreaped(tree.root()).unwrap(), []);
+}
+
+#[test]
+fn long_list_is_cut_in_text_and_whole_in_json() {
+    let stage = stage!();
+    let run = stage.guard(QUICK, stage.stray("wide=150")).run();
+    assert_eq!(run.processes().len(), 150);
+    assert!(run.stderr.lines().count() < 150);
+    run.assert_says("150");
+}
+
+#[test]
+fn bytes_that_are_not_utf8_pass_through_and_are_reported() {
+    let word = OsStr::from_bytes(b"tag=\xff\xfe");
+    let stage = stage!();
+    let run = stage
+        .guard(
+            QUICK,
+            stage
+                .stray("print-args [")
+                .word(word)
+                .words("] detach [")
+                .word(word)
+                .words("hang ]"),
+        )
+        .run();
+    run.assert_ended(LEAKED);
+    assert_eq!(
+        std::fs::read(stage.path("stdout")).unwrap(),
+        b"tag=\xff\xfe\0"
+    );
+    assert!(run.processes()[0]["argv"].to_string().contains("tag="));
+}
+
+#[test]
+fn leak_is_described_as_it_is_after_the_settle() {
+    let stage = stage!();
+    let successor = stage.stray("tag=successor name=leak ready hang");
+    let script = stage
+        .stray("name=root spawn [ outlive=root become")
+        .block(&successor)
+        .word("]");
+    let guard = stage.guard("--settle 1d --grace 1d", script).start_ready();
+    sys::signal(guard.pid(), libc::SIGTERM);
+    let run = guard.finish();
+    assert_eq!(
+        run.entry(stage.who("leak"))["argv"][2],
+        json!("tag=successor")
+    );
+}
+
+#[test]
+fn every_straggler_is_counted_once() {
+    let stage = stage!();
+    let stragglers = "spawn [ await=leave ] run [ detach [ await=leave ] ] spawn [ spawn [ await=leave ] reap=code ]";
+    let guard = stage
+        .guard(
+            "--settle 1d",
+            stage.stray(&format!(
+                "name=root {stragglers} spawn [ outlive=root mark=leave ]"
+            )),
+        )
+        .start();
+    let run = guard.finish();
+    run.assert_ended(0);
+    assert_eq!(run.report["forgiven"], 5);
+}
+
+#[test]
+fn forgiven_and_leaked_are_told_apart() {
+    let stage = stage!();
+    let script =
+        stage.stray("name=root detach [ name=leak hang ] detach [ name=straggler outlive=root ]");
+    let guard = stage.guard("--settle 1d --grace 1d", script).start();
+    let straggler = stage.who("straggler");
+    wait_until("the straggler is reaped", || !straggler.is_listed());
+    sys::signal(guard.pid(), libc::SIGTERM);
+    let run = guard.finish();
+    assert_eq!(
+        (&run.report["forgiven"], run.processes().len()),
+        (&json!(1), 1)
+    );
+    assert_eq!(run.entry(stage.who("leak"))["fate"], "terminated");
+}

@@ -1,0 +1,4 @@
+#[test]
+fn reclaims() {
+    assert_eq!(consumer::reclaim().unwrap(), "Confirmed, 1 leaked");
+}
