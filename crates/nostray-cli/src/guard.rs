@@ -52,15 +52,15 @@ impl Guard {
 
 impl Judge for Guard {
     fn has_rules(&self) -> bool {
-        self.settings.patterns.has_rules()
+        self.settings.rulebook.has_rules()
     }
 
     fn may_spare(&self) -> bool {
-        self.settings.patterns.may_spare()
+        self.settings.rulebook.may_spare()
     }
 
     fn rule(&self, argv: &[String], test: TestLookup<'_>) -> Ruling {
-        self.settings.patterns.rule(argv, test)
+        self.settings.rulebook.rule(argv, test)
     }
 }
 

@@ -3,7 +3,9 @@
 mod commands;
 mod console;
 mod guard;
+mod known;
 mod report;
+mod rulebook;
 mod settings;
 mod status;
 

@@ -6,6 +6,8 @@ use clap::{Args, ValueEnum, builder::NonEmptyStringValueParser};
 use nostray::engine::{Patterns, Windows};
 use nostray::parse_duration;
 
+use crate::rulebook::Rulebook;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Reaction {
     Fail,
@@ -50,6 +52,10 @@ pub struct GuardOptions {
     /// What a child that was never waited for does to a passing run [default: ignore]
     #[arg(long, value_name = "WHAT")]
     zombies: Option<Reaction>,
+
+    /// Treat build daemons and other known processes like any other
+    #[arg(long)]
+    no_known: bool,
 }
 
 /// The options with their defaults filled in.
@@ -58,7 +64,7 @@ pub struct Settings {
     pub windows: Windows,
     pub on_leak: Reaction,
     pub zombies: Reaction,
-    pub patterns: Patterns,
+    pub rulebook: Rulebook,
 }
 
 impl GuardOptions {
@@ -73,10 +79,14 @@ impl GuardOptions {
             },
             on_leak: self.on_leak.unwrap_or(Reaction::Fail),
             zombies: self.zombies.unwrap_or(Reaction::Ignore),
-            patterns: Patterns {
-                only: self.only,
-                allow: self.allow,
-                spare: self.spare,
+            rulebook: Rulebook {
+                patterns: Patterns {
+                    only: self.only,
+                    allow: self.allow,
+                    spare: self.spare,
+                },
+                uses_known: !self.no_known,
+                settle: self.settle.unwrap_or(defaults.settle),
             },
         }
     }
