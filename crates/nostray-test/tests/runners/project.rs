@@ -63,7 +63,7 @@ impl Project {
         let mut cargo = Command::new(env!("CARGO"));
         match self.runner {
             Runner::Cargo => cargo.arg("test"),
-            Runner::Nextest => cargo.args(["nextest", "run"]),
+            Runner::Nextest => cargo.args(["nextest", "run", "--no-fail-fast"]),
         };
         for (name, _) in env::vars_os() {
             let name = name.to_string_lossy();
@@ -73,7 +73,7 @@ impl Project {
         }
         cargo
             .current_dir(fixture())
-            .args(["--offline", "--no-fail-fast", "--color=never"])
+            .args(["--offline", "--color=never"])
             .args(["--test", binary, "--", "--exact"])
             .args(arguments)
             .env("CARGO_TARGET_DIR", target)
