@@ -1,0 +1,68 @@
+// The wire: JSON lines to the keeper, answered in order.
+
+import { connect, type Socket } from "node:net";
+
+const PROTOCOL_VERSION = 1;
+
+export interface Answer {
+  scope?: number;
+  failed?: boolean;
+  report?: string;
+  error?: string;
+}
+
+/** A request never rejects: a broken connection answers with an `error`, as the keeper would. */
+export class Connection {
+  readonly #socket: Socket;
+  readonly #waiting: ((answer: Answer) => void)[] = [];
+  #partialLine = "";
+  #failure: string | undefined;
+
+  constructor(address: string) {
+    const abstract = process.platform === "linux" && address.startsWith("@");
+    this.#socket = connect({ path: abstract ? `\0${address.slice(1)}` : address })
+      .setEncoding("utf8")
+      .on("data", (text: string) => this.#receive(text))
+      .on("error", (error: NodeJS.ErrnoException) => this.#fail(`cannot reach the guard (${error.code})`))
+      .on("close", () => this.#fail("the guard closed the connection"));
+  }
+
+  request(message: object): Promise<Answer> {
+    if (this.#failure !== undefined) return Promise.resolve({ error: this.#failure });
+    return new Promise((resolve) => {
+      this.#waiting.push(resolve);
+      this.#socket.ref().write(`${JSON.stringify({ v: PROTOCOL_VERSION, ...message })}\n`);
+    });
+  }
+
+  close(): void {
+    this.#socket.destroy();
+  }
+
+  #receive(text: string): void {
+    const lines = (this.#partialLine + text).split("\n");
+    this.#partialLine = lines.pop() ?? "";
+    for (const line of lines) {
+      const answer = parseAnswer(line);
+      if (answer === undefined) return this.#fail("NOSTRAY_SOCKET does not lead to a guard");
+      this.#waiting.shift()?.(answer);
+    }
+    // An idle connection must not keep the worker alive.
+    if (this.#waiting.length === 0) this.#socket.unref();
+  }
+
+  #fail(reason: string): void {
+    this.#failure ??= reason;
+    this.#socket.destroy();
+    for (const resolve of this.#waiting.splice(0)) resolve({ error: this.#failure });
+  }
+}
+
+function parseAnswer(line: string): Answer | undefined {
+  try {
+    const answer: unknown = JSON.parse(line);
+    return typeof answer === "object" && answer !== null ? answer : undefined;
+  } catch {
+    return undefined;
+  }
+}

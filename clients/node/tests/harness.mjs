@@ -1,0 +1,74 @@
+// Runs a copy of a fixture project under its real runner, with this package installed as a user would have it.
+
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { isRunning } from "./projects/common/processes.cjs";
+
+const packageRoot = join(import.meta.dirname, "..");
+/** A folder whose node_modules has the runners. Point it elsewhere to try other versions. */
+const runnersRoot = process.env.NOSTRAY_NODE_RUNNERS ?? packageRoot;
+
+export const hasRedis = !spawnSync("redis-server", ["--version"]).error;
+
+const lines = (path) => (existsSync(path) ? readFileSync(path, "utf8").split("\n").filter(Boolean) : []);
+
+const COMMANDS = {
+  vitest: () => [join(runnersRoot, "node_modules/vitest/vitest.mjs"), "run", "--reporter=./reporter.mjs"],
+  jest: () => [join(runnersRoot, "node_modules/jest/bin/jest.js")],
+  "node-test": (results) => [
+    "--import=nostray/node-test",
+    "--test",
+    "--test-reporter=./reporter.mjs",
+    `--test-reporter-destination=${results}`,
+  ],
+};
+
+function install(t) {
+  const copies = join(runnersRoot, ".scratch");
+  mkdirSync(copies, { recursive: true });
+  const root = mkdtempSync(join(copies, "project-"));
+  t.after(() => rmSync(root, { recursive: true }));
+  cpSync(join(import.meta.dirname, "projects"), root, { recursive: true });
+  writeFileSync(join(root, "package.json"), "{}");
+  for (const name of ["package.json", "lib"]) {
+    cpSync(join(packageRoot, name), join(root, "node_modules/nostray", name), { recursive: true });
+  }
+  return root;
+}
+
+/**
+ * `guard` holds the options of `nostray run`, or is null for none. In the result, `failures` maps each failed test to
+ * the strays and errors that its message names.
+ */
+export function run(t, runner, args, { guard = [], env = {} } = {}) {
+  // Short, as a socket's path must be.
+  const scratch = mkdtempSync(join(tmpdir(), "ns-"));
+  t.after(() => rmSync(scratch, { recursive: true }));
+  const [results, ledger, report] = ["results", "ledger", "report"].map((name) => join(scratch, name));
+  const inherited = Object.entries(process.env).filter(([name]) => !/^(NOSTRAY_|NODE_TEST_)/.test(name));
+
+  const command = [process.execPath, ...COMMANDS[runner](results), ...args];
+  if (guard) command.unshift(process.env.NOSTRAY_BIN, "run", "--settle=50ms", `--json=${report}`, ...guard, "--");
+  const { status, stdout, stderr, error } = spawnSync(command[0], command.slice(1), {
+    cwd: join(install(t), runner),
+    env: { ...Object.fromEntries(inherited), RESULTS: results, STRAY_LEDGER: ledger, ...env },
+    encoding: "utf8",
+  });
+  assert.ifError(error);
+  const pids = lines(ledger).map(Number);
+  assert.deepEqual(pids.filter(isRunning), [], "processes are left");
+
+  const output = stdout + stderr;
+  const tests = lines(results).map((line) => JSON.parse(line));
+  const mentions = (text) => [...new Set(text.match(/stray-(?<!nostray-)[a-z-]+|ordinary-error/g))].sort();
+  return {
+    status,
+    output,
+    passed: tests.filter((test) => !test.failed).map((test) => test.name),
+    failures: Object.fromEntries(tests.filter((test) => test.failed).map((test) => [test.name, mentions(test.text)])),
+    report: guard ? JSON.parse(readFileSync(report, "utf8")) : undefined,
+  };
+}

@@ -1,0 +1,1 @@
+describe("together", () => require("../common/scenarios.cjs").concurrent({ test: test.concurrent }));

@@ -1,0 +1,9 @@
+module.exports = {
+  testRunner: "nostray/jest",
+  testMatch: ["**/*.test.cjs"],
+  transform: { "\\.ts$": "./transformer.cjs" },
+  testTimeout: 90_000,
+  watchman: false,
+  reporters: ["default", "./reporter.cjs"],
+  cacheDirectory: "<rootDir>/cache",
+};

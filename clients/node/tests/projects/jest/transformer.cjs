@@ -1,0 +1,3 @@
+const esbuild = require("esbuild");
+
+module.exports = { process: (source) => esbuild.transformSync(source, { loader: "ts", format: "cjs" }) };

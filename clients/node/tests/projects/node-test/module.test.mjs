@@ -1,0 +1,6 @@
+import { test } from "node:test";
+import { daemonize } from "../common/processes.cjs";
+
+daemonize("module");
+
+test("is not blamed", () => {});

@@ -1,0 +1,4 @@
+import { test } from "node:test";
+import { single } from "../common/scenarios.cjs";
+
+single({ test: (...args) => test(...args) });

@@ -1,0 +1,4 @@
+import { test } from "vitest";
+import { single } from "../common/scenarios.cjs";
+
+single({ test });
