@@ -97,9 +97,11 @@ fn by_variable(
     enclosure: &mut impl Enclosure,
     is_eligible: impl Fn(&Scope) -> bool,
 ) -> Option<Claim> {
+    // A plugin need not wait for the answer to a concurrent `begin`, so a member may come first.
+    let is_timely = |scope: &Scope| scope.is_concurrent || scope.label.id < member.scopes_begun;
     let mut eligible = scopes
         .iter()
-        .filter(|scope| scope.label.id < member.scopes_begun && is_eligible(scope))
+        .filter(|scope| is_timely(scope) && is_eligible(scope))
         .peekable();
     eligible.peek()?;
     let name = enclosure.variable_reader(&member.seen)(TEST_VARIABLE)?;

@@ -182,6 +182,12 @@ impl Roster {
         self.complete
     }
 
+    pub fn set_claim(&mut self, member: Identity, claim: Claim) {
+        if let Some(&place) = self.places.get(&member) {
+            self.dossiers[place].claim = Some(claim);
+        }
+    }
+
     /// Keeps a member's ruling as it is.
     pub fn pin(&mut self, member: Identity) {
         if let Some(&place) = self.places.get(&member) {

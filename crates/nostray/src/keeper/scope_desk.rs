@@ -7,10 +7,13 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::case::{Case, Site};
+use super::claims::Claim;
+use super::roster::Dossier;
 use super::scopes::{Label, State};
 use super::{Overseer, ScopeEnd};
 use crate::policy::{
-    EndedBy, Event, Fate, Judgement, Member, Outcome, Plan, RootExit, Verdict, Windows,
+    Class, EndedBy, Event, Fate, Judgement, Member, NamedBy, Outcome, Plan, RootExit, Verdict,
+    Windows,
 };
 use crate::protocol::encode;
 use crate::protocol::scope::{self, Request, ScopeId};
@@ -104,24 +107,18 @@ impl ScopeDesk {
         }
         let mark = site.roster.listed_at();
         let before = tag_for(worker, site);
-        let (answer, ended) = match request {
-            Request::Begin(begin) => (
-                Some(scope::begun(site.scopes.begin(worker, begin, mark)?)),
-                None,
-            ),
-            Request::Pause { scope } => site
-                .scopes
-                .set_state(worker, scope, State::Paused)
-                .map(|()| (Some(scope::done()), None))?,
-            Request::Resume { scope } => site
-                .scopes
-                .set_state(worker, scope, State::Active)
-                .map(|()| (Some(scope::done()), None))?,
-            Request::End { scope } => site
-                .scopes
-                .set_state(worker, scope, State::Ending)
-                .map(|()| (None, Some(scope)))?,
-        };
+        let mut answer = scope::done();
+        let mut ended = None;
+        match request {
+            Request::Begin(begin) => answer = scope::begun(site.scopes.begin(worker, begin, mark)?),
+            Request::Pause { scope } => site.scopes.set_state(worker, scope, State::Paused)?,
+            Request::Resume { scope } => site.scopes.set_state(worker, scope, State::Active)?,
+            Request::Claim { scope, pid } => claim_child(worker, scope, pid, site)?,
+            Request::End { scope } => {
+                site.scopes.set_state(worker, scope, State::Ending)?;
+                ended = Some(scope);
+            }
+        }
         let tag = tag_for(worker, site);
         if tag != before {
             site.enclosure.tag(worker, tag);
@@ -129,7 +126,7 @@ impl ScopeDesk {
         if let Some(scope) = ended {
             self.begin_reclaim(scope, client, site);
         }
-        Ok(answer)
+        Ok(ended.is_none().then_some(answer))
     }
 
     fn begin_reclaim<E: Enclosure, S: Switchboard>(
@@ -239,6 +236,34 @@ fn member_with_pid<E: Enclosure, S>(pid: u32, site: &mut Site<'_, E, S>) -> Opti
         let member = site.roster.with_pid(pid).map(|member| member.seen.id);
         (member.is_some() || site.roster.is_complete()).then_some(member)
     })?
+}
+
+/// A pid that is no live child of the worker is passed over: it may have exited or been recycled.
+fn claim_child<E: Enclosure, S>(
+    worker: Identity,
+    scope: ScopeId,
+    pid: u32,
+    site: &mut Site<'_, E, S>,
+) -> Result<(), String> {
+    let label = Rc::clone(&site.scopes.owned(worker, scope)?.label);
+    let is_claimable =
+        |child: &&Dossier| child.seen.ppid == worker.pid && child.ruling.class != Class::Janitor;
+    if let Some(child) = site
+        .roster
+        .with_pid(pid)
+        .filter(is_claimable)
+        .map(|child| child.seen.id)
+    {
+        site.enclosure.tag(child, scope);
+        site.roster.set_claim(
+            child,
+            Claim {
+                scope: label,
+                evidence: NamedBy::Worker,
+            },
+        );
+    }
+    Ok(())
 }
 
 /// A worker between scopes passes on the tag of the scope that it is itself a member of.

@@ -24,8 +24,8 @@ pub struct Scope {
     pub is_shared: bool,
     /// The enclosure's birth mark at its beginning.
     pub born_at: Option<u64>,
+    pub is_concurrent: bool,
     parent: Option<ScopeId>,
-    is_concurrent: bool,
     state: State,
 }
 

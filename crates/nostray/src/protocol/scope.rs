@@ -13,6 +13,7 @@ pub enum Request {
     Begin(Begin),
     Pause { scope: ScopeId },
     Resume { scope: ScopeId },
+    Claim { scope: ScopeId, pid: u32 },
     End { scope: ScopeId },
 }
 
