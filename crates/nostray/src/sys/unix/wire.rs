@@ -14,6 +14,8 @@ use crate::sys::os;
 pub struct Wire {
     pub stream: UnixStream,
     received: Vec<u8>,
+    /// How much of `received` comes before its first line feed.
+    line_length: usize,
     unsent: Vec<u8>,
     closed: bool,
 }
@@ -23,6 +25,7 @@ impl Wire {
         Self {
             stream,
             received: Vec::new(),
+            line_length: 0,
             unsent: Vec::new(),
             closed: false,
         }
@@ -47,6 +50,7 @@ impl Wire {
             Err(Errno::AGAIN | Errno::INTR) => {}
             _ => self.closed = true,
         }
+        self.measure_line();
         attached.drain().find_map(|message| match message {
             RecvAncillaryMessage::ScmRights(mut fds) => fds.next(),
             _ => None,
@@ -54,22 +58,28 @@ impl Wire {
     }
 
     pub fn has_line(&self) -> bool {
-        self.received.contains(&b'\n')
+        self.line_length < self.received.len()
     }
 
     pub fn take_line(&mut self) -> Option<Vec<u8>> {
-        let end = self.received.iter().position(|&byte| byte == b'\n')?;
-        let mut line: Vec<u8> = self.received.drain(..=end).collect();
+        if !self.has_line() {
+            return None;
+        }
+        let mut line: Vec<u8> = self.received.drain(..=self.line_length).collect();
         line.pop();
+        self.line_length = 0;
+        self.measure_line();
         Some(line)
     }
 
     /// The length of the next line, as far as it has arrived.
     pub fn line_length(&self) -> usize {
-        self.received
-            .iter()
-            .take_while(|&&byte| byte != b'\n')
-            .count()
+        self.line_length
+    }
+
+    fn measure_line(&mut self) {
+        let unscanned = self.received[self.line_length..].iter();
+        self.line_length += unscanned.take_while(|&&byte| byte != b'\n').count();
     }
 
     pub fn send(&mut self, line: &[u8]) {
