@@ -1,6 +1,8 @@
 //! One file for each subcommand.
 
+mod completions;
 mod doctor;
+mod man;
 mod run;
 
 use nostray::engine::Conclusion;
@@ -13,6 +15,10 @@ pub enum Command {
     Run(Box<run::Run>),
     /// Show what this machine supports, by trying a real detached child
     Doctor(doctor::Doctor),
+    /// Print a completion script for a shell
+    Completions(completions::Completions),
+    /// Write the man pages to a directory
+    Man(man::Man),
 }
 
 impl Command {
@@ -20,6 +26,8 @@ impl Command {
         match self {
             Self::Run(run) => run.execute(),
             Self::Doctor(doctor) => doctor.execute(),
+            Self::Completions(completions) => completions.execute(),
+            Self::Man(man) => man.execute(),
         }
     }
 }
