@@ -23,10 +23,11 @@ pub mod sys;
 mod waiting;
 
 pub use guard::{FAILED, Guard, LEAKED, QUICK, Run, Running, TIMED_OUT, UNCONFIRMED};
+pub use nostray_test::{budget, wait_until};
 pub use roll::Witness;
 pub use script::{Script, patient_stop, quick_stop};
 pub use stage::Stage;
-pub use waiting::{FOREVER, budget, wait_until, with_growing_timeout};
+pub use waiting::{FOREVER, with_growing_timeout};
 
 /// Makes a [`Stage`]. It is a macro because only a test binary is told where the fixture programs are.
 #[macro_export]

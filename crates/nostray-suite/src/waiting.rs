@@ -1,30 +1,13 @@
 //! Waiting without assuming how fast the machine is.
 
-use std::thread::sleep;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use nostray_test::budget;
 
 use crate::sys;
 
 /// A window that no test can sit out. On the command line it is `1d`.
 pub const FOREVER: Duration = Duration::from_secs(24 * 60 * 60);
-
-/// How long any one wait may take: `NOSTRAY_TEST_BUDGET`, or two minutes.
-pub fn budget() -> Duration {
-    match std::env::var("NOSTRAY_TEST_BUDGET") {
-        Ok(text) => nostray::parse_duration(&text).expect("NOSTRAY_TEST_BUDGET is a duration"),
-        Err(_) => Duration::from_secs(120),
-    }
-}
-
-/// Polls the condition, and panics if the budget runs out first.
-#[track_caller]
-pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
-    let deadline = Instant::now() + budget();
-    while !condition() {
-        assert!(Instant::now() < deadline, "gave up waiting until {what}");
-        sleep(Duration::from_millis(5));
-    }
-}
 
 /// Repeats an attempt with a doubling timeout until it returns a value.
 ///

@@ -8,3 +8,5 @@ mod report;
 mod rules;
 mod status;
 mod usage;
+
+nostray_test::guard_suite!();

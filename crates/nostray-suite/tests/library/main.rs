@@ -9,3 +9,5 @@ mod process;
 mod spawn;
 mod stop;
 mod wait;
+
+nostray_test::guard_suite!();

@@ -54,7 +54,7 @@ fn farewell_follows_earlier_input_and_precedes_its_end() {
 #[test]
 fn farewell_that_nobody_reads_ends_at_its_deadline() {
     let stage = stage!();
-    let more_than_a_pipe_holds = vec![b'x'; 4 << 20];
+    let more_than_a_pipe_holds = vec![b'x'; 256 << 10];
     let outcome = with_input(&stage, "deaf ready hang")
         .stop(quick_stop().farewell(more_than_a_pipe_holds, BRIEF))
         .unwrap();

@@ -197,8 +197,10 @@ fn library_says_what_is_lost() {
     ] {
         let stage = stage!();
         let script = stage.stray("own [ shape=stubborn deep=3 hang ] stop-tree=outcome");
+        // Without `/proc` a host cannot find its own program, and starts the binary instead.
         Guard::new(&stage, script)
             .env(WITHOUT, lacking)
+            .env("NOSTRAY_KEEPER", &stage.nostray("").argv()[0])
             .run()
             .assert_ended(0);
         let outcome = stage.note("outcome");

@@ -11,3 +11,5 @@ mod report;
 mod shapes;
 mod signals;
 mod terminal;
+
+nostray_test::guard_suite!();

@@ -11,6 +11,8 @@ use std::sync::OnceLock;
 use nostray_suite::{Guard, Stage, skip_unless, stage};
 use project::{build, can_build, cargo, succeed};
 
+nostray_test::guard_suite!(allow = "sccache");
+
 const NO_CARGO: &str = "needs Cargo and the sources";
 const RECLAIMED: &str = "Confirmed, 1 leaked\n";
 
