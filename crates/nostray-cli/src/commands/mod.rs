@@ -1,5 +1,6 @@
 //! One file for each subcommand.
 
+mod blame;
 mod completions;
 mod doctor;
 mod man;
@@ -13,6 +14,8 @@ use crate::status::Failure;
 pub enum Command {
     /// Run a command; then name, stop and confirm gone whatever it left running
     Run(Box<run::Run>),
+    /// Find the tests that leak under `cargo test` or `go test`, by rerunning them one by one
+    Blame(Box<blame::Blame>),
     /// Show what this machine supports, by trying a real detached child
     Doctor(doctor::Doctor),
     /// Print a completion script for a shell
@@ -25,6 +28,7 @@ impl Command {
     pub fn execute(self) -> Result<Conclusion, Failure> {
         match self {
             Self::Run(run) => run.execute(),
+            Self::Blame(blame) => blame.execute(),
             Self::Doctor(doctor) => doctor.execute(),
             Self::Completions(completions) => completions.execute(),
             Self::Man(man) => man.execute(),

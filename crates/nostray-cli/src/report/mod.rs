@@ -1,7 +1,7 @@
 //! The report of a run. Its JSON keys are a promise: add to them, and never change them.
 
 mod file;
-mod subtree;
+pub mod subtree;
 pub mod text;
 
 pub use file::Destination;
@@ -35,7 +35,7 @@ pub struct Status {
     pub signal: Option<i32>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ProcessEntry {
     pub pid: u32,
     pub ppid: u32,

@@ -153,7 +153,7 @@ fn heading(process: &ProcessEntry) -> String {
     }
 }
 
-fn write_entry(lines: &mut Lines, subtree: &Subtree<'_>, indent: &str) {
+pub fn write_entry(lines: &mut Lines, subtree: &Subtree<'_>, indent: &str) {
     let top = subtree.top;
     lines.push(
         PLAIN,
@@ -302,7 +302,7 @@ fn write_verdict(lines: &mut Lines, report: &Report, has_entries: bool) {
 }
 
 /// The first few, and how many more.
-fn some_of(items: impl IntoIterator<Item = String>) -> String {
+pub fn some_of(items: impl IntoIterator<Item = String>) -> String {
     let mut items = items.into_iter();
     let first = items
         .by_ref()

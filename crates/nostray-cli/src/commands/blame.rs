@@ -1,0 +1,95 @@
+//! `nostray blame`: which test leaks, in a project that knows nothing of nostray.
+//!
+//! The runner is told to start each test binary through us (`wrapper`), so that the binary gets a
+//! guard of its own, and we learn exactly how a leaking one was started. Its tests are then
+//! started the same way, one at a time (`search`).
+
+mod cargo;
+mod go;
+mod guard;
+mod report;
+mod runner;
+mod search;
+mod session;
+mod wrapper;
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::{io, thread};
+
+use nostray::engine::Conclusion;
+
+use crate::console::{self, PLAIN, count};
+use crate::status::{self, Failure};
+use guard::Guard;
+use search::Search;
+use session::Session;
+
+const AFTER_HELP: &str = "Exit status: 123 if anything leaked; else the command's own.";
+
+#[derive(clap::Args)]
+#[command(after_help = AFTER_HELP)]
+pub struct Blame {
+    /// How many tests to rerun at once [default: the number of CPUs]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+
+    #[command(flatten)]
+    guard: Guard,
+
+    /// Run COMMAND as one test binary, on behalf of the runner
+    #[arg(long, hide = true)]
+    wrap: bool,
+
+    /// `cargo test …` or `go test …`
+    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND", value_hint = clap::ValueHint::CommandWithArguments)]
+    command: Vec<OsString>,
+}
+
+impl Blame {
+    pub fn execute(self) -> Result<Conclusion, Failure> {
+        let conclusion = if self.wrap {
+            wrapper::run(&self.command).map(Conclusion::like)
+        } else {
+            self.investigate()
+        };
+        conclusion.map_err(|error| Failure::new(error.to_string()))
+    }
+
+    fn investigate(&self) -> io::Result<Conclusion> {
+        let runner = runner::recognise(&self.command)?;
+        let session = Session::create(&self.guard)?;
+        let mut command = self.guard.around_runner()?;
+        session.introduce(&mut command);
+        runner.run_wrapped(&mut command)?;
+        let status = command.status().map_err(context("start a guard"))?;
+
+        let mut suspects = session.binaries()?;
+        if suspects.is_empty() && status.success() {
+            return Err(io::Error::other(runner.why_nothing_ran()));
+        }
+        let checked = suspects.len();
+        suspects.retain(|binary| !binary.leaks.is_empty());
+        if suspects.is_empty() {
+            if checked > 0 {
+                let binaries = count(checked, "test binary", "test binaries");
+                console::say(PLAIN, &format!("no leak in {binaries}"));
+            }
+            return Ok(Conclusion::like(status));
+        }
+
+        let jobs = self.jobs.or(thread::available_parallelism().ok());
+        let search = Search {
+            runner: &*runner,
+            guard: &self.guard,
+            session: &session,
+            jobs: jobs.map_or(1, NonZeroUsize::get),
+        };
+        report::of(&search.among(&suspects)?, &*runner, &self.guard).show();
+        Ok(Conclusion::Code(status::LEAKED))
+    }
+}
+
+fn context(doing: impl std::fmt::Display) -> impl FnOnce(io::Error) -> io::Error {
+    move |error| io::Error::new(error.kind(), format!("cannot {doing}: {error}"))
+}

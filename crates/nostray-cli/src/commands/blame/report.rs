@@ -1,0 +1,67 @@
+//! What `blame` found, for a person.
+
+use super::guard::{Guard, Leak};
+use super::runner::Runner;
+use super::search::{Culprit, Finding};
+use crate::console::{ERROR, FAINT, Lines, PLAIN, count};
+use crate::report::subtree::Subtree;
+use crate::report::text::{some_of, write_entry};
+
+const MOST_LEAKS: usize = 10;
+
+pub fn of(findings: &[Finding<'_>], runner: &dyn Runner, guard: &Guard) -> Lines {
+    let mut lines = Lines::default();
+    for finding in findings {
+        lines.push(ERROR, headline(finding, &runner.title(finding.binary)));
+        for Leak { top, below } in finding.leaks.iter().take(MOST_LEAKS) {
+            let below = below.iter().collect();
+            write_entry(&mut lines, &Subtree { top, below }, "  ");
+        }
+        if finding.leaks.len() > MOST_LEAKS {
+            let more = finding.leaks.len() - MOST_LEAKS;
+            lines.push(FAINT, format!("  and {more} more"));
+        }
+        let test = match &finding.culprit {
+            Culprit::Test(test) => Some(test.as_str()),
+            Culprit::Together { failed_alone } if !failed_alone.is_empty() => {
+                let tests = some_of(failed_alone.iter().cloned());
+                lines.push(PLAIN, format!("  failed when run alone: {tests}"));
+                None
+            }
+            _ => None,
+        };
+        let mut words = vec!["nostray".to_owned(), "run".to_owned()];
+        words.extend(guard.options());
+        words.push("--".to_owned());
+        words.extend(runner.rerun(finding.binary, test));
+        let words: Vec<_> = words.iter().map(|word| quoted(word)).collect();
+        lines.push(PLAIN, format!("  rerun: {}", words.join(" ")));
+    }
+    lines
+}
+
+fn headline(finding: &Finding<'_>, binary: &str) -> String {
+    let leaks = count(finding.leaks.len(), "leak", "leaks");
+    match &finding.culprit {
+        Culprit::Test(test) => format!("{test} ({binary}): {leaks}"),
+        Culprit::SetUp => format!("{binary}: {leaks} outside any test"),
+        Culprit::Together { .. } => {
+            format!("{binary}: {leaks} only with tests together, or not every time")
+        }
+        Culprit::Unlisted => format!("{binary}: {leaks} in tests that cannot be run one by one"),
+    }
+}
+
+/// One word for a POSIX shell, or for PowerShell on Windows.
+fn quoted(word: &str) -> String {
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_./:=+".contains(letter);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        return word.to_owned();
+    }
+    let quote = if std::env::consts::FAMILY == "windows" {
+        "''"
+    } else {
+        r"'\''"
+    };
+    format!("'{}'", word.replace('\'', quote))
+}

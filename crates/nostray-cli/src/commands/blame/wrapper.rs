@@ -1,0 +1,72 @@
+//! What the runner starts in place of each test binary.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::{Command, ExitStatus};
+use std::{env, fs, io};
+
+use super::session::{self, Binary, Session};
+use super::{context, guard};
+
+/// The words that follow the path of `nostray` in the runner's configuration.
+pub const ARGUMENTS: &str = "blame --wrap --";
+
+/// Runs the binary under a guard, and ends as it did: a leak is not the runner's business.
+pub fn run(command_line: &[OsString]) -> io::Result<ExitStatus> {
+    let (session, settings) = Session::join()?;
+    let (path, arguments) = command_line.split_first().expect("clap requires a command");
+    let slot = session.slot()?;
+    let report = slot.join("report.json");
+
+    let mut command = settings.guard.around_tests(&report)?;
+    command.args(command_line);
+    disarm_suite_guard(&mut command);
+    // A runner that a test starts in turn is not ours to wrap.
+    let (ours, variables): (Vec<_>, Vec<_>) = env::vars_os()
+        .filter(|variable| !settings.is_inherited(variable))
+        .partition(|(name, value)| {
+            name == session::VARIABLE || value.to_string_lossy().ends_with(ARGUMENTS)
+        });
+    for (name, _) in ours {
+        command.env_remove(name);
+    }
+    let status = command.status().map_err(context("start a guard"))?;
+
+    let mut binary = Binary {
+        path: path.clone(),
+        kept: path.clone(),
+        arguments: arguments.to_vec(),
+        directory: env::current_dir()?.into(),
+        variables: Vec::new(),
+        leaks: guard::leaks_in(&report)?,
+    };
+    if !binary.leaks.is_empty() {
+        binary.variables = variables;
+        binary.kept = keep(Path::new(path), &slot).map_err(context("keep a test binary"))?;
+    }
+    binary.record(&slot)?;
+    Ok(status)
+}
+
+/// `guard_suite!()` would reclaim a leak before our guard could see it.
+pub fn disarm_suite_guard(command: &mut Command) {
+    if env::var_os("NOSTRAY_GUARDS").is_none_or(|guards| guards != "none") {
+        command.env("NOSTRAY_GUARDS", "tests");
+    }
+}
+
+/// Go deletes a test binary once it has run. Cargo's stay where they are, because tests find
+/// their siblings from their own path.
+fn keep(binary: &Path, slot: &Path) -> io::Result<OsString> {
+    let name = binary.file_name().unwrap_or_default();
+    if !name
+        .to_string_lossy()
+        .trim_end_matches(".exe")
+        .ends_with(".test")
+    {
+        return Ok(binary.into());
+    }
+    let kept = slot.join(name);
+    fs::hard_link(binary, &kept).or_else(|_| fs::copy(binary, &kept).map(drop))?;
+    Ok(kept.into())
+}

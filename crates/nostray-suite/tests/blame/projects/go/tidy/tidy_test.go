@@ -1,0 +1,17 @@
+package tidy
+
+import (
+	"os"
+	"testing"
+
+	"leaky/stray"
+)
+
+func TestMain(m *testing.M) {
+	stray.Run("detach [ name=server await=stop ]")
+	m.Run()
+	stray.Run("mark=stop outlive=server")
+	os.Remove(os.Getenv("STAGE") + "/stop")
+}
+
+func TestTidy(t *testing.T) {}
