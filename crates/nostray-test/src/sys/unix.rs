@@ -15,6 +15,12 @@ pub fn exit_like(status: ExitStatus) -> ! {
         rlim_cur: 0,
         rlim_max: 0,
     };
+    // A core pattern that is a pipe ignores that limit.
+    #[cfg(target_os = "linux")]
+    // SAFETY: this option takes no pointer.
+    unsafe {
+        libc::prctl(libc::PR_SET_DUMPABLE, 0_usize);
+    }
     // SAFETY: the one pointer is to a live value, and the default disposition runs no code of ours.
     unsafe {
         libc::setrlimit(libc::RLIMIT_CORE, &no_core);

@@ -125,6 +125,21 @@ fn a_directory_is_kept_under_a_tree_that_is_not_confirmed_gone() {
     assert_eq!(log.read(), ["tidy"]);
 }
 
+/// With the budget for its grace, this stop would run out of budget.
+#[cfg(unix)]
+#[test]
+fn a_deaf_tree_is_killed_after_the_usual_grace() {
+    let cleanup = Cleanup::new();
+    let ready = cleanup.temp_dir().unwrap().join("ready");
+    let mut shell = nostray::Command::new("sh");
+    shell.args(["-c", r#"trap '' TERM; : >"$0"; exec sleep 3600"#]);
+    let handle = cleanup.tree("deaf", shell.arg(&ready).spawn().unwrap());
+    nostray_test::wait_until("the shell is deaf", || ready.exists());
+
+    cleanup.run().unwrap();
+    assert_eq!(handle.wait().unwrap().ending, nostray::Ending::Forced);
+}
+
 #[test]
 fn read_only_contents_are_removed() {
     let cleanup = Cleanup::new();

@@ -1,7 +1,6 @@
 //! The parts of the kit that can be tested from inside a test.
 
 mod assertions;
-#[cfg(feature = "tokio")]
 mod asynchronous;
 mod cleanup;
 mod fixtures;
