@@ -1,0 +1,20 @@
+"""Stopping 1,000 detached processes, beside the floor and the peers."""
+
+from functools import partial
+
+from lab import Lab, table
+from trees import FLOOR, must_stop, peers, stoppers, time_stop
+
+COUNT = 1000
+
+
+def measure(lab: Lab) -> None:
+    for shape in "wide", "deep":
+        ours, theirs = stoppers(lab, shape, COUNT), peers(lab, shape, COUNT)
+        contenders = {name: partial(must_stop, lab, argv) for name, argv in ours.items()}
+        contenders |= {name: partial(time_stop, lab, argv) for name, argv in theirs.items()}
+        samples = {}
+        for name, stops in lab.interleave(contenders, 15).items():
+            caveat = "" if all(stop.finished for stop in stops) else " (left members running)"
+            samples[name + caveat] = [stop.milliseconds for stop in stops]
+        table(f"stop {COUNT:,} detached processes, {shape}", "ms", samples, FLOOR)
