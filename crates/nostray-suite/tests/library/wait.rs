@@ -226,3 +226,43 @@ fn zombies_are_listed() {
     );
     assert!(!outcome.leaked());
 }
+
+#[test]
+#[ignore = "fails: the timeout is dropped when the root exits"]
+fn timeout_also_bounds_members_that_outlive_the_root() {
+    with_growing_timeout(|timeout| {
+        let stage = stage!();
+        let mut tree = stage
+            .stray("shape=detached ready")
+            .command()
+            .timeout(timeout)
+            .spawn()
+            .unwrap();
+        let root = Witness::of(tree.id());
+        wait_until("the timeout ends the tree", || {
+            !root.is_running() && stage.lock_is_free() && stage.running().is_empty()
+        });
+        let outcome = tree.wait().unwrap();
+        outcome
+            .status
+            .unwrap()
+            .success()
+            .then(|| assert_eq!(outcome.ended_by, EndedBy::Timeout))
+    });
+}
+
+#[test]
+fn longest_durations_do_not_overflow() {
+    let stage = stage!();
+    let mut command = stage.stray("name=root spawn [ outlive=root ]").command();
+    command
+        .settle(Duration::MAX)
+        .grace(Duration::MAX)
+        .confirm_within(Duration::MAX)
+        .timeout(Duration::MAX);
+    assert_eq!(
+        command.spawn().unwrap().wait().unwrap().verdict,
+        BEST_VERDICT
+    );
+    stage.assert_gone();
+}

@@ -111,3 +111,49 @@ fn more_members_than_descriptors() {
         (100, &"confirmed".into())
     );
 }
+
+#[test]
+fn closed_standard_stream_stays_closed() {
+    for stream in [0, 2] {
+        let stage = stage!();
+        // Not the fixture, whose runtime would reopen it.
+        let probe = stage.program("ls").word("/proc/self/fd");
+        let [bare, guarded] = [probe.clone(), stage.guarded("", &probe)].map(|line| {
+            Guard::new(&stage, line)
+                .with(|command| sys::closing(command, stream))
+                .run()
+                .stdout
+        });
+        assert!(!bare.is_empty());
+        assert_eq!(guarded, bare);
+    }
+}
+
+#[test]
+fn resource_limits_are_inherited() {
+    let stage = stage!();
+    let probe = stage.program("cat").word("/proc/self/limits");
+    let [bare, guarded] = [probe.clone(), stage.guarded("", &probe)]
+        .map(|line| Guard::new(&stage, line).run().stdout);
+    assert!(bare.contains("Max open files"));
+    assert_eq!(guarded, bare);
+}
+
+#[test]
+fn guard_with_hardly_any_descriptors_reclaims_or_says_that_it_cannot() {
+    for limit in 8..20 {
+        let stage = stage!();
+        let guard = stage.guard(
+            QUICK,
+            stage.stray("fork [ own-session fork [ hang ] hang ]"),
+        );
+        let run = guard
+            .with(|command| sys::with_descriptor_limit(command, limit))
+            .run();
+        if run.report["tree"] == "unguarded" {
+            run.assert_says("unguarded");
+        } else {
+            run.assert_ended(LEAKED);
+        }
+    }
+}

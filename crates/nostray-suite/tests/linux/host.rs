@@ -153,3 +153,34 @@ fn root_has_the_signal_state_that_std_would_give_it() {
     };
     assert_eq!(state("owned"), state("bare"));
 }
+
+#[test]
+fn detached_tree_leaves_no_trace() {
+    assert_no_trace_of("own [ hang ] detach-tree");
+}
+
+#[test]
+fn async_trees_need_no_thread_and_end_with_their_runtime() {
+    let stage = stage!();
+    let host =
+        Guard::new(&stage, stage.stray("name=host juggle=8 mark=dropped hang")).start_ready();
+    assert_eq!(
+        (
+            stage.running().len(),
+            sys::stat(host.pid()).unwrap().threads
+        ),
+        (9, 1)
+    );
+    stage.mark("go");
+    stage.wait_for("dropped");
+    stage.assert_only_running(&["host"]);
+    assert_eq!(sys::children_of(host.pid()), [0; 0]);
+}
+
+#[test]
+fn host_with_its_standard_streams_closed_can_own_a_tree() {
+    let stage = stage!();
+    let script = stage.stray("close=0 close=1 close=2 own [ shape=daemon hang ] stop-tree=outcome");
+    Guard::new(&stage, script).run().assert_ended(0);
+    assert_eq!(stage.note("outcome"), "Confirmed []");
+}

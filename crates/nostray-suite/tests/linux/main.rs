@@ -7,6 +7,7 @@ mod fallbacks;
 mod host;
 mod keeper;
 mod privileged;
+mod races;
 mod report;
 mod shapes;
 mod signals;

@@ -6,6 +6,7 @@
 //! | `wait-tree=F`, `stop-tree=F` | end it, and write the verdict and what was lost to `F` |
 //! | `detach-tree` | let it go |
 //! | `watch`, `still-running=F` | take the identity of the last child spawned; write whether it is running to `F` |
+//! | `juggle=N` | under tokio on one thread, wait on `N` trees at once; at `ready`, await `go`; then drop them all |
 //! | `churn=THREADSxTREES` | spawn and end that many trees in all, in every way that a tree can end |
 
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -18,7 +19,7 @@ use nostray_suite::{FOREVER, quick_stop};
 
 use crate::Result;
 use crate::actor::Actor;
-use crate::syntax::Step;
+use crate::syntax::{Step, words};
 
 pub fn perform(actor: &mut Actor, Step { verb, value, block }: &Step) -> Result<bool> {
     const NO_TREE: &str = "no tree is owned";
@@ -51,6 +52,7 @@ pub fn perform(actor: &mut Actor, Step { verb, value, block }: &Step) -> Result<
                 .is_running()
                 .to_string(),
         )?,
+        "juggle" => juggle(actor, value.parse()?)?,
         "churn" => {
             let (threads, trees) = value.split_once('x').ok_or("expected THREADSxTREES")?;
             churn(threads.parse()?, trees.parse()?)?;
@@ -103,4 +105,20 @@ fn one_tree(round: usize) -> Result {
     } else {
         Err(format!("tree {round}: {outcome:?}").into())
     }
+}
+
+fn juggle(actor: &mut Actor, count: usize) -> Result {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    runtime.block_on(async {
+        for _ in 0..count {
+            let mut tree = actor.start_child(&words("hang"), |_, arguments| {
+                Ok(fixture()?.args(arguments).spawn_async()?)
+            })?;
+            tokio::spawn(async move { tree.wait().await });
+            tokio::task::yield_now().await;
+        }
+        actor.perform(&words("ready await=go"))
+    })
 }

@@ -46,10 +46,10 @@ pub fn perform(actor: &mut Actor, Step { verb, value, block }: &Step) -> Result<
                 .read(true)
                 .write(true)
                 .open("/dev/null")?;
-            // SAFETY: replaces the standard streams, which no object here owns.
-            (0..3).try_for_each(|stream| {
-                check(unsafe { libc::dup2(null.as_raw_fd(), stream) }).map(drop)
-            })?;
+            for stream in 0..3 {
+                // SAFETY: replaces a standard stream, which no object here owns.
+                check(unsafe { libc::dup2(null.as_raw_fd(), stream) })?;
+            }
         }
         "fork" => split(actor, block, fork)?,
         "become" => {
