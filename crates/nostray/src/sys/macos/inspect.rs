@@ -1,0 +1,63 @@
+//! What the kernel says about a process, for rules and reports. What cannot be read is left out:
+//! all of it for another user's process, and the environment for one of Apple's programs.
+
+use std::ffi::OsStr;
+use std::os::fd::RawFd;
+use std::os::unix::ffi::OsStrExt;
+
+use super::libproc::{self, about, about_descriptor};
+use super::records::{Folders, OpenPipe, OpenSocket, terminated};
+use crate::sys::portable::family::arguments::Arguments;
+use crate::sys::{Details, PipeEnd, Sighting, VariableReader};
+
+pub fn arguments(pid: u32) -> Arguments {
+    Arguments(libproc::argument_block(pid).unwrap_or_default())
+}
+
+pub fn command_line(process: &Sighting) -> Vec<String> {
+    arguments(process.id.pid).command_line()
+}
+
+pub fn variable_reader(process: &Sighting) -> VariableReader {
+    let arguments = arguments(process.id.pid);
+    Box::new(move |name| arguments.variable(name))
+}
+
+pub fn details(processes: &[&Sighting]) -> Vec<Details> {
+    processes
+        .iter()
+        .map(|seen| details_of(seen.id.pid))
+        .collect()
+}
+
+fn details_of(pid: u32) -> Details {
+    let mut details = Details::default();
+    if let Ok(folders) = about::<Folders>(pid) {
+        let path = terminated(&folders.current.path);
+        details.cwd = (!path.is_empty()).then(|| OsStr::from_bytes(path).into());
+    }
+    for open in libproc::descriptors(pid).unwrap_or_default() {
+        let kind = open.proc_fdtype as i32;
+        if kind == libc::PROX_FDTYPE_PIPE || kind == libc::PROX_FDTYPE_SOCKET {
+            details.pipes.extend(pipe_end(pid, open.proc_fd));
+        }
+        if kind == libc::PROX_FDTYPE_SOCKET
+            && let Ok(socket) = about_descriptor::<OpenSocket>(pid, open.proc_fd)
+        {
+            details.ports.extend(socket.listening_port());
+        }
+    }
+    details.ports.sort_unstable();
+    details.ports.dedup();
+    details
+}
+
+/// `None` for anything but a pipe or a socket. A pipe goes by the handle of its writing end.
+pub fn pipe_end(pid: u32, fd: RawFd) -> Option<PipeEnd> {
+    let (pipe, writes) = match about_descriptor::<OpenPipe>(pid, fd) {
+        Ok(end) if end.file.is_writable() => (end.handle, true),
+        Ok(end) => (end.peer_handle, false),
+        Err(_) => (about_descriptor::<OpenSocket>(pid, fd).ok()?.handle, true),
+    };
+    (pipe != 0).then_some(PipeEnd { pipe, writes })
+}

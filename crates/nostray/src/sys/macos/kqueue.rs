@@ -1,0 +1,125 @@
+//! A kqueue. `poll` finds it readable while it has events, and a forked child does not inherit it.
+
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::sync::Arc;
+use std::time::Duration;
+use std::{io, ptr};
+
+const BATCH: usize = 256;
+
+/// So that a storm of forks cannot keep the keeper from its owner.
+const MAX_BATCHES: usize = 64;
+
+const NO_EVENT: libc::kevent = libc::kevent {
+    ident: 0,
+    filter: 0,
+    flags: 0,
+    fflags: 0,
+    data: 0,
+    udata: ptr::null_mut(),
+};
+
+pub struct Kqueue(pub Arc<OwnedFd>);
+
+#[derive(Default)]
+pub struct Events {
+    /// A process forked or ran an exec, or the alarm went off.
+    pub calls_for_listing: bool,
+    pub exited: Vec<u32>,
+}
+
+impl Kqueue {
+    pub fn new() -> io::Result<Self> {
+        // SAFETY: `kqueue` has no preconditions.
+        match unsafe { libc::kqueue() } {
+            -1 => Err(io::Error::last_os_error()),
+            // SAFETY: the descriptor is new, and nothing else owns it.
+            fd => Ok(Self(Arc::new(unsafe { OwnedFd::from_raw_fd(fd) }))),
+        }
+    }
+
+    /// It fails with `ESRCH` from the start of the process's exit, while its files are still open.
+    /// `NOTE_EXIT` comes after they are closed, but before the process can be reaped.
+    pub fn watch_process(&self, pid: u32, notes: u32) -> io::Result<()> {
+        self.add(libc::kevent {
+            ident: pid as usize,
+            filter: libc::EVFILT_PROC,
+            fflags: notes,
+            ..NO_EVENT
+        })
+    }
+
+    /// The event comes even if the signal is blocked or ignored.
+    pub fn watch_signal(&self, number: i32) -> io::Result<()> {
+        self.add(libc::kevent {
+            ident: number as usize,
+            filter: libc::EVFILT_SIGNAL,
+            ..NO_EVENT
+        })
+    }
+
+    /// Replaces an alarm that has not gone off.
+    pub fn set_alarm(&self, after: Duration) -> io::Result<()> {
+        self.add(libc::kevent {
+            filter: libc::EVFILT_TIMER,
+            flags: libc::EV_ONESHOT,
+            data: after.as_millis() as isize,
+            ..NO_EVENT
+        })
+    }
+
+    fn add(&self, mut change: libc::kevent) -> io::Result<()> {
+        change.flags |= libc::EV_ADD | libc::EV_CLEAR;
+        self.exchange(&[change], &mut []).map(drop)
+    }
+
+    pub fn take_events(&self) -> Events {
+        let mut events = Events::default();
+        let mut room = [NO_EVENT; BATCH];
+        for _ in 0..MAX_BATCHES {
+            let count = self.exchange(&[], &mut room).unwrap_or(0);
+            for &libc::kevent {
+                ident,
+                filter,
+                fflags,
+                ..
+            } in &room[..count]
+            {
+                let notes = if filter == libc::EVFILT_PROC {
+                    fflags
+                } else {
+                    0
+                };
+                events.calls_for_listing |= filter == libc::EVFILT_TIMER
+                    || notes & (libc::NOTE_FORK | libc::NOTE_EXEC) != 0;
+                events
+                    .exited
+                    .extend((notes & libc::NOTE_EXIT != 0).then_some(ident as u32));
+            }
+            if count < BATCH {
+                break;
+            }
+        }
+        events
+    }
+
+    /// It never blocks.
+    fn exchange(&self, changes: &[libc::kevent], room: &mut [libc::kevent]) -> io::Result<usize> {
+        let at_once = libc::timespec {
+            tv_sec: 0,
+            tv_nsec: 0,
+        };
+        // SAFETY: both lists have the lengths that are given.
+        let count = unsafe {
+            libc::kevent(
+                self.0.as_raw_fd(),
+                changes.as_ptr(),
+                changes.len() as i32,
+                room.as_mut_ptr(),
+                room.len() as i32,
+                &at_once,
+            )
+        };
+        usize::try_from(count).map_err(|_| io::Error::last_os_error())
+    }
+}

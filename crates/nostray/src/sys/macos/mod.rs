@@ -1,0 +1,26 @@
+//! macOS: unique ids, a kqueue and inherited clues. Nothing proves a tree empty.
+//!
+//! The decisions are in [`portable::family`](super::portable::family); this module asks the kernel.
+
+mod clues;
+mod enclosure;
+mod host;
+mod inspect;
+mod kernel;
+mod kqueue;
+mod libproc;
+mod records;
+mod responsibility;
+mod terminal;
+mod watch;
+
+pub use enclosure::{Backstop, TreeEnclosure};
+pub use host::{
+    SEND_FLAGS, ScopeListener, close_descriptors, forbid_core_dump, last_signal, own_executable,
+    peer_pid, prepare_launched_keeper, socket_pair,
+};
+pub use inspect::{command_line, details, variable_reader};
+pub use kernel::{lineage, sight, signal};
+pub use responsibility::take_responsibility;
+pub use terminal::is_from_terminal;
+pub use watch::{ExitWatch, wait_gone};

@@ -1,0 +1,116 @@
+use super::*;
+
+/// Moves to the next pid, as a process does that wants to stay unseen.
+fn hop(mac: &Mac, pid: u32) {
+    mac.fork(pid, pid + 1);
+    mac.vanish(pid);
+}
+
+#[test]
+fn a_member_that_forks_and_leaves_during_a_listing_hides_nobody() {
+    for call in [Call::Numbers(ROOT), Call::Look(ROOT)] {
+        let (mac, mut family) = start();
+        mac.before(call, |mac| hop(mac, ROOT));
+        assert_eq!(members(&mut family, &mac), [ROOT + 1], "{call:?}");
+    }
+}
+
+#[test]
+fn nor_does_one_whose_pid_is_recycled_at_once() {
+    let (mac, mut family) = start();
+    mac.before(Call::Numbers(ROOT), |mac| {
+        hop(mac, ROOT);
+        mac.fork(SERVER, ROOT);
+    });
+    assert_eq!(members(&mut family, &mac), [ROOT + 1]);
+}
+
+#[test]
+fn nor_does_an_orphan_that_leaves_before_it_is_recognised() {
+    for (call, leave) in [
+        (Call::Numbers(101), Mac::vanish as fn(&Mac, u32)),
+        (Call::Shows(101), Mac::exit),
+    ] {
+        let (mac, mut family) = start();
+        give_clues(&mac, ROOT);
+        mac.fork_twice(ROOT, 101);
+        mac.before(call, move |mac| {
+            mac.fork(101, 102);
+            leave(mac, 101);
+        });
+        assert_eq!(members(&mut family, &mac), [ROOT, 102], "{call:?}");
+    }
+}
+
+#[test]
+fn a_fork_just_before_the_watch_is_found() {
+    let (mac, mut family) = start();
+    mac.fork(ROOT, 101);
+    mac.before(Call::Watch(101), |mac| mac.fork(101, 102));
+    assert_eq!(members(&mut family, &mac), [ROOT, 101, 102]);
+}
+
+#[test]
+fn a_member_that_never_stands_still_leaves_the_listing_incomplete() {
+    let (mac, mut family) = start();
+    give_clues(&mac, ROOT);
+    for pid in ROOT..ROOT + 100 {
+        mac.before(Call::Numbers(pid), move |mac| hop(mac, pid));
+    }
+    let listing = family.list(&mac).unwrap();
+    assert_eq!((running(&listing), listing.complete), (vec![], false));
+}
+
+#[test]
+fn a_member_runs_until_its_exit_is_over_and_then_is_a_zombie() {
+    let (mac, mut family) = start();
+    mac.edit(ROOT, |root| root.is_exiting = true);
+    assert_eq!(members(&mut family, &mac), [ROOT]);
+    mac.exit(ROOT);
+    assert_eq!(members(&mut family, &mac), [0; 0]);
+    assert_eq!(family.list(&mac).unwrap().processes.len(), 1);
+}
+
+#[test]
+fn a_member_whose_query_fails_is_still_running() {
+    for call in [Call::Numbers(ROOT), Call::Look(ROOT)] {
+        for kind in [ErrorKind::OutOfMemory, ErrorKind::PermissionDenied] {
+            let (mac, mut family) = start();
+            mac.failures.borrow_mut().insert(call, kind);
+            let listing = family.list(&mac).unwrap();
+            assert_eq!((running(&listing), listing.complete), (vec![ROOT], false));
+            assert!(listing.processes[0].id.is(mac.id(ROOT)));
+        }
+    }
+}
+
+#[test]
+fn a_newborn_whose_query_fails_is_found_later_although_its_parent_is_gone() {
+    let (mac, mut family) = start();
+    mac.fork(ROOT, 101);
+    mac.vanish(ROOT);
+    mac.failures
+        .borrow_mut()
+        .insert(Call::Numbers(101), ErrorKind::OutOfMemory);
+    assert!(!family.list(&mac).unwrap().complete);
+    mac.failures.borrow_mut().clear();
+    assert_eq!(members(&mut family, &mac), [101]);
+}
+
+#[test]
+fn a_failed_list_of_pids_is_no_empty_tree() {
+    let (mac, mut family) = start();
+    mac.failures
+        .borrow_mut()
+        .insert(Call::Pids, ErrorKind::OutOfMemory);
+    assert!(family.list(&mac).is_err());
+}
+
+#[test]
+fn what_a_sandbox_hides_does_not_block_the_verdict() {
+    let (mac, mut family) = start();
+    mac.failures
+        .borrow_mut()
+        .insert(Call::Numbers(SERVER), ErrorKind::PermissionDenied);
+    assert_eq!(members(&mut family, &mac), [ROOT]);
+}
