@@ -7,7 +7,8 @@ mod recipes;
 
 use nostray_suite::{FAILED, Guard, stage};
 
-nostray_test::guard_suite!();
+// The keepers of a killed run are still leaving when its test ends.
+nostray_test::guard_suite!(settle = nostray_test::budget());
 
 #[test]
 fn bad_usage_is_refused_with_its_cause() {

@@ -6,4 +6,5 @@ mod helper;
 mod project;
 mod suite;
 
-nostray_test::guard_suite!();
+// The keepers of a killed run are still leaving when its test ends.
+nostray_test::guard_suite!(settle = nostray_test::budget());
