@@ -1,7 +1,7 @@
 // `test: { runner: "nostray/vitest" }`
 
 import * as vitest from "vitest";
-import type { RunnerTask, RunnerTestFile, RunnerTestSuite } from "vitest";
+import type { RunnerTask, RunnerTaskResultPack, RunnerTestFile, RunnerTestSuite } from "vitest";
 import { fileName, guarded, Scope } from "./scope.js";
 import { scopeSharedFixtures } from "./vitest-fixtures.js";
 
@@ -11,6 +11,11 @@ const OLD_RUNNERS = "vitest/runners";
 const TestRunner =
   (vitest as Partial<typeof vitest>).TestRunner ??
   ((await import(OLD_RUNNERS)) as { VitestTestRunner: typeof vitest.TestRunner }).VitestTestRunner;
+
+/** Vitest adds this method to a runner. */
+interface Reporting {
+  onTaskUpdate?(results: RunnerTaskResultPack[], events: never[]): Promise<void>;
+}
 
 class GuardedRunner extends TestRunner {
   readonly #scopes = new Map<RunnerTask, Scope>();
@@ -47,6 +52,8 @@ class GuardedRunner extends TestRunner {
   override async onAfterRunSuite(suite: RunnerTestSuite): Promise<void> {
     for (const child of suite.tasks) await this.#end(child, suite);
     await this.#end(suite);
+    // Vitest 3 has sent the suite's result by now.
+    if (suite.result?.errors) await (this as Reporting).onTaskUpdate?.([[suite.id, suite.result, suite.meta]], []);
     await super.onAfterRunSuite(suite);
   }
 

@@ -51,7 +51,8 @@ export function run(t, runner, args, { guard = [], env = {} } = {}) {
   const inherited = Object.entries(process.env).filter(([name]) => !/^(NOSTRAY_|NODE_TEST_)/.test(name));
 
   const command = [process.execPath, ...COMMANDS[runner](results), ...args];
-  if (guard) command.unshift(process.env.NOSTRAY_BIN, "run", "--settle=50ms", `--json=${report}`, ...guard, "--");
+  const options = ["--settle=50ms", "--timeout=5m", `--json=${report}`];
+  if (guard) command.unshift(process.env.NOSTRAY_BIN, "run", ...options, ...guard, "--");
   const { status, stdout, stderr, error } = spawnSync(command[0], command.slice(1), {
     cwd: join(install(t), runner),
     env: { ...Object.fromEntries(inherited), RESULTS: results, STRAY_LEDGER: ledger, ...env },

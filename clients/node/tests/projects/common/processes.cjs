@@ -23,7 +23,7 @@ async function start(label, options = {}) {
 
 async function stop(child) {
   child.ref();
-  child.kill();
+  if (!child.kill()) throw new Error("it was stopped too early");
   await once(child, "exit");
 }
 
