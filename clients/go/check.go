@@ -1,0 +1,77 @@
+package nostray
+
+import (
+	"errors"
+	"reflect"
+	"testing"
+)
+
+// Check fails t if it leaves a process running, and stops that process. It looks after the test's
+// subtests and later cleanups have finished, so call it first, but after t.Parallel.
+//
+// A parallel test answers only for the commands that it starts with [Env].
+//
+// Check needs a guard, from [Main] or from `nostray run`. Without one it only logs that.
+func Check(t testing.TB, opts ...Option) {
+	t.Helper()
+	if !isGuarded() {
+		t.Log("nostray: not checking for leaks: no guard is running")
+		return
+	}
+	concurrent := isParallel(t)
+	scope, err := begin(request{Name: testName(t), Concurrent: concurrent, Allow: collect(opts).allow})
+	if errors.Is(err, errNeverReached) {
+		t.Logf("nostray: not checking for leaks: %v", err)
+		return
+	}
+	if err != nil {
+		t.Fatalf("nostray: cannot check this test: %v", err)
+	}
+	t.Cleanup(func() {
+		t.Helper()
+		if !concurrent && isParallel(t) {
+			// Other tests ran while this one waited, and its scope took their processes in.
+			// Ending it would stop them, so they are left to the end of the run.
+			t.Error(errors.Join(errors.New("nostray: call Check after t.Parallel"), scope.abandon()))
+			return
+		}
+		switch verdict, err := scope.end(); {
+		case err != nil:
+			t.Errorf("nostray: cannot check this test: %v", err)
+		case verdict.Failed:
+			t.Error(verdict.Report)
+		case verdict.Report != "":
+			t.Log(verdict.Report)
+		}
+	})
+}
+
+// Env returns this process's environment with an entry that names t, for [os/exec.Cmd].Env.
+// It is how a process is traced to one of several parallel tests.
+func Env(t testing.TB) []string {
+	return append(environWithoutLabel(), labelVariable+"="+testName(t))
+}
+
+func testName(t testing.TB) string {
+	return scopeName(packagePath() + "." + t.Name())
+}
+
+// isParallel reports whether t or a test around it has called Parallel. The testing package
+// offers no way to ask, short of t.Setenv, which would forbid a later t.Parallel. If its fields
+// ever change, the answer is yes: that can miss a leak, but never blames the wrong test.
+func isParallel(t testing.TB) bool {
+	for test := reflect.ValueOf(t); test.Kind() == reflect.Pointer; {
+		if test.IsNil() {
+			return false
+		}
+		if test.Elem().Kind() != reflect.Struct {
+			break
+		}
+		flag := test.Elem().FieldByName("isParallel")
+		if flag.Kind() != reflect.Bool || flag.Bool() {
+			break
+		}
+		test = test.Elem().FieldByName("parent")
+	}
+	return true
+}

@@ -1,0 +1,3 @@
+module nostray
+
+go 1.21

@@ -1,0 +1,131 @@
+package nostray_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"testing"
+)
+
+func shopFailures() []string {
+	return []string{
+		"shop", "shop.TestLeak", "shop.TestDaemon", "shop.TestOrdinaryFailure",
+		"shop.TestGoodSuite", "shop.TestGoodSuite/leaks", "shop.TestLeakySuite",
+	}
+}
+
+func TestMainStartsItsOwnGuard(t *testing.T) {
+	p := newProject(t)
+	p.goTest(nil, "./shop")
+	p.expectFailed(shopFailures()...)
+	p.expectOutput(strconv.Itoa(p.pid("plain-leak")))
+	p.expectOutput("its own failure")
+}
+
+func TestPackagesAndTestsInParallelUnderOneGuard(t *testing.T) {
+	p := newProject(t)
+	p.goTest(p.guard(), "-p=3", "./shop", "./parallel", "./leakymain")
+	p.expectFailed(append(shopFailures(), "leakymain",
+		"parallel", "parallel.TestLeak", "parallel.TestGroup", "parallel.TestGroup/serial")...)
+	p.expect("blame", p.blame(), map[string]string{
+		"plain-leak":    "shop.TestLeak",
+		"daemon":        "shop.TestDaemon",
+		"subtest-leak":  "shop.TestGoodSuite/leaks",
+		"suite-leak":    "shop.TestLeakySuite",
+		"parallel-leak": "parallel.TestLeak",
+		"group-leak":    "parallel.TestGroup/serial",
+		"unlabelled":    "parallel",
+		"package-leak":  "leakymain",
+	})
+}
+
+func TestALeakOutsideAnyTestFailsThePackage(t *testing.T) {
+	p := newProject(t)
+	p.goTest(nil, "./leakymain")
+	p.expectFailed("leakymain")
+	p.expectOutput(strconv.Itoa(p.pid("package-leak")))
+}
+
+func TestWarnReportsAndPasses(t *testing.T) {
+	p := newProject(t)
+	p.env = append(p.env, "NOSTRAY_ON_LEAK=warn")
+	p.goTest(nil, "-run=^TestLeak$", "./shop")
+	p.expectFailed()
+	p.expectOutput(strconv.Itoa(p.pid("plain-leak")))
+}
+
+func TestRedis(t *testing.T) {
+	if _, err := exec.LookPath("redis-server"); err != nil {
+		if os.Getenv("CI") == "true" && runtime.GOOS != "windows" {
+			t.Fatal(err)
+		}
+		t.Skip("needs redis-server")
+	}
+	p := newProject(t)
+	p.goTest(p.guard(), "./servers")
+	p.expectFailed("servers", "servers.TestRedis")
+	p.expect("blame", p.blame()["redis"], "servers.TestRedis")
+}
+
+func TestExecGuardsAPackageWithoutMain(t *testing.T) {
+	p := newProject(t)
+	p.goTest(nil, "-exec", "'"+binary()+"' run --", "-run=WithoutMain", "./nomain")
+	p.expectFailed("nomain", "nomain.TestLeakWithoutMain")
+}
+
+func TestAKilledRunnerStillNamesTheTest(t *testing.T) {
+	p := newProject(t)
+	p.goTest(p.guard(), "-run=Kills", "./nomain")
+	p.expect("still running", p.running(), []string(nil))
+	p.expect("blame", p.blame(), map[string]string{"orphan": "nomain.TestKillsItsRunner"})
+}
+
+func TestCheckBeforeParallelIsRefusedAndHarmsNobody(t *testing.T) {
+	p := newProject(t)
+	p.goTest(nil, "./misuse")
+	p.expectFailed("misuse", "misuse.TestCheckBeforeParallel")
+	p.expectOutput("call Check after t.Parallel")
+	p.expectOutput("the bystander runs: true")
+}
+
+func TestHelperProcessesAreLeftAlone(t *testing.T) {
+	p := newProject(t)
+	p.goTest(nil, "./helper")
+	p.expectFailed()
+	p.expect("strays started", p.names(), []string{"bare", "inherited"})
+}
+
+func TestTheCommandIsFoundOnPath(t *testing.T) {
+	p := newProject(t)
+	path := filepath.Dir(binary()) + string(os.PathListSeparator) + os.Getenv("PATH")
+	p.env = append(p.env, "NOSTRAY_BIN=", "PATH="+path)
+	p.goTest(nil, "./leakymain")
+	p.expectFailed("leakymain")
+}
+
+func TestWithoutTheCommandTestsRunWithAWarning(t *testing.T) {
+	p := newProject(t)
+	p.env = append(p.env, "NOSTRAY_BIN=", "PATH="+t.TempDir())
+	p.goTest(nil, "./leakymain")
+	p.expect("status", p.status, 0)
+	p.expect("still running", p.running(), []string{"package-leak"})
+	p.expectOutput("nostray: not checking for leaks")
+}
+
+func TestAWrongNostrayBinFails(t *testing.T) {
+	p := newProject(t)
+	p.env = append(p.env, "NOSTRAY_BIN=no/such")
+	p.goTest(nil, "./leakymain")
+	p.expectFailed("leakymain")
+	p.expectOutput("cannot run no/such")
+}
+
+func TestAnAddressLeftOverFromAnotherRunOnlyWarns(t *testing.T) {
+	p := newProject(t)
+	p.env = append(p.env, "NOSTRAY_SOCKET="+filepath.Join(t.TempDir(), "gone"))
+	p.goTest(nil, "-run=Tidy", "./shop")
+	p.expectFailed()
+	p.expectOutput("cannot reach the keeper")
+}

@@ -1,0 +1,201 @@
+"""A scope around each test, and around each fixture that is wider than a test."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Generator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import pytest
+
+from . import _reports, _scopes
+from ._connection import KeeperError
+from ._scopes import Keeper, Scope, Verdict
+from ._timeouts import Timeouts
+
+if TYPE_CHECKING:
+    from _pytest.fixtures import FixtureDef, SubRequest
+    from _pytest.nodes import Node
+
+# pytest wraps setUpClass, setup_module and their kin in fixtures with names like this.
+_GENERATED_FIXTURE = re.compile(r"_(?:unittest|xunit)_(\w+?)_fixture_")
+
+
+def install(config: pytest.Config, address: str) -> None:
+    try:
+        keeper = Keeper(address)
+        config.add_cleanup(keeper.close)
+        # Only an answer shows that this process is a member: the variable may be left over
+        # from a run that has ended, or have been carried into a container.
+        _scopes.end(keeper.begin("pytest", "fixture"))
+    except KeeperError as error:
+        print(f"nostray: not checking each test: {error}", file=sys.stderr)
+        return
+    config.pluginmanager.register(Checks(config, keeper), "nostray-checks")
+
+
+@dataclass
+class _Test:
+    item: pytest.Item
+    scope: Scope | None = None
+    verdict: Verdict | None = None
+    has_failed: bool = False
+    is_tearing_down: bool = False
+
+
+class Checks:
+    def __init__(self, config: pytest.Config, keeper: Keeper) -> None:
+        self._keeper = keeper
+        self._postponement = _reports.Postponement(config)
+        self._summary = _reports.Summary()
+        self._timeouts = Timeouts()
+        config.pluginmanager.register(self._summary)
+        config.pluginmanager.register(self._timeouts)
+        self._test: _Test | None = None
+        self._finished_fixtures: list[Scope] = []
+        self._fixture_verdicts: list[Verdict] = []
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, object, object]:
+        self._abandon_test()
+        self._test = _Test(item)
+        try:
+            self._test.scope = self._begin(item.nodeid, "test", item)
+        except (KeeperError, TypeError):
+            # Other plugins' teardown hooks rely on their set-up hooks having run.
+            yield
+            raise
+        return (yield)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_teardown(self) -> None:
+        if self._test:
+            self._test.is_tearing_down = True
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        test = self._test
+        if test is None or test.item is not item:
+            return report
+        if report.when == "teardown":
+            self._conclude(test, report)
+        elif report.when == "call" or not report.passed:
+            # A failure is announced on time: `-x` and fixtures act on it during the teardown.
+            test.has_failed = report.failed
+            self._postponement.hold(None if report.failed else report)
+        return report
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_fixture_setup(
+        self, fixturedef: FixtureDef[object], request: SubRequest
+    ) -> Generator[None, object, object]:
+        if fixturedef.scope == "function":
+            return (yield)
+        scope = self._begin(_fixture_name(fixturedef, request.node), "fixture", request.node)
+        if scope is None:
+            return (yield)
+        # Finalizers run newest first, so these two enclose the fixture's own.
+        request.addfinalizer(lambda: self._after_fixture_teardown(scope))
+        try:
+            return (yield)
+        finally:
+            request.addfinalizer(lambda: self._before_fixture_teardown(scope))
+            _scopes.leave(scope)
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_sessionfinish(self) -> Generator[None, object, object]:
+        # After `-x` or Ctrl-C, pytest tears the remaining fixtures down in this hook.
+        if self._test:
+            self._test.is_tearing_down = True
+            self._postponement.release(self._test.item)
+        try:
+            return (yield)
+        finally:
+            self._abandon_test()
+            self._end_finished_fixtures()
+            self._summary.add(self._fixture_verdicts)
+
+    def _begin(self, name: str, kind: str, node: Node) -> Scope | None:
+        allow: list[str] = []
+        for marker in node.iter_markers():
+            if marker.name == "nostray_shared":
+                return None
+            if marker.name == "nostray_allow":
+                if marker.kwargs or not all(isinstance(text, str) for text in marker.args):
+                    raise TypeError('nostray_allow takes only texts, as in nostray_allow("redis")')
+                allow.extend(marker.args or [""])
+        return self._keeper.begin(name, kind, allow)
+
+    def _end(self, scope: Scope) -> Verdict:
+        try:
+            return self._timeouts.end_untimed(scope)
+        except KeeperError as error:
+            return Verdict(scope.name, True, f"nostray: cannot check {scope.name}: {error}")
+
+    def _end_test(self, test: _Test) -> None:
+        scope, test.scope = test.scope, None
+        if scope:
+            test.verdict = self._end(scope)
+
+    def _abandon_test(self) -> None:
+        """Close a test that never got its teardown report."""
+        test, self._test = self._test, None
+        if test:
+            self._end_test(test)
+            self._postponement.release(test.item)
+            if test.verdict and test.verdict.report:
+                self._summary.add([test.verdict])
+
+    def _before_fixture_teardown(self, scope: Scope) -> None:
+        # The test's own fixtures are done. Judge it now, or the last test of a module would get
+        # away with a leak that the others are blamed for.
+        if self._test and self._test.is_tearing_down:
+            self._end_test(self._test)
+        _scopes.enter(scope)
+
+    def _after_fixture_teardown(self, scope: Scope) -> None:
+        _scopes.leave(scope)
+        # Usually its check waits for the fixtures that end with it, since one of them may stop
+        # what this one started. But when it makes way for its next parameter, that needs the port.
+        self._finished_fixtures.append(scope)
+        if self._test and not self._test.is_tearing_down:
+            self._end_finished_fixtures()
+
+    def _end_finished_fixtures(self) -> None:
+        while self._finished_fixtures:
+            verdict = self._end(self._finished_fixtures.pop(0))
+            if verdict.report:
+                self._fixture_verdicts.append(verdict)
+
+    def _conclude(self, test: _Test, teardown: pytest.TestReport) -> None:
+        self._end_test(test)
+        self._end_finished_fixtures()
+        self._test = None
+
+        verdict = test.verdict
+        if verdict and verdict.failed and not test.has_failed:
+            _reports.fail(self._postponement.report or teardown, verdict.report)
+        elif verdict and verdict.report:
+            _reports.note(teardown, verdict.report)
+        self._postponement.release(test.item)
+
+        while self._fixture_verdicts:
+            verdict = self._fixture_verdicts.pop(0)
+            if not verdict.failed:
+                _reports.note(teardown, verdict.report)
+                continue
+            if teardown.passed:
+                # The heading then reads "ERROR at teardown of" the fixture, not its last user.
+                teardown.location = (*teardown.location[:2], f"fixture {verdict.name}")
+            _reports.fail(teardown, verdict.report)
+
+
+def _fixture_name(fixturedef: FixtureDef[object], node: Node) -> str:
+    generated = _GENERATED_FIXTURE.match(fixturedef.argname)
+    name = generated[1] if generated else fixturedef.argname
+    return name if isinstance(node, pytest.Session) else f"{node.nodeid}::{name}"

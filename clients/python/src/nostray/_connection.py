@@ -1,0 +1,85 @@
+"""One connection to the keeper: a JSON line out, a JSON line back."""
+
+from __future__ import annotations
+
+import io
+import os
+import socket
+import sys
+import time
+
+# Bound now, so that a test which patches the json module does not reach them.
+from json import JSONDecoder, JSONEncoder
+from typing import Any
+
+_encode = JSONEncoder(separators=(",", ":")).encode
+_decode = JSONDecoder().decode
+
+
+class KeeperError(Exception):
+    """The keeper cannot be reached, or refused a request."""
+
+
+class Connection:
+    def __init__(self, address: str) -> None:
+        try:
+            self._stream = _open(address)
+        except OSError as error:
+            raise KeeperError(f"cannot reach the keeper in NOSTRAY_SOCKET: {error}") from error
+        self._lines = io.BufferedReader(self._stream)
+        self._unanswered = 0
+
+    def ask(self, request: dict[str, object]) -> dict[str, Any]:
+        line = b""
+        try:
+            unsent = _encode({"v": 1, **request}).encode() + b"\n"
+            while unsent:
+                unsent = unsent[self._stream.write(unsent) :]
+            self._unanswered += 1
+            # More than one if Ctrl-C or a test's alarm interrupted an earlier wait.
+            while self._unanswered:
+                line = self._lines.readline()
+                self._unanswered -= 1
+        except OSError as error:
+            raise KeeperError(f"lost the keeper: {error}") from error
+        if not line.endswith(b"\n"):
+            raise KeeperError("the keeper closed the connection")
+        try:
+            answer: dict[str, Any] = _decode(line.decode())
+        except ValueError as error:
+            raise KeeperError(f"the keeper's answer is not JSON: {line[:80]!r}") from error
+        if "error" in answer:
+            raise KeeperError(f"the keeper refused `{request['op']}`: {answer['error']}")
+        return answer
+
+    def close(self) -> None:
+        self._lines.close()
+
+
+if sys.platform == "win32":
+    _PIPE_BUSY_SECONDS = 10
+
+    def _open(address: str) -> io.FileIO:
+        deadline = time.monotonic() + _PIPE_BUSY_SECONDS
+        while True:
+            try:
+                return io.FileIO(address, "r+")
+            except (FileNotFoundError, PermissionError):
+                raise
+            except OSError:
+                # Another worker took the listening instance, and the keeper is making the next.
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.005)
+
+else:
+
+    def _open(address: str) -> io.FileIO:
+        with socket.socket(socket.AF_UNIX, socket.SOCK_STREAM) as stream:
+            stream.settimeout(None)  # whatever socket.setdefaulttimeout() said
+            stream.connect("\0" + address[1:] if address.startswith("@") else address)
+            # A plain file from here on, out of reach of suites that patch or forbid sockets.
+            descriptor = stream.detach()
+        # gevent's sockets only pretend to block.
+        os.set_blocking(descriptor, True)
+        return io.FileIO(descriptor, "r+")

@@ -1,0 +1,32 @@
+"""Keeps the settle and the grace off pytest-timeout's clock."""
+
+from __future__ import annotations
+
+import pytest
+
+from . import _scopes
+
+
+class Timeouts:
+    def __init__(self) -> None:
+        self._running: tuple[pytest.Item, object] | None = None
+
+    # Both hooks only watch: a result of None leaves the work to pytest-timeout.
+    @pytest.hookimpl(optionalhook=True, tryfirst=True)
+    def pytest_timeout_set_timer(self, item: pytest.Item, settings: object) -> None:
+        self._running = (item, settings)
+
+    @pytest.hookimpl(optionalhook=True, tryfirst=True)
+    def pytest_timeout_cancel_timer(self) -> None:
+        self._running = None
+
+    def end_untimed(self, scope: _scopes.Scope) -> _scopes.Verdict:
+        """End `scope` with the timer stopped. What follows gets a fresh one."""
+        if self._running is None:
+            return _scopes.end(scope)
+        item, settings = self._running
+        item.config.hook.pytest_timeout_cancel_timer(item=item)
+        try:
+            return _scopes.end(scope)
+        finally:
+            item.config.hook.pytest_timeout_set_timer(item=item, settings=settings)

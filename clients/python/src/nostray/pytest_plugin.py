@@ -1,0 +1,45 @@
+"""What pytest loads on every run. Without a guard it only declares an option and two markers."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Generator
+
+import pytest
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.getgroup("nostray").addoption(
+        "--nostray",
+        action="store_true",
+        help="run under `nostray run`, and fail each test that leaves a process running",
+    )
+
+
+# The outermost wrapper runs before pytest redirects descriptors 0 to 2 or imports a conftest.
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, object, None]:
+    if early_config.known_args_namespace.nostray and not os.environ.get("NOSTRAY_SOCKET"):
+        from . import _launch
+
+        _launch.restart_under_guard(early_config)
+    yield
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line(
+        "markers",
+        "nostray_allow(*texts): stop what this test leaves running without failing it; "
+        "with texts, only processes whose command line contains one",
+    )
+    config.addinivalue_line(
+        "markers",
+        "nostray_shared: what this test starts may serve later tests, "
+        "and is checked when the run ends",
+    )
+    address = os.environ.get("NOSTRAY_SOCKET")
+    if address:
+        from . import _checks, _launch
+
+        os.environ.pop(_launch.RESTARTED, None)
+        _checks.install(config, address)

@@ -1,0 +1,56 @@
+import pytest
+import strays
+
+
+@pytest.mark.nostray_allow
+def test_allows_all():
+    strays.start("anything")
+
+
+@pytest.mark.nostray_allow("expected-one")
+@pytest.mark.nostray_allow("expected-two")
+def test_allows_by_text():
+    strays.start("expected-one")
+    strays.start("expected-two")
+
+
+def test_allowed_processes_are_gone():
+    assert not strays.running()
+
+
+@pytest.mark.nostray_allow("expected-one")
+def test_allows_another():
+    strays.start("surprise")
+
+
+@pytest.mark.nostray_allow(["a", "list"])
+def test_bad_marker():
+    pass
+
+
+@pytest.mark.nostray_allow("class-wide")
+class TestWiderFixture:
+    @pytest.fixture(scope="class")
+    @staticmethod
+    def service():
+        strays.start("class-wide")
+
+    def test_user(self, service):
+        pass
+
+
+@pytest.fixture(scope="module")
+def on_demand():
+    started = []
+    yield started
+    for process in started:
+        strays.stop(process)
+
+
+@pytest.mark.nostray_shared
+def test_starts_a_shared_service(on_demand):
+    on_demand.append(strays.start("shared"))
+
+
+def test_uses_it(on_demand):
+    assert on_demand[0].poll() is None
