@@ -11,6 +11,7 @@ import pytest
 SERIAL_AND_PARALLEL = pytest.mark.parametrize(
     "mode", [[], ["-n2", "--dist=loadfile"]], ids=["serial", "xdist"]
 )
+FORK_WITH_THREADS = "-Wignore:This process:DeprecationWarning"
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs fork or SIGALRM")
 
 
@@ -55,12 +56,18 @@ def test_redis(runner, mode):
 
 
 def test_multiprocessing_workers_are_blamed_and_janitors_are_not(runner):
-    run = runner.guarded("workers", "-W", "ignore:.*fork:DeprecationWarning")
+    run = runner.guarded("workers/test_workers.py", FORK_WITH_THREADS)
     methods = multiprocessing.get_all_start_methods()
     assert run.outcomes() == {f"test_workers::test_leak[{m}]": "failure" for m in methods}
     assert run.blame() == {
         f"worker-{m}": f"workers/test_workers.py::test_leak[{m}]" for m in methods
     }
+
+
+def test_a_leaked_pool_neither_refills_nor_hangs_the_exit(runner):
+    run = runner.guarded("workers/test_pools.py", FORK_WITH_THREADS)
+    assert run.outcomes() == {"test_pools::test_leaks_a_pool": "failure"}
+    assert set(run.blame().values()) == {"workers/test_pools.py::test_leaks_a_pool"}
 
 
 def test_wider_fixtures(runner):
@@ -121,10 +128,11 @@ def test_warn_passes_even_where_warnings_are_errors(runner):
     assert str(run.pid("beside")) in summary
 
 
-def test_pytest_inside_a_test(runner):
+def test_a_pytest_that_a_test_runs_is_left_alone_and_that_test_answers_for_it(runner):
     run = runner.guarded("outcomes/test_nested.py", "-p", "pytester")
-    assert run.outcomes() == {"test_nested::test_leaks_after_an_inner_run": "failure"}
-    assert run.blame()["outer"] == "outcomes/test_nested.py::test_leaks_after_an_inner_run"
+    tests = {how: f"test_runs_pytest_inside[{how}]" for how in ["inprocess", "subprocess"]}
+    assert run.outcomes() == {f"test_nested::{test}": "failure" for test in tests.values()}
+    assert run.blame() == {how: f"outcomes/test_nested.py::{test}" for how, test in tests.items()}
 
 
 def test_a_leak_is_rerun_like_any_failure(runner):
@@ -134,9 +142,9 @@ def test_a_leak_is_rerun_like_any_failure(runner):
 
 @posix_only
 def test_each_test_in_a_fork(runner):
-    run = runner.guarded("shop/test_plain.py", "--forked", "-k", "tidy or leak or cleans")
-    assert run.outcomes() == {"test_plain::test_leak": "failure"}
-    assert run.blame() == {"plain-leak": "shop/test_plain.py::test_leak"}
+    run = runner.guarded("forking", FORK_WITH_THREADS)
+    assert run.outcomes() == {"test_forked::test_leak": "failure"}
+    assert run.blame() == {"from-a-fork": "forking/test_forked.py::test_leak"}
 
 
 @posix_only

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import sys
 from collections.abc import Generator
@@ -10,9 +11,9 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from . import _reports, _scopes
+from . import _reports
 from ._connection import KeeperError
-from ._scopes import Keeper, Scope, Verdict
+from ._scopes import Scope, Scopes, Verdict
 from ._timeouts import Timeouts
 
 if TYPE_CHECKING:
@@ -21,19 +22,29 @@ if TYPE_CHECKING:
 
 # pytest wraps setUpClass, setup_module and their kin in fixtures with names like this.
 _GENERATED_FIXTURE = re.compile(r"_(?:unittest|xunit)_(\w+?)_fixture_")
+# A pytest that a test runs is the thing under test, and what it leaves is that test's to answer
+# for. It finds its guard's address here and stays inert, unless it has a guard of its own.
+_RUNNING_UNDER = "NOSTRAY_PYTEST_RUNNING_UNDER"
 
 
 def install(config: pytest.Config, address: str) -> None:
+    if os.environ.get(_RUNNING_UNDER) == address:
+        return
     try:
-        keeper = Keeper(address)
-        config.add_cleanup(keeper.close)
+        scopes = Scopes(address)
+        config.add_cleanup(scopes.close)
         # Only an answer shows that this process is a member: the variable may be left over
         # from a run that has ended, or have been carried into a container.
-        _scopes.end(keeper.begin("pytest", "fixture"))
+        scopes.end(scopes.begin("pytest", "fixture"))
     except KeeperError as error:
         print(f"nostray: not checking each test: {error}", file=sys.stderr)
         return
-    config.pluginmanager.register(Checks(config, keeper), "nostray-checks")
+    config.pluginmanager.register(Checks(config, scopes, address), "nostray-checks")
+    config.add_cleanup(_forget_guard)
+
+
+def _forget_guard() -> None:
+    os.environ.pop(_RUNNING_UNDER, None)
 
 
 @dataclass
@@ -46,8 +57,10 @@ class _Test:
 
 
 class Checks:
-    def __init__(self, config: pytest.Config, keeper: Keeper) -> None:
-        self._keeper = keeper
+    def __init__(self, config: pytest.Config, scopes: Scopes, address: str) -> None:
+        self._scopes = scopes
+        self._address = address
+        self._has_run_a_test = False
         self._postponement = _reports.Postponement(config)
         self._summary = _reports.Summary()
         self._timeouts = Timeouts()
@@ -59,6 +72,10 @@ class Checks:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, object, object]:
+        if not self._has_run_a_test:
+            # No sooner, or xdist's workers would inherit it from their controller.
+            os.environ[_RUNNING_UNDER] = self._address
+            self._has_run_a_test = True
         self._abandon_test()
         self._test = _Test(item)
         try:
@@ -105,7 +122,7 @@ class Checks:
             return (yield)
         finally:
             request.addfinalizer(lambda: self._before_fixture_teardown(scope))
-            _scopes.leave(scope)
+            self._scopes.leave(scope)
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_sessionfinish(self) -> Generator[None, object, object]:
@@ -129,11 +146,11 @@ class Checks:
                 if marker.kwargs or not all(isinstance(text, str) for text in marker.args):
                     raise TypeError('nostray_allow takes only texts, as in nostray_allow("redis")')
                 allow.extend(marker.args or [""])
-        return self._keeper.begin(name, kind, allow)
+        return self._scopes.begin(name, kind, allow)
 
     def _end(self, scope: Scope) -> Verdict:
         try:
-            return self._timeouts.end_untimed(scope)
+            return self._timeouts.untimed(lambda: self._scopes.end(scope))
         except KeeperError as error:
             return Verdict(scope.name, True, f"nostray: cannot check {scope.name}: {error}")
 
@@ -156,10 +173,10 @@ class Checks:
         # away with a leak that the others are blamed for.
         if self._test and self._test.is_tearing_down:
             self._end_test(self._test)
-        _scopes.enter(scope)
+        self._scopes.enter(scope)
 
     def _after_fixture_teardown(self, scope: Scope) -> None:
-        _scopes.leave(scope)
+        self._scopes.leave(scope)
         # Usually its check waits for the fixtures that end with it, since one of them may stop
         # what this one started. But when it makes way for its next parameter, that needs the port.
         self._finished_fixtures.append(scope)

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import TypeVar
+
 import pytest
 
-from . import _scopes
+T = TypeVar("T")
 
 
 class Timeouts:
@@ -20,13 +23,13 @@ class Timeouts:
     def pytest_timeout_cancel_timer(self) -> None:
         self._running = None
 
-    def end_untimed(self, scope: _scopes.Scope) -> _scopes.Verdict:
-        """End `scope` with the timer stopped. What follows gets a fresh one."""
+    def untimed(self, wait: Callable[[], T]) -> T:
+        """Call `wait` with the timer stopped. What follows gets a fresh one."""
         if self._running is None:
-            return _scopes.end(scope)
+            return wait()
         item, settings = self._running
         item.config.hook.pytest_timeout_cancel_timer(item=item)
         try:
-            return _scopes.end(scope)
+            return wait()
         finally:
             item.config.hook.pytest_timeout_set_timer(item=item, settings=settings)

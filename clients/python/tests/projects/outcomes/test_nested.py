@@ -1,13 +1,16 @@
+import os
+
 import pytest
 import strays
 
 
-def test_runs_pytest_inside(pytester):
-    pytester.makepyfile("import strays\ndef test_inner(): strays.start('inner')")
-    pytester.runpytest_inprocess().assert_outcomes(failed=1)
+@pytest.fixture(params=["inprocess", "subprocess"])
+def inner_leak(request, pytester, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", os.path.dirname(strays.__file__))
+    pytester.makepyfile(f"import strays\ndef test_inner(): strays.start({request.param!r})")
+    getattr(pytester, f"runpytest_{request.param}")().assert_outcomes(passed=1)
+    assert request.param in strays.running()
 
 
-def test_leaks_after_an_inner_run(pytester):
-    pytester.makepyfile("def test_inner(): pass")
-    assert pytester.runpytest_inprocess().ret == pytest.ExitCode.OK
-    strays.start_daemon("outer")
+def test_runs_pytest_inside(inner_leak):
+    pass

@@ -1,5 +1,6 @@
 """Runs inside a guard, with the plugin off: this process is the worker."""
 
+import contextlib
 import multiprocessing
 import os
 import sys
@@ -183,11 +184,17 @@ def test_a_stalled_client_delays_nobody(connect):
     assert stalled.end(stalled.receive()["scope"]) == set()
 
 
-def test_a_client_that_never_reads_is_dropped(connect):
+def test_a_client_that_never_reads_delays_nobody(connect):
     deaf, other = connect(), connect()
-    # Each of these short lines earns a longer error; together they pass the limit many times.
-    assert not all(deaf.send(b"?\n" * 50_000) for _ in range(100))
-    assert other.end(other.begin("still served")) == set()
+    deaf.socket.setblocking(False)
+    # Each of these short lines earns a longer error, so the answers fill the socket first.
+    for _ in range(20):
+        with contextlib.suppress(BlockingIOError):
+            deaf.socket.send(b"?\n" * 50_000)
+        assert other.end(other.begin("still served")) == set()
+    scope = other.begin("meanwhile")
+    strays.start("meanwhile")
+    assert other.end(scope) == {"meanwhile"}
 
 
 def test_a_client_that_hangs_up_during_end(connect):
