@@ -228,7 +228,6 @@ fn zombies_are_listed() {
 }
 
 #[test]
-#[ignore = "fails: the timeout is dropped when the root exits"]
 fn timeout_also_bounds_members_that_outlive_the_root() {
     with_growing_timeout(|timeout| {
         let stage = stage!();

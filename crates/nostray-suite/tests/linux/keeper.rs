@@ -191,24 +191,6 @@ fn inherited_child_and_its_orphan_survive_a_killed_keeper() {
 }
 
 #[test]
-#[ignore = "fails: such an orphan is counted as a zombie"]
-fn orphan_that_a_slow_keeper_has_yet_to_reap_is_no_zombie() {
-    let stage = stage!();
-    let script =
-        stage.stray("name=root run [ detach [ name=orphan await=first ] ] ready await=second");
-    let guard = stage.guard("--zombies fail", script).start_ready();
-    let keeper = keeper_of(&stage).pid;
-    sys::signal(keeper, libc::SIGSTOP);
-    wait_until("the keeper is suspended", || sys::is_in_state(keeper, 'T'));
-    for (name, cue) in [("orphan", "first"), ("root", "second")] {
-        stage.mark(cue);
-        wait_until("it has exited", || !stage.who(name).is_running());
-    }
-    sys::signal(keeper, libc::SIGCONT);
-    guard.finish().assert_ended(0);
-}
-
-#[test]
 fn output_returns_when_the_keeper_is_killed() {
     let stage = stage!();
     let mut command = stage

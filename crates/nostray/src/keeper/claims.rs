@@ -109,8 +109,9 @@ fn by_variable(
     // Two workers may run tests of one name; then only ancestry can tell.
     let mut ancestors = std::iter::successors(member.parent, |&place| roster[place].parent)
         .map(|place| &roster[place]);
-    if let Some(worker) = ancestors.find(|ancestor| scopes.is_worker(Some(ancestor))) {
-        named.retain(|scope| scope.worker == worker.seen.id);
+    match ancestors.find(|ancestor| scopes.is_worker(Some(ancestor))) {
+        Some(worker) => named.retain(|scope| scope.worker == worker.seen.id),
+        None => named.retain(|scope| !scope.has_namesake),
     }
     match named[..] {
         [scope] => Some(Claim {

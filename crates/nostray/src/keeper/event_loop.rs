@@ -16,6 +16,8 @@ use crate::sys::{self, Change, Enclosure, Incoming, Signal, Switchboard};
 pub enum Purpose<'a> {
     /// The library, which decides when the root's exit ends the tree.
     Library,
+    /// Nobody: it makes one stop, in the thread of whoever wants it.
+    Unattended,
     /// The `nostray` command. See [`Job`](crate::tree::foreground::Job) for the switches.
     Command {
         overseer: &'a dyn Overseer,
@@ -45,7 +47,7 @@ impl<'a, E: Enclosure, S: Switchboard> Keeper<'a, E, S> {
         purpose: Purpose<'a>,
     ) -> Self {
         let (held, announce, describe) = match purpose {
-            Purpose::Library => (true, false, true),
+            Purpose::Library | Purpose::Unattended => (true, false, true),
             Purpose::Command {
                 announce, describe, ..
             } => (false, announce, describe),
@@ -82,40 +84,58 @@ impl<'a, E: Enclosure, S: Switchboard> Keeper<'a, E, S> {
     /// Returns the outcome and the unfinished scopes, or `None` if the owner detached the tree.
     pub fn run(mut self) -> Option<(Outcome, Vec<String>)> {
         while !self.is_detached {
-            let may_have_more = self.follow_changes();
-            self.tree.tick_if_due(&mut self.site);
-            if let Some(outcome) = self.tree.gave_up.take() {
-                let reply = Reply::GaveUp(self.completed(outcome));
-                self.site.board.reply(&encode(&reply));
-            }
-            if let Some(outcome) = self.tree.outcome.take() {
+            if let Some(outcome) = self.turn() {
                 return Some(self.conclude(outcome));
             }
-            if let Purpose::Command { overseer, .. } = self.purpose {
-                self.desk.advance(&mut self.site, overseer);
+        }
+        None
+    }
+
+    /// Does what is due, and then sleeps unless that has ended the tree.
+    pub(super) fn turn(&mut self) -> Option<Outcome> {
+        let may_have_more = self.follow_changes();
+        self.tree.tick_if_due(&mut self.site);
+        if let Some(outcome) = self.tree.gave_up.take() {
+            if matches!(self.purpose, Purpose::Unattended) {
+                return Some(outcome);
             }
-            let deadlines = self.tree.deadline().into_iter().chain(self.desk.deadline());
-            let until = deadlines
-                .chain(may_have_more.then_some(Duration::ZERO))
-                .min();
-            for incoming in self.site.board.wait(until) {
-                self.take(incoming);
-            }
+            let reply = Reply::GaveUp(self.completed(outcome));
+            self.site.board.reply(&encode(&reply));
+        }
+        if let Some(outcome) = self.tree.outcome.take() {
+            // A listing may show the root dead before its status has been collected.
+            while self.status.is_none() && self.follow_changes() {}
+            return Some(outcome);
+        }
+        if let Purpose::Command { overseer, .. } = self.purpose {
+            self.desk.advance(&mut self.site, overseer);
+        }
+        let deadlines = self.tree.deadline().into_iter().chain(self.desk.deadline());
+        let until = deadlines
+            .chain(may_have_more.then_some(Duration::ZERO))
+            .min();
+        for incoming in self.site.board.wait(until) {
+            self.take(incoming);
         }
         None
     }
 
     /// Returns whether anything had changed.
     fn follow_changes(&mut self) -> bool {
+        let root = self.site.enclosure.root_pid();
         let changes = self.site.enclosure.changes();
         for &change in &changes {
             match change {
                 Change::RootExited(status) => {
                     self.status = Some(status);
+                    self.site.roster.note_departure(root.unwrap_or_default());
                     self.resume_owner();
                     self.feed(Event::RootExited(root_exit(status)));
                 }
-                Change::Departed(pid) => self.feed(Event::Departed(pid)),
+                Change::Departed(pid) => {
+                    self.site.roster.note_departure(pid);
+                    self.feed(Event::Departed(pid));
+                }
                 Change::RootResumed => self.resume_owner(),
                 // Once a stop has begun, it is the keeper that may have frozen the root.
                 Change::RootSuspended(signal)
@@ -205,7 +225,7 @@ impl<'a, E: Enclosure, S: Switchboard> Keeper<'a, E, S> {
         self.feed(Event::Interrupted(signal));
     }
 
-    fn conclude(mut self, mut outcome: Outcome) -> (Outcome, Vec<String>) {
+    pub(super) fn conclude(mut self, mut outcome: Outcome) -> (Outcome, Vec<String>) {
         self.resume_owner();
         let unfinished = self.site.scopes.unfinished();
         self.desk.merge_into(&mut outcome, &mut self.site);
@@ -256,19 +276,13 @@ pub fn stop_unattended(
         &mut clock,
         judge,
         Windows::default(),
-        Purpose::Library,
+        Purpose::Unattended,
     );
     keeper.feed(Event::Stop(cause, ladder));
     loop {
-        let may_have_more = keeper.follow_changes();
-        keeper.tree.tick_if_due(&mut keeper.site);
-        if let Some(outcome) = keeper.tree.outcome.take().or(keeper.tree.gave_up.take()) {
+        if let Some(outcome) = keeper.turn() {
             return keeper.completed(outcome);
         }
-        keeper
-            .site
-            .board
-            .wait(keeper.tree.deadline().filter(|_| !may_have_more));
     }
 }
 

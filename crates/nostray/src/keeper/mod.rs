@@ -7,6 +7,8 @@ mod event_loop;
 mod roster;
 mod scope_desk;
 mod scopes;
+#[cfg(test)]
+mod tests;
 
 pub use entry::{ENTRY, serve_command};
 pub use event_loop::{Keeper, Purpose, stop_unattended};

@@ -1,13 +1,13 @@
 //! The members as last listed, each with its scope and its ruling.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::claims::{self, Claim};
 use super::scopes::Scopes;
 use crate::policy::{Class, Entry, Finding, Judge, NamedBy, Ruling, View};
 use crate::process::{Description, test_in_environment};
 use crate::protocol::scope::ScopeId;
-use crate::sys::{Details, Enclosure, Identity, Listing, Sighting};
+use crate::sys::{Details, Enclosure, Identity, Listing, Sighting, State};
 
 pub struct Dossier {
     pub seen: Sighting,
@@ -29,24 +29,23 @@ pub struct Dossier {
 #[derive(Default)]
 pub struct Roster {
     dossiers: Vec<Dossier>,
-    places: HashMap<Identity, usize>,
+    /// By pid.
+    places: HashMap<u32, usize>,
     complete: bool,
     /// The enclosure's birth mark from before the last complete listing.
     listed_at: Option<u64>,
 }
 
 impl Roster {
-    /// Lists and judges the members. If the listing fails, the last one stands, marked incomplete.
+    /// Lists and judges the members.
     pub fn refresh(&mut self, enclosure: &mut impl Enclosure, judge: &dyn Judge, scopes: &Scopes) {
         let mark = scopes.is_in_use().then(|| enclosure.birth_mark()).flatten();
-        let Ok(Listing {
+        let mut listing = enclosure.list().unwrap_or_default();
+        self.add_omitted(&mut listing, enclosure);
+        let Listing {
             processes,
             complete,
-        }) = enclosure.list()
-        else {
-            (self.complete, self.listed_at) = (false, None);
-            return;
-        };
+        } = listing;
         let mut before = std::mem::replace(
             self,
             Self {
@@ -55,16 +54,15 @@ impl Roster {
                 ..Self::default()
             },
         );
-        let mut by_pid = HashMap::with_capacity(processes.len());
-        for seen in processes {
+        for mut seen in processes {
             let place = self.dossiers.len();
-            let parent = by_pid.get(&seen.ppid).copied();
-            by_pid.insert(seen.id.pid, place);
-            self.places.insert(seen.id, place);
+            let parent = self.places.get(&seen.ppid).copied();
+            self.places.insert(seen.id.pid, place);
             let earlier = before
-                .places
-                .get(&seen.id)
-                .map(|&place| &mut before.dossiers[place]);
+                .place_of(seen.id)
+                .map(|place| &mut before.dossiers[place]);
+            // A member that could not be looked at in one listing is still the same member.
+            seen.id = earlier.as_ref().map_or(seen.id, |earlier| earlier.seen.id);
             let is_new = earlier.is_none();
             let mut dossier = Dossier {
                 seen,
@@ -94,6 +92,22 @@ impl Roster {
         }
     }
 
+    /// A listing may fail, or miss a member. One that was known is asked after by itself, so that
+    /// it is neither taken for gone, nor later for a newborn of another scope.
+    fn add_omitted(&self, listing: &mut Listing, enclosure: &mut impl Enclosure) {
+        let listed: HashSet<u32> = listing.processes.iter().map(|seen| seen.id.pid).collect();
+        let known = self.dossiers.iter().map(|dossier| &dossier.seen);
+        for known in known.filter(|known| known.is_alive() && !listed.contains(&known.id.pid)) {
+            let now = enclosure
+                .sight(known.id.pid)
+                .unwrap_or_else(|_| Some(known.clone()));
+            if let Some(now) = now.filter(|now| now.is_alive() && known.id.may_be(now.id)) {
+                listing.processes.push(now);
+                listing.complete = false;
+            }
+        }
+    }
+
     fn rule(
         &mut self,
         place: usize,
@@ -111,6 +125,10 @@ impl Roster {
             None if !judge.has_rules() && allowances.is_empty() => Ruling::default(),
             None => {
                 let argv = self.argv(place, enclosure);
+                // During an exec or an exit there is no command line, and the last ruling stands.
+                if argv.is_empty() && self.dossiers[place].ruling.class != Class::Suspect {
+                    return;
+                }
                 let ruling = judge.rule(&argv, &mut || {
                     self.test(place, enclosure).map(|(name, _)| name)
                 });
@@ -165,13 +183,25 @@ impl Roster {
     }
 
     pub fn with_pid(&self, pid: u32) -> Option<&Dossier> {
-        self.dossiers
-            .iter()
-            .find(|dossier| dossier.seen.id.pid == pid && dossier.seen.is_alive())
+        Some(&self.dossiers[*self.places.get(&pid)?]).filter(|dossier| dossier.seen.is_alive())
+    }
+
+    fn place_of(&self, member: Identity) -> Option<usize> {
+        self.places
+            .get(&member.pid)
+            .copied()
+            .filter(|&place| self.dossiers[place].seen.id.may_be(member))
+    }
+
+    /// The member has been reaped, so whoever has its pid next is somebody else.
+    pub fn note_departure(&mut self, pid: u32) {
+        if let Some(place) = self.places.remove(&pid) {
+            self.dossiers[place].seen.state = State::Zombie;
+        }
     }
 
     pub fn get(&self, member: Identity) -> Option<&Dossier> {
-        self.places.get(&member).map(|&place| &self.dossiers[place])
+        self.place_of(member).map(|place| &self.dossiers[place])
     }
 
     pub fn listed_at(&self) -> Option<u64> {
@@ -183,14 +213,14 @@ impl Roster {
     }
 
     pub fn set_claim(&mut self, member: Identity, claim: Claim) {
-        if let Some(&place) = self.places.get(&member) {
+        if let Some(place) = self.place_of(member) {
             self.dossiers[place].claim = Some(claim);
         }
     }
 
     /// Keeps a member's ruling as it is.
     pub fn pin(&mut self, member: Identity) {
-        if let Some(&place) = self.places.get(&member) {
+        if let Some(place) = self.place_of(member) {
             self.dossiers[place].is_pinned = true;
         }
     }
@@ -202,7 +232,7 @@ impl Roster {
         details: Option<Details>,
         enclosure: &mut impl Enclosure,
     ) -> Option<(Description, Finding)> {
-        let place = *self.places.get(&member)?;
+        let place = self.place_of(member)?;
         let (argv, test) = match details {
             Some(_) => (self.argv(place, enclosure), self.test(place, enclosure)),
             None => (self.dossiers[place].argv.clone().unwrap_or_default(), None),

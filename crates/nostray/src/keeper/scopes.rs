@@ -25,6 +25,8 @@ pub struct Scope {
     /// The enclosure's birth mark at its beginning.
     pub born_at: Option<u64>,
     pub is_concurrent: bool,
+    /// Another scope of this name has been open at the same time.
+    pub has_namesake: bool,
     parent: Option<ScopeId>,
     state: State,
 }
@@ -119,6 +121,14 @@ impl Scopes {
         if let Some(parent) = begin.parent {
             self.owned(worker, parent)?;
         }
+        let mut has_namesake = false;
+        for namesake in self
+            .open
+            .values_mut()
+            .filter(|scope| scope.label.name == begin.name)
+        {
+            (namesake.has_namesake, has_namesake) = (true, true);
+        }
         self.last_id += 1;
         let (id, is_test, is_concurrent) = (self.last_id, begin.is_test(), begin.is_concurrent());
         let label = Rc::new(Label {
@@ -137,6 +147,7 @@ impl Scopes {
                 born_at,
                 parent,
                 is_concurrent,
+                has_namesake,
                 state,
             },
         );

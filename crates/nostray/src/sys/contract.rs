@@ -54,6 +54,11 @@ pub trait Enclosure {
     /// The members that can be seen, zombies included, and never a stranger.
     fn list(&mut self) -> io::Result<Listing>;
 
+    /// `None` only if the pid is certainly free.
+    fn sight(&mut self, pid: u32) -> io::Result<Option<Sighting>> {
+        super::sight(pid)
+    }
+
     /// Signals that very process, or nobody. One that is gone is no error.
     fn signal(&mut self, member: Identity, signal: Signal) -> io::Result<()> {
         super::signal(member, signal)

@@ -81,7 +81,7 @@ impl Sighting {
     }
 }
 
-/// Processes, each after its parent.
+/// Processes, each after its parent, and no two with one pid.
 #[derive(Clone, Debug, Default)]
 pub struct Listing {
     pub processes: Vec<Sighting>,

@@ -7,6 +7,10 @@
 mod contract;
 mod facts;
 mod signal;
+#[cfg(test)]
+pub mod simulated;
+#[cfg(any(target_os = "linux", test))]
+mod walk;
 
 #[cfg(target_os = "linux")]
 mod linux;

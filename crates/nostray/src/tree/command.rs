@@ -113,7 +113,7 @@ impl Command {
         self
     }
 
-    /// Stops the tree if the root still runs after this long. Zero means never.
+    /// Stops the tree after this long, unless the root's exit has ended it by then. Zero means never.
     pub fn timeout(&mut self, timeout: Duration) -> &mut Self {
         self.launch.windows.timeout = Some(timeout).filter(|timeout| !timeout.is_zero());
         self

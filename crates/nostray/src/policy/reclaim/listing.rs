@@ -63,6 +63,7 @@ impl Reclaim {
         let (settle, waited) = (self.plan.windows.settle, now.saturating_sub(self.since));
         let window_of = |entry: &Entry| match entry.class {
             Class::Suspect | Class::Janitor => entry.settle.unwrap_or(settle),
+            Class::Allowed if entry.settle.is_some() => entry.settle.unwrap_or(settle),
             _ if entry.age < NEWBORN => settle,
             _ => Duration::ZERO,
         };

@@ -20,7 +20,7 @@ pub enum Event {
     Tick,
     RootExited(RootExit),
     Departed(u32),
-    /// Answers [`Action::List`]. A failed listing is the last one again, marked incomplete.
+    /// Answers [`Action::List`]. A failed listing has the known members, and is incomplete.
     Listed(View),
     /// The kernel's proof.
     Empty,

@@ -51,6 +51,7 @@ pub struct Reclaim {
     window: Duration,
     window_awaits_signals: bool,
     has_announced: bool,
+    timeout_at: Option<Duration>,
     next_listing: Option<Duration>,
     /// The pids whose departure is worth a listing, once all of them have left.
     awaited: HashSet<u32>,
@@ -81,7 +82,11 @@ impl Reclaim {
             ladder: Ladder::unasked(&plan.windows),
             stage: Stage::Running,
             since: now,
-            window: plan.windows.timeout.unwrap_or(Duration::MAX),
+            window: Duration::MAX,
+            timeout_at: plan
+                .windows
+                .timeout
+                .and_then(|timeout| now.checked_add(timeout)),
             window_awaits_signals: false,
             has_announced: false,
             next_listing: None,
@@ -106,12 +111,19 @@ impl Reclaim {
 
     /// When to send [`Event::Tick`].
     pub fn deadline(&self) -> Option<Duration> {
-        let ends_without_listing = matches!(
-            self.stage,
-            Stage::Running | Stage::Farewell | Stage::EndOfInput
-        );
-        let end = Some(self.end()).filter(|&end| ends_without_listing && end < Duration::MAX);
-        end.into_iter().chain(self.next_listing).min()
+        let awaits_input = matches!(self.stage, Stage::Farewell | Stage::EndOfInput);
+        let end = awaits_input.then(|| self.end());
+        [end, self.pending_timeout(), self.next_listing]
+            .into_iter()
+            .flatten()
+            .min()
+    }
+
+    /// The time can run out until the root's exit has begun to end the tree.
+    fn pending_timeout(&self) -> Option<Duration> {
+        let is_held = self.stage == Stage::Settling && self.plan.held;
+        self.timeout_at
+            .filter(|_| self.stage == Stage::Running || is_held)
     }
 
     /// Whether no stop has begun, so that the next request decides how it goes.
@@ -172,7 +184,9 @@ impl Reclaim {
 
     fn on_tick(&mut self, now: Duration) {
         match self.stage {
-            Stage::Running if now >= self.end() => self.on_stop(EndedBy::Timeout, self.ladder, now),
+            _ if self.pending_timeout().is_some_and(|at| now >= at) => {
+                self.on_stop(EndedBy::Timeout, self.ladder, now)
+            }
             Stage::Farewell if now >= self.end() => self.end_input(now),
             Stage::EndOfInput if now >= self.end() => self.call_roll(now),
             _ if self.next_listing.is_some_and(|at| now >= at) => self.list(),
@@ -358,6 +372,7 @@ impl Reclaim {
         actions.push(Action::GiveUp(summary));
         *self = Self {
             actions,
+            timeout_at: self.timeout_at,
             ..Self::new(self.plan, now)
         };
         if let Some(exit) = root {

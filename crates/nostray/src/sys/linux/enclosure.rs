@@ -1,6 +1,5 @@
 //! The tree below a keeper.
 
-use std::collections::HashSet;
 use std::io;
 use std::os::fd::{FromRawFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
@@ -10,9 +9,11 @@ use std::sync::Arc;
 use rustix::io::Errno;
 use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions, wait, waitid};
 
+use super::table::{ProcTable, lineage};
 use super::tag::Tags;
-use super::{blind, facilities, procfs, walk};
+use super::{blind, facilities, procfs};
 use crate::sys::unix::{SignalSet, kill, native_pid, process_group, signal_from_number};
+use crate::sys::walk::{OwnChildren, own_descendants};
 use crate::sys::{
     Change, Enclosure, Identity, Listing, Loss, Proof, RootSpec, Sighting, Signal, Stream,
 };
@@ -29,8 +30,7 @@ pub struct TreeEnclosure {
     owners_group: i32,
     /// Readable while `SIGCHLD` is pending.
     bell: Arc<OwnedFd>,
-    /// Children that we have not reaped. Nobody else can, so their pids cannot be recycled.
-    children: HashSet<u32>,
+    children: OwnChildren,
     /// What the last `wait` said, unless the batch was cut short.
     has_children: Option<bool>,
     /// The last listing, where orphans leave the tree.
@@ -71,7 +71,7 @@ impl TreeEnclosure {
             owners_group: process_group(0),
             // SAFETY: `signalfd` has just made this descriptor, and nothing else owns it.
             bell: Arc::new(unsafe { OwnedFd::from_raw_fd(bell) }),
-            children: HashSet::new(),
+            children: OwnChildren::default(),
             has_children: None,
             remembered: Vec::new(),
             tags: None,
@@ -173,7 +173,7 @@ impl Enclosure for TreeEnclosure {
             } else if status.continued() {
                 changes.extend(is_root.then_some(Change::RootResumed));
             } else {
-                self.children.remove(&pid);
+                self.children.note_reaped(pid);
                 if is_root {
                     self.root = None;
                     changes.push(Change::RootExited(ExitStatus::from_raw(status.as_raw())));
@@ -197,18 +197,22 @@ impl Enclosure for TreeEnclosure {
     fn list(&mut self) -> io::Result<Listing> {
         match self.proof {
             Proof::Kernel if facilities::has_proc() => {
-                let (listing, children) = walk::own_descendants()?;
+                let (listing, children) =
+                    own_descendants(ProcTable::default(), std::process::id())?;
                 self.children = children;
                 Ok(listing)
             }
             Proof::Kernel => {
                 let listing = blind::own_children();
-                self.children = listing.processes.iter().map(|child| child.id.pid).collect();
+                listing
+                    .processes
+                    .iter()
+                    .for_each(|child| self.children.insert(child.id));
                 Ok(listing)
             }
             Proof::Sight => {
                 let bearers = self.tags().bearers()?;
-                let listing = walk::lineage(&[&self.remembered[..], &bearers].concat())?;
+                let listing = lineage(&[&self.remembered[..], &bearers].concat())?;
                 self.remembered = listing.processes.iter().map(|member| member.id).collect();
                 Ok(listing)
             }
@@ -225,7 +229,7 @@ impl Enclosure for TreeEnclosure {
     }
 
     fn signal(&mut self, member: Identity, signal: Signal) -> io::Result<()> {
-        if self.root == Some(member.pid) || self.children.contains(&member.pid) {
+        if self.root == Some(member.pid) || self.children.contains(member) {
             kill(member.pid, signal)
         } else {
             super::signal(member, signal)

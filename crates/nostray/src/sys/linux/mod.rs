@@ -9,8 +9,8 @@ mod pidfd;
 mod ports;
 mod procfs;
 pub mod stat;
+mod table;
 mod tag;
-mod walk;
 mod watch;
 
 pub use enclosure::{Backstop, TreeEnclosure};
@@ -20,5 +20,5 @@ pub use host::{
 };
 pub use inspect::{command_line, details, variable_reader};
 pub use pidfd::{sight, signal};
-pub use walk::lineage;
+pub use table::lineage;
 pub use watch::{ExitWatch, wait_gone};

@@ -7,7 +7,8 @@ use rustix::io::{Errno, Result};
 use rustix::time::{ClockId, clock_gettime};
 
 use super::procfs;
-use crate::sys::{Identity, Sighting, State};
+use crate::sys::walk::state_from_letter;
+use crate::sys::{Identity, Sighting};
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Stat {
@@ -52,16 +53,6 @@ impl Stat {
         })
     }
 
-    /// A process whose first thread has exited reads as `Z` while the others run on.
-    pub fn state(&self) -> State {
-        match self.state {
-            b'Z' | b'X' if self.threads <= 1 => State::Zombie,
-            b'T' | b't' => State::Suspended,
-            b'R' => State::Running,
-            _ => State::Sleeping,
-        }
-    }
-
     pub fn into_sighting(self, pid: u32, serial: u64) -> Sighting {
         let started_ms =
             self.start_ticks.saturating_mul(1000) / rustix::param::clock_ticks_per_second();
@@ -73,7 +64,7 @@ impl Stat {
                 serial,
             },
             ppid: self.ppid,
-            state: self.state(),
+            state: state_from_letter(self.state, self.threads),
             age: uptime.saturating_sub(Duration::from_millis(started_ms)),
             resident_bytes: self
                 .resident_pages

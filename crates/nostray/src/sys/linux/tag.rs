@@ -1,6 +1,7 @@
 //! Marks processes in their soft `RLIMIT_LOCKS`: the kernel ignores it, every descendant inherits
 //! it, and `/proc` shows it to anyone.
 
+use std::collections::HashSet;
 use std::io;
 
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
@@ -10,6 +11,7 @@ use crate::sys::Identity;
 use crate::sys::unix::{native_pid, random};
 
 const NUMBER_BITS: u32 = 28;
+const PASSES: usize = 4;
 
 /// The upper bits of one tree's tags: random, so that nested guards do not mistake each other's.
 #[derive(Clone, Copy)]
@@ -58,13 +60,25 @@ impl Tags {
     /// Every process of the machine that has one of these tags, oldest first.
     pub fn bearers(self) -> io::Result<Vec<Identity>> {
         let bears = |pid| self.number_of(pid).is_some();
-        let tagged = procfs::all_pids()?.into_iter().filter(|&pid| bears(pid));
-        // The pid may be recycled between the tag and the identity, so the tag is read again. If
-        // it is recycled after the identity was taken, that identity matches nobody.
-        let identified = tagged
-            .filter_map(|pid| pidfd::sight(pid).ok()?)
-            .map(|seen| seen.id);
-        let mut bearers: Vec<_> = identified.filter(|id| bears(id.pid)).collect();
+        let (mut bearers, mut looked_at) = (Vec::new(), HashSet::new());
+        // A bearer may fork and exit during a pass, so the next one looks at the newcomers.
+        for _ in 0..PASSES {
+            let newcomers = Vec::from_iter(
+                procfs::all_pids()?
+                    .into_iter()
+                    .filter(|&pid| looked_at.insert(pid)),
+            );
+            if newcomers.is_empty() {
+                break;
+            }
+            // The pid may be recycled between the tag and the identity, so the tag is read again.
+            // If it is recycled after the identity was taken, that identity matches nobody.
+            let identified = newcomers
+                .into_iter()
+                .filter(|&pid| bears(pid))
+                .filter_map(|pid| pidfd::sight(pid).ok()?);
+            bearers.extend(identified.map(|seen| seen.id).filter(|id| bears(id.pid)));
+        }
         bearers.sort_by_key(|id| (id.start, id.serial, id.pid));
         Ok(bearers)
     }

@@ -177,3 +177,34 @@ fn a_long_wait_does_not_list_without_pause() {
     let pause = rig.policy.deadline().unwrap() - rig.now;
     assert!(pause <= ms(51) && pause > Duration::ZERO);
 }
+
+#[test]
+fn a_timeout_ends_a_held_tree_but_not_a_settle() {
+    let windows = Windows {
+        timeout: Some(ms(300)),
+        ..plan().windows
+    };
+    for (held, signalled_at) in [(true, 300), (false, 500)] {
+        let mut rig = Rig::new(
+            Plan {
+                held,
+                windows,
+                ..plan()
+            },
+            &[suspect(2)],
+        );
+        assert_eq!(
+            rig.feed(SUCCESS).until(600).sent(2, Signal::Terminate),
+            Some(signalled_at)
+        );
+    }
+}
+
+#[test]
+fn an_allowed_member_is_waited_for_if_its_rule_has_a_settle() {
+    let mut rig = Rig::after_exit(&[Entry {
+        settle: Some(ms(900)),
+        ..member(2, Class::Allowed)
+    }]);
+    assert_eq!(rig.until(1000).sent(2, Signal::Terminate), Some(900));
+}

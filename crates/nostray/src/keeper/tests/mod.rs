@@ -1,0 +1,95 @@
+//! The real keeper and stop policy, on a simulated kernel.
+
+mod orders;
+mod scenario;
+mod schedules;
+mod scopes;
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::{Keeper, Overseer, Purpose, ScopeEnd};
+use crate::policy::{Class, Judge, Outcome, Ruling, TestLookup, Windows};
+use crate::protocol::{Conclusion, Order, encode};
+use crate::sys::simulated::{Happening, Kernel, Nature, Simulated};
+use crate::sys::{Identity, Incoming, Proof};
+
+fn ms(millis: u64) -> Duration {
+    Duration::from_millis(millis)
+}
+
+fn named(argv: &'static str) -> Nature {
+    Nature {
+        argv,
+        ..Nature::default()
+    }
+}
+
+fn order(order: &Order) -> Happening {
+    Happening::Incoming(Incoming::Order(encode(order)))
+}
+
+/// A kernel where nothing happens but what a test does, and its root.
+fn quiet_kernel(root: Nature) -> (Simulated, Identity) {
+    let mut kernel = Kernel::new(0, Proof::Kernel);
+    let root = kernel.start_root(root);
+    (Simulated::new(kernel), root)
+}
+
+/// Takes the first word of a command line for its class.
+struct ByName;
+
+const COMMAND: Purpose<'static> = Purpose::Command {
+    overseer: &ByName,
+    announce: true,
+    describe: true,
+    full_report: false,
+};
+
+impl Judge for ByName {
+    fn has_rules(&self) -> bool {
+        true
+    }
+
+    fn may_spare(&self) -> bool {
+        true
+    }
+
+    fn rule(&self, argv: &[String], test: TestLookup<'_>) -> Ruling {
+        let class = match argv.first().map(String::as_str) {
+            Some("allowed") => Class::Allowed,
+            Some("spared") => Class::Spared,
+            Some("janitor") => Class::Janitor,
+            Some("daemon") if test().is_none() => Class::Spared,
+            _ => return Ruling::default(),
+        };
+        Ruling {
+            class,
+            settle: None,
+            rule: Some(7),
+        }
+    }
+}
+
+impl Overseer for ByName {
+    fn scope_ended(&self, scope: &ScopeEnd<'_>) -> Value {
+        json!({ "name": scope.name, "is_test": scope.is_test, "outcome": scope.outcome })
+    }
+
+    fn conclude(&self, _: &Outcome, _: &[String]) -> Conclusion {
+        Conclusion::Code(0)
+    }
+}
+
+fn keep(system: &Simulated, windows: Windows, purpose: Purpose<'_>) -> Option<Outcome> {
+    Keeper::new(
+        system.clone(),
+        &mut system.clone(),
+        &ByName,
+        windows,
+        purpose,
+    )
+    .run()
+    .map(|(outcome, _)| outcome)
+}

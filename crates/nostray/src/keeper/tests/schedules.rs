@@ -1,0 +1,181 @@
+//! The invariants, under seeded schedules. `NOSTRAY_SEEDS` picks others: `0..1000000`, or `4711`.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use super::scenario::Scenario;
+use super::*;
+use crate::policy::{Fate, Judgement, Verdict};
+use crate::sys::Signal;
+use crate::sys::simulated::Life;
+
+/// For the keeper's own system calls, which take up to 3 ms each.
+const SLACK: Duration = Duration::from_millis(150);
+
+fn seeds() -> Range<u64> {
+    let seeds = std::env::var("NOSTRAY_SEEDS").unwrap_or("0..4000".into());
+    let number = |text: &str| {
+        text.parse::<u64>()
+            .expect("NOSTRAY_SEEDS is a number, or two with .. between")
+    };
+    seeds.split_once("..").map_or_else(
+        || number(&seeds)..number(&seeds) + 1,
+        |(from, to)| number(from)..number(to),
+    )
+}
+
+#[test]
+fn invariants_hold_under_every_schedule() {
+    let mut verdicts = HashSet::new();
+    for seed in seeds() {
+        match std::panic::catch_unwind(|| check(seed)) {
+            Ok(verdict) => verdicts.insert(verdict),
+            Err(_) => panic!("replay with NOSTRAY_SEEDS={seed}"),
+        };
+    }
+    assert!(
+        seeds().count() < 1000 || verdicts.len() == 3,
+        "the schedules reach only {verdicts:?}"
+    );
+}
+
+fn check(seed: u64) -> Verdict {
+    let scenario = Scenario::from_seed(seed);
+    let outcome = keep(&scenario.system, scenario.windows, COMMAND).unwrap();
+    let kernel = scenario.system.kernel();
+    if seeds().count() == 1 {
+        println!("{:?}\n{outcome:?}", scenario.windows);
+        kernel
+            .deliveries
+            .iter()
+            .for_each(|delivery| println!("{delivery:?}"));
+    }
+    the_verdict_is_true(&kernel, &outcome);
+    only_targets_are_signalled(&kernel);
+    nobody_is_signalled_inside_the_settle(&kernel, &scenario);
+    every_member_is_counted_once(&kernel, &scenario, &outcome);
+    the_answer_comes_within_the_bounds(&kernel, &scenario, &outcome);
+    outcome.verdict
+}
+
+fn the_verdict_is_true(kernel: &Kernel, outcome: &Outcome) {
+    let running = || {
+        kernel
+            .processes
+            .values()
+            .filter(|process| process.is_member && kernel.is_running(process.id))
+    };
+    let is_spared = |id| {
+        outcome
+            .processes
+            .iter()
+            .any(|member| member.process.0.may_be(id) && member.verdict == Judgement::Spared)
+    };
+    match outcome.verdict {
+        Verdict::Confirmed => assert_eq!(running().count(), 0, "confirmed with a live member"),
+        Verdict::Observed => {
+            let could_be_seen =
+                running().filter(|process| process.born < kernel.last_listing_began);
+            let missed: Vec<_> = could_be_seen
+                .filter(|process| !is_spared(process.id))
+                .collect();
+            assert!(missed.is_empty(), "observed with live members: {missed:?}");
+        }
+        _ => {}
+    }
+    assert!(
+        outcome.status.is_some() || !outcome.verdict.is_gone(),
+        "the root's status was lost"
+    );
+}
+
+fn only_targets_are_signalled(kernel: &Kernel) {
+    let mut asked_politely = HashSet::new();
+    for delivery in &kernel.deliveries {
+        assert!(delivery.is_member, "a stranger was signalled");
+        // A dying process has no command line to be spared by, and no use for it.
+        let is_dying = delivery.life != Life::Alive;
+        assert!(
+            delivery.nature.argv != "spared" || kernel.root == Some(delivery.to) || is_dying,
+            "a spared member was signalled"
+        );
+        assert!(
+            delivery.signal != Signal::Terminate || asked_politely.insert(delivery.to),
+            "asked twice"
+        );
+    }
+}
+
+fn nobody_is_signalled_inside_the_settle(kernel: &Kernel, scenario: &Scenario) {
+    let Some((exited, members)) = kernel
+        .at_root_exit
+        .as_ref()
+        .filter(|_| scenario.is_left_alone)
+    else {
+        return assert!(!scenario.is_left_alone, "the run ended before its root");
+    };
+    for delivery in kernel
+        .deliveries
+        .iter()
+        .filter(|delivery| delivery.life != Life::Zombie)
+    {
+        let is_expected = delivery.nature.argv == "allowed" || !members.contains(&delivery.to);
+        let earliest = if is_expected {
+            *exited
+        } else {
+            *exited + scenario.windows.settle
+        };
+        assert!(
+            delivery.at >= earliest,
+            "{:?} was signalled inside the settle",
+            delivery.to
+        );
+    }
+}
+
+fn every_member_is_counted_once(kernel: &Kernel, scenario: &Scenario, outcome: &Outcome) {
+    let mut listed = HashSet::new();
+    for member in &outcome.processes {
+        let id = member.process.0;
+        assert!(listed.insert(id), "{id:?} is listed twice");
+        assert!(
+            kernel.members.iter().any(|&real| id.may_be(real)),
+            "a stranger is listed"
+        );
+        assert!(
+            member.fate == Fate::Running || !kernel.is_running(id),
+            "{id:?} is called gone, and runs"
+        );
+    }
+    let counted = outcome.forgiven + outcome.unreaped.len() + outcome.processes.len();
+    if scenario.is_calm && scenario.is_left_alone {
+        assert_eq!(counted, kernel.at_root_exit.as_ref().unwrap().1.len());
+    } else if kernel.failure_odds == 0 {
+        assert!(counted <= kernel.members.len());
+    }
+}
+
+fn the_answer_comes_within_the_bounds(kernel: &Kernel, scenario: &Scenario, outcome: &Outcome) {
+    let Windows {
+        settle,
+        grace,
+        confirm_within,
+        ..
+    } = scenario.windows;
+    // Janitors have a grace and a confirmation of their own, and so has the search for a member
+    // that does not show.
+    let ceiling = if scenario.is_calm {
+        settle + grace + confirm_within
+    } else {
+        settle + 2 * grace + 3 * confirm_within
+    };
+    assert!(
+        kernel.now <= scenario.trigger + ceiling + SLACK,
+        "the answer came after {:?}",
+        kernel.now
+    );
+    assert!(
+        !scenario.is_fair || outcome.verdict.is_gone(),
+        "a tree that could be stopped was not"
+    );
+}

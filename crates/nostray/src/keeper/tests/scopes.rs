@@ -1,0 +1,507 @@
+//! Which scope gets which process.
+
+use super::*;
+use crate::policy::{Check, Fate, Judgement, NamedBy, Verdict};
+use crate::sys::ClientId;
+use crate::sys::simulated::OnSignal;
+
+/// A runner under a keeper. Each of its workers is the client with the worker's pid for a number.
+struct Runner<'a> {
+    system: Simulated,
+    keeper: Keeper<'a, Simulated, Simulated>,
+    root: Identity,
+}
+
+fn with_runner(test: impl FnOnce(Runner<'_>, Identity)) {
+    let (system, root) = quiet_kernel(named("runner"));
+    let mut board = system.clone();
+    let keeper = Keeper::new(
+        system.clone(),
+        &mut board,
+        &ByName,
+        Windows::default(),
+        COMMAND,
+    );
+    let mut runner = Runner {
+        system,
+        keeper,
+        root,
+    };
+    let worker = runner.worker(root);
+    test(runner, worker);
+}
+
+fn in_test(test: &'static str) -> Nature {
+    Nature {
+        test: Some(test),
+        ..named("child")
+    }
+}
+
+impl Runner<'_> {
+    fn tell(&mut self, incoming: Incoming) {
+        self.system
+            .kernel()
+            .schedule(ms(0), Happening::Incoming(incoming));
+        assert!(self.keeper.turn().is_none());
+    }
+
+    fn worker(&mut self, parent: Identity) -> Identity {
+        let worker = self.spawn(parent, named("worker"));
+        self.tell(Incoming::Connected {
+            client: worker.pid.into(),
+            pid: Some(worker.pid),
+        });
+        worker
+    }
+
+    fn spawn(&self, parent: Identity, nature: Nature) -> Identity {
+        self.system.kernel().spawn(parent.pid, nature).unwrap()
+    }
+
+    /// By a double fork.
+    fn orphan(&self, parent: Identity, nature: Nature) -> Identity {
+        let between = self.spawn(parent, named("between"));
+        let orphan = self.spawn(between, nature);
+        let mut kernel = self.system.kernel();
+        kernel.die(between);
+        let now = kernel.now;
+        kernel.advance(now);
+        kernel.processes.remove(&between.pid);
+        orphan
+    }
+
+    fn send(&mut self, worker: Identity, mut request: Value) {
+        request["v"] = 1.into();
+        self.tell(Incoming::Request {
+            client: worker.pid.into(),
+            line: encode(&request),
+        });
+    }
+
+    fn answer(&mut self, client: ClientId) -> Value {
+        while self.system.kernel().answers.is_empty() {
+            assert!(self.keeper.turn().is_none());
+        }
+        let (to, line) = self.system.kernel().answers.remove(0);
+        assert_eq!(to, client);
+        serde_json::from_slice(&line).unwrap()
+    }
+
+    fn ask(&mut self, worker: Identity, request: Value) -> Value {
+        self.send(worker, request);
+        self.answer(worker.pid.into())
+    }
+
+    fn begin(&mut self, worker: Identity, name: &str, mut more: Value) -> Value {
+        (more["op"], more["name"]) = ("begin".into(), name.into());
+        self.ask(worker, more)["scope"].clone()
+    }
+
+    fn set(&mut self, worker: Identity, op: &str, scope: &Value) {
+        assert_eq!(
+            self.ask(worker, json!({ "op": op, "scope": scope })),
+            json!({})
+        );
+    }
+
+    /// The leaks of the scope, which must be gone, with the evidence for each.
+    fn end(&mut self, worker: Identity, scope: &Value) -> Vec<(Identity, NamedBy)> {
+        let outcome: Outcome = serde_json::from_value(
+            self.ask(worker, json!({ "op": "end", "scope": scope }))["outcome"].take(),
+        )
+        .unwrap();
+        assert_eq!(outcome.verdict, Verdict::Observed);
+        assert!(
+            outcome
+                .leaks()
+                .all(|leak| !self.system.kernel().is_running(leak.process.0))
+        );
+        let mut leaks = Vec::from_iter(
+            outcome
+                .leaks()
+                .map(|leak| (leak.process.0, leak.finding.named_by.unwrap())),
+        );
+        leaks.sort_by_key(|(id, _)| id.serial);
+        leaks
+    }
+
+    fn finish(self) -> (Outcome, Vec<String>) {
+        self.system.kernel().die(self.root);
+        self.keeper.run().unwrap()
+    }
+}
+
+fn test_of(outcome: &Outcome, id: Identity) -> (Option<&str>, Check) {
+    let [member] = Vec::from_iter(
+        outcome
+            .processes
+            .iter()
+            .filter(|member| member.process.0 == id),
+    )[..] else {
+        panic!("not listed once")
+    };
+    (member.description.test.as_deref(), member.finding.check)
+}
+
+#[test]
+fn a_scope_reclaims_its_members_and_no_others() {
+    with_runner(|mut runner, worker| {
+        let (other, earlier) = (
+            runner.worker(runner.root),
+            runner.spawn(worker, in_test("a")),
+        );
+        let (a, b) = (
+            runner.begin(worker, "a", json!({})),
+            runner.begin(other, "b", json!({})),
+        );
+        let child = runner.spawn(worker, in_test("b"));
+        let (grandchild, daemon) = (
+            runner.spawn(child, named("x")),
+            runner.orphan(worker, named("x")),
+        );
+        let (others, by_variable) = (
+            runner.orphan(other, named("x")),
+            runner.orphan(runner.root, in_test("a")),
+        );
+        runner.spawn(
+            worker,
+            Nature {
+                lifetime: Some(ms(200)),
+                ..named("straggler")
+            },
+        );
+        let found = [
+            (child, NamedBy::Worker),
+            (grandchild, NamedBy::Ancestor),
+            (daemon, NamedBy::Tag),
+            (by_variable, NamedBy::Environment),
+        ];
+        assert_eq!(runner.end(worker, &a), found);
+        let later = runner.orphan(worker, named("x"));
+        assert_eq!(runner.end(other, &b), [(others, NamedBy::Tag)]);
+        let (outcome, unfinished) = runner.finish();
+        assert_eq!(
+            [child, earlier, later].map(|id| test_of(&outcome, id)),
+            [
+                (Some("a"), Check::Scope),
+                (Some("a"), Check::Run),
+                (None, Check::Run)
+            ]
+        );
+        assert_eq!((outcome.forgiven, unfinished.len()), (1, 0));
+    });
+}
+
+#[test]
+fn a_scope_where_nothing_is_born_costs_no_listing() {
+    with_runner(|mut runner, worker| {
+        let first = runner.begin(worker, "a", json!({}));
+        let listings = runner.system.kernel().listings;
+        let second = runner.begin(worker, "b", json!({ "concurrent": true }));
+        assert_eq!(
+            [runner.end(worker, &second), runner.end(worker, &first)],
+            [[], []]
+        );
+        assert_eq!(runner.system.kernel().listings, listings);
+    });
+}
+
+#[test]
+fn a_fixture_keeps_what_it_starts_while_it_is_current() {
+    with_runner(|mut runner, worker| {
+        let test = runner.begin(worker, "test", json!({}));
+        let fixture = runner.begin(worker, "db", json!({ "kind": "fixture", "parent": test }));
+        let server = runner.spawn(worker, named("server"));
+        runner.set(worker, "pause", &fixture);
+        let (backend, leak) = (
+            runner.spawn(server, in_test("test")),
+            runner.orphan(worker, named("x")),
+        );
+        assert_eq!(runner.end(worker, &test), [(leak, NamedBy::Tag)]);
+        runner.set(worker, "resume", &fixture);
+        let teardown = runner.orphan(worker, named("x"));
+        assert_eq!(
+            runner.end(worker, &fixture),
+            [
+                (server, NamedBy::Worker),
+                (backend, NamedBy::Ancestor),
+                (teardown, NamedBy::Tag)
+            ]
+        );
+    });
+}
+
+#[test]
+fn scopes_side_by_side_go_by_the_variable_and_leave_the_rest_to_the_one_around_them() {
+    with_runner(|mut runner, worker| {
+        let suite = runner.begin(worker, "suite", json!({ "kind": "fixture" }));
+        let between = runner.begin(worker, "between", json!({ "parent": suite }));
+        let [a, b] =
+            ["a", "b"].map(|name| runner.begin(worker, name, json!({ "parent": between })));
+        assert_eq!(runner.end(worker, &between), []);
+        let (of_a, unknown, late) = (
+            runner.orphan(worker, in_test("a")),
+            runner.spawn(worker, named("x")),
+            runner.spawn(worker, named("x")),
+        );
+        let lates_child = runner.spawn(late, named("x"));
+        assert_eq!(runner.end(worker, &a), [(of_a, NamedBy::Environment)]);
+        runner
+            .system
+            .kernel()
+            .processes
+            .get_mut(&late.pid)
+            .unwrap()
+            .nature
+            .test = Some("b");
+        assert_eq!(
+            runner.end(worker, &b),
+            [
+                (late, NamedBy::Environment),
+                (lates_child, NamedBy::Ancestor)
+            ]
+        );
+        assert_eq!(runner.end(worker, &suite), [(unknown, NamedBy::Worker)]);
+    });
+}
+
+#[test]
+fn a_concurrent_scope_takes_only_what_names_it_or_is_claimed() {
+    with_runner(|mut runner, worker| {
+        let (early, other) = (
+            runner.spawn(worker, in_test("t")),
+            runner.worker(runner.root),
+        );
+        let [ours, theirs] =
+            [worker, other].map(|worker| runner.begin(worker, "t", json!({ "concurrent": true })));
+        let (unnamed, claimed, theirs_too) = (
+            runner.spawn(worker, named("x")),
+            runner.spawn(worker, named("x")),
+            runner.spawn(other, in_test("t")),
+        );
+        let (ambiguous, janitor) = (
+            runner.orphan(worker, in_test("t")),
+            runner.spawn(worker, named("janitor")),
+        );
+        for pid in [claimed, theirs_too, janitor].map(|id| id.pid) {
+            assert_eq!(
+                runner.ask(worker, json!({ "op": "claim", "scope": ours, "pid": pid })),
+                json!({})
+            );
+        }
+        let daemon = runner.orphan(claimed, named("x"));
+        assert_eq!(
+            runner.end(worker, &ours),
+            [
+                (early, NamedBy::Environment),
+                (claimed, NamedBy::Worker),
+                (daemon, NamedBy::Tag)
+            ]
+        );
+        assert_eq!(
+            runner.end(other, &theirs),
+            [(theirs_too, NamedBy::Environment)]
+        );
+        assert!(
+            [unnamed, ambiguous, janitor]
+                .iter()
+                .all(|&id| runner.system.kernel().is_running(id))
+        );
+        assert_eq!(runner.system.kernel().get(janitor).unwrap().tag, 0);
+    });
+}
+
+#[test]
+fn a_janitor_is_never_blamed_and_its_workers_go_to_the_test_that_is_running() {
+    with_runner(|mut runner, worker| {
+        let first = runner.begin(worker, "first", json!({ "kind": "fixture" }));
+        let janitor = runner.spawn(
+            worker,
+            Nature {
+                test: Some("first"),
+                ..named("janitor")
+            },
+        );
+        runner.set(worker, "pause", &first);
+        let second = runner.begin(worker, "second", json!({}));
+        let forked = runner.spawn(
+            janitor,
+            Nature {
+                test: Some("first"),
+                ..named("janitor")
+            },
+        );
+        let untagged = runner.orphan(janitor, named("x"));
+        assert_eq!(runner.end(worker, &second), [(forked, NamedBy::Worker)]);
+        assert_eq!(runner.end(worker, &first), []);
+        let outside = runner.spawn(janitor, in_test("first"));
+        let (outcome, _) = runner.finish();
+        assert_eq!(
+            [outside, untagged].map(|id| test_of(&outcome, id)),
+            [(None, Check::Run); 2]
+        );
+    });
+}
+
+#[test]
+fn a_runner_inside_a_test_belongs_to_that_test_between_its_own() {
+    with_runner(|mut runner, worker| {
+        let outer = runner.begin(worker, "outer", json!({}));
+        let nested = runner.worker(worker);
+        let inner = runner.begin(nested, "inner", json!({}));
+        let inners = runner.spawn(nested, named("x"));
+        assert_eq!(runner.end(nested, &inner), [(inners, NamedBy::Worker)]);
+        let (child, daemon) = (
+            runner.spawn(nested, named("x")),
+            runner.orphan(nested, named("x")),
+        );
+        assert_eq!(
+            runner.end(worker, &outer),
+            [
+                (nested, NamedBy::Worker),
+                (child, NamedBy::Ancestor),
+                (daemon, NamedBy::Tag)
+            ]
+        );
+    });
+}
+
+#[test]
+fn a_scope_reclaims_what_it_allows_and_leaves_what_is_spared() {
+    with_runner(|mut runner, worker| {
+        let scope = runner.begin(
+            worker,
+            "t",
+            json!({ "kind": "fixture", "allow": ["on purpose"] }),
+        );
+        let (allowed, spared, brief) = (
+            runner.spawn(worker, named("x on purpose")),
+            runner.spawn(worker, named("spared")),
+            runner.spawn(worker, named("spared")),
+        );
+        let answer = runner.ask(worker, json!({ "op": "end", "scope": scope }));
+        assert_eq!(
+            (&answer["name"], &answer["is_test"]),
+            (&json!("t"), &json!(false))
+        );
+        assert_eq!(
+            [allowed, spared].map(|id| runner.system.kernel().is_running(id)),
+            [false, true]
+        );
+        runner.system.kernel().die(brief);
+        let (outcome, _) = runner.finish();
+        let found = outcome
+            .processes
+            .iter()
+            .map(|member| (member.process.0, member.verdict, member.fate));
+        assert_eq!(
+            Vec::from_iter(found.take(2)),
+            [
+                (allowed, Judgement::Allowed, Fate::Terminated),
+                (spared, Judgement::Spared, Fate::Running)
+            ]
+        );
+        assert!(
+            outcome
+                .processes
+                .iter()
+                .all(|member| member.process.0 != brief)
+        );
+    });
+}
+
+#[test]
+fn a_killed_runner_leaves_its_tests_name_behind() {
+    with_runner(|mut runner, worker| {
+        let suite = runner.begin(worker, "suite", json!({}));
+        let paused = runner.begin(worker, "paused", json!({ "parent": suite }));
+        runner.set(worker, "pause", &paused);
+        runner.begin(worker, "hangs", json!({ "parent": suite }));
+        let leak = runner.spawn(worker, named("x"));
+        runner.system.kernel().die(worker);
+        runner.tell(Incoming::Disconnected(worker.pid.into()));
+        let (outcome, unfinished) = runner.finish();
+        assert_eq!(
+            (test_of(&outcome, leak), unfinished),
+            ((Some("hangs"), Check::Run), vec!["hangs".into()])
+        );
+    });
+}
+
+#[test]
+fn a_scope_that_is_cut_short_by_the_end_of_the_run_is_reported_once() {
+    with_runner(|mut runner, worker| {
+        let scope = runner.begin(worker, "t", json!({}));
+        let (meek, stubborn) = (
+            runner.spawn(worker, named("x")),
+            runner.spawn(
+                worker,
+                Nature {
+                    on_signal: OnSignal::Ignores,
+                    ..named("x")
+                },
+            ),
+        );
+        runner.send(worker, json!({ "op": "end", "scope": scope }));
+        while runner.system.kernel().is_running(meek) {
+            runner.keeper.turn();
+        }
+        runner.system.kernel().die(runner.root);
+        runner.tell(Incoming::Order(encode(&Order::Stop {
+            ladder: crate::policy::Ladder {
+                polite: None,
+                ..crate::policy::Ladder::unasked(&Windows::default())
+            },
+            farewell: Vec::new(),
+        })));
+        let (outcome, _) = runner.finish();
+        assert_eq!(
+            [meek, stubborn].map(|id| test_of(&outcome, id)),
+            [(Some("t"), Check::Scope); 2]
+        );
+        assert_eq!(
+            [0, 1].map(|place| outcome.processes[place].fate),
+            [Fate::Terminated, Fate::Killed]
+        );
+    });
+}
+
+#[test]
+fn strangers_and_bad_requests_are_refused() {
+    with_runner(|mut runner, worker| {
+        let other = runner.worker(runner.root);
+        let scope = runner.begin(worker, "t", json!({}));
+        let requests = [
+            json!({ "op": "end", "scope": scope }),
+            json!({ "op": "claim", "scope": scope, "pid": 1 }),
+            json!({ "op": "begin", "name": "x", "parent": scope }),
+            json!({ "op": "dance" }),
+        ];
+        for request in requests {
+            assert!(runner.ask(other, request)["error"].is_string());
+        }
+        let stranger = runner
+            .system
+            .kernel()
+            .start_stranger(named("stranger"))
+            .unwrap();
+        runner.tell(Incoming::Connected {
+            client: 900,
+            pid: Some(stranger.pid),
+        });
+        runner.tell(Incoming::Connected {
+            client: 901,
+            pid: None,
+        });
+        runner.tell(Incoming::Oversized(other.pid.into()));
+        let dismissed = [900, 901, other.pid.into()];
+        assert!(
+            dismissed
+                .iter()
+                .all(|&client| runner.answer(client)["error"].is_string())
+        );
+        assert_eq!(runner.system.kernel().hung_up, dismissed);
+        assert!(runner.ask(other, json!({ "op": "begin", "name": "x" }))["error"].is_string());
+    });
+}
