@@ -129,6 +129,14 @@ pub enum Loss {
     Subreaper,
     /// A `/proc` for this PID namespace.
     Proc,
+    /// macOS's list of processes, with their unique ids.
+    ProcessList,
+    /// macOS's coalition ids.
+    Coalition,
+    /// Signals by audit token, which came with macOS 14.2.
+    AuditToken,
+    /// macOS's responsibility tracking, where `NOSTRAY_RESPONSIBILITY` asks for it.
+    Responsibility,
 }
 
 impl std::fmt::Display for Loss {
@@ -139,6 +147,10 @@ impl std::fmt::Display for Loss {
             Self::ChildrenFile => "no children files in /proc: each listing reads all of /proc",
             Self::Subreaper => "no subreaper: orphans are found by a tag, and nothing proves the tree empty",
             Self::Proc => "no /proc: members have no names, rules match nothing, and only orphans are signalled",
+            Self::ProcessList => "no list of processes: only the root is known",
+            Self::Coalition => "no coalition ids: members are found by ancestry alone",
+            Self::AuditToken => "no signals by audit token: only the root is signalled free of any race",
+            Self::Responsibility => "no responsibility tracking: orphans are found by a variable and a descriptor",
         })
     }
 }

@@ -6,6 +6,7 @@
 
 mod contract;
 mod facts;
+mod portable;
 mod signal;
 #[cfg(test)]
 pub mod simulated;
@@ -14,11 +15,15 @@ mod walk;
 
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(target_os = "macos")]
+mod macos;
 #[cfg(unix)]
 mod unix;
 
 #[cfg(target_os = "linux")]
 use linux as os;
+#[cfg(target_os = "macos")]
+use macos as os;
 #[cfg(unix)]
 use unix as family;
 

@@ -2,14 +2,13 @@
 
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use rustix::event::{PollFd, PollFlags};
 use rustix::process::{PidfdFlags, Signal, getppid, pidfd_open, set_parent_process_death_signal};
 
 use super::{facilities, pidfd};
 use crate::sys::Identity;
-use crate::sys::unix::{native_pid, poll};
+use crate::sys::unix::{await_exit, native_pid};
 
 pub enum ExitWatch {
     /// Readable once the last thread has exited.
@@ -79,20 +78,5 @@ fn has_another_parent(parent: u32) -> bool {
 
 /// Returns whether the process ended within `timeout`.
 pub fn wait_gone(id: Identity, timeout: Duration) -> io::Result<bool> {
-    let (watch, start) = (ExitWatch::of(id), Instant::now());
-    loop {
-        let left = timeout.saturating_sub(start.elapsed());
-        let pause = watch
-            .patience()
-            .map_or(left, |most| (start.elapsed() / 4).min(most).min(left));
-        let mut fds = Vec::from_iter(
-            watch
-                .descriptor()
-                .map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)),
-        );
-        let ended = watch.has_ended(poll(&mut fds, Some(pause))? > 0);
-        if ended || left.is_zero() {
-            return Ok(ended);
-        }
-    }
+    await_exit(&ExitWatch::of(id), timeout)
 }

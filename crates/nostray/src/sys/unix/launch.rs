@@ -60,14 +60,16 @@ impl KeeperEntry {
     }
 
     /// The host's own executable where that holds the hook; else why not.
-    fn own_executable(&self) -> Result<&'static PathBuf, io::Error> {
+    fn own_executable(&self) -> io::Result<PathBuf> {
         static FOUND: OnceLock<PathBuf> = OnceLock::new();
-        if let Some(path) = FOUND.get() {
-            return Ok(path);
+        // Only Linux has a path that still runs the same file after that has been replaced.
+        if let Some(path) = FOUND.get().filter(|_| cfg!(target_os = "linux")) {
+            return Ok(path.clone());
         }
         // Reading the hook through its static keeps a linker from dropping it.
         let path = os::own_executable(*std::hint::black_box(self.0) as usize)?;
-        Ok(FOUND.get_or_init(|| path))
+        FOUND.get_or_init(|| path.clone());
+        Ok(path)
     }
 }
 

@@ -12,9 +12,9 @@ mod wire;
 
 use std::hash::{BuildHasher, RandomState};
 use std::io;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use rustix::event::{PollFd, Timespec};
+use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
 use rustix::process::Pid;
 
@@ -24,6 +24,8 @@ pub use link::Link;
 #[cfg(feature = "tokio")]
 pub use link::NewsReadiness;
 pub use relay::{Relay, exit_like};
+#[cfg(target_os = "macos")]
+pub use root::{CStrings, environment_entry};
 pub use root::{run_unguarded, start_root};
 pub use signals::{
     SignalSet, fatal_signal, kill, native_signal, signal_from_number, signal_number,
@@ -61,5 +63,25 @@ pub fn poll(fds: &mut [PollFd<'_>], timeout: Option<Duration>) -> io::Result<usi
     match rustix::event::poll(fds, timeout.as_ref()) {
         Err(Errno::INTR) => Ok(0),
         ready => Ok(ready?),
+    }
+}
+
+/// Returns whether the watched process ended within `timeout`.
+pub fn await_exit(watch: &super::os::ExitWatch, timeout: Duration) -> io::Result<bool> {
+    let start = Instant::now();
+    loop {
+        let left = timeout.saturating_sub(start.elapsed());
+        let pause = watch
+            .patience()
+            .map_or(left, |most| (start.elapsed() / 4).min(most).min(left));
+        let mut fds = Vec::from_iter(
+            watch
+                .descriptor()
+                .map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)),
+        );
+        let ended = watch.has_ended(poll(&mut fds, Some(pause))? > 0);
+        if ended || left.is_zero() {
+            return Ok(ended);
+        }
     }
 }

@@ -33,7 +33,9 @@ const OUR_OWN: [i32; 11] = [
 ];
 
 /// Signals that a terminal sends to its whole foreground group.
-const FROM_TERMINALS: [i32; 6] = [
+const FROM_TERMINALS: &[i32] = &[
+    #[cfg(target_os = "macos")]
+    libc::SIGINFO,
     libc::SIGINT,
     libc::SIGQUIT,
     libc::SIGTSTP,
@@ -65,6 +67,8 @@ impl Relay {
     /// Holds every signal back until `listen`. A keeper that is forked meanwhile holds them for good.
     pub fn begin() -> Self {
         let (ignores_sigpipe, closed) = AT_START.get().copied().unwrap_or_default();
+        #[cfg(target_os = "macos")]
+        os::take_responsibility(!ignores_sigpipe, closed);
         let mask = SignalSet::all().apply(libc::SIG_BLOCK);
         // While it is ignored the kernel reaps children itself, and their statuses are lost.
         let ignores_sigchld = set_ignored(libc::SIGCHLD, false);
@@ -90,6 +94,8 @@ impl Relay {
             return;
         };
         let (_, writer) = self.caught.insert(pair);
+        // On macOS a send waits for room in spite of `MSG_DONTWAIT`.
+        let _ = writer.set_nonblocking(true);
         HANDLER_SOCKET.store(writer.as_raw_fd(), Ordering::Relaxed);
         KEEPER.store(link.keeper.as_raw_pid(), Ordering::Relaxed);
         // Process 1 also inherits the orphans of whatever else enters its namespace.

@@ -22,6 +22,8 @@ pub struct Wire {
 
 impl Wire {
     pub fn new(stream: UnixStream) -> Self {
+        // On macOS a send waits for room in spite of `MSG_DONTWAIT`.
+        let _ = stream.set_nonblocking(true);
         Self {
             stream,
             received: Vec::new(),

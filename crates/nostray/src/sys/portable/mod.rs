@@ -1,0 +1,5 @@
+//! The decisions of the other systems' back ends. They make no system call, so their tests run
+//! everywhere, against simulated systems.
+
+#[cfg(any(target_os = "macos", test))]
+pub mod family;
