@@ -1,9 +1,10 @@
 //! What the command says for itself: lines on standard error, each with its name in front.
 
 use std::fmt::Write as _;
-use std::io::Write as _;
+use std::io::{self, IsTerminal, Write as _};
 
 use anstyle::{AnsiColor, Style};
+pub use nostray::Stream;
 use nostray::engine::escape;
 
 pub const PLAIN: Style = Style::new();
@@ -18,7 +19,22 @@ pub struct Lines(Vec<(Style, String)>);
 
 impl Lines {
     pub fn push(&mut self, style: Style, text: impl AsRef<str>) {
-        self.0.push((style, escape(text.as_ref())));
+        self.0.push((style, harmless(text.as_ref())));
+    }
+
+    pub fn append(&mut self, more: Self) {
+        self.0.extend(more.0);
+    }
+
+    pub fn indented(mut self) -> Self {
+        for (_, text) in &mut self.0 {
+            text.insert_str(0, "  ");
+        }
+        self
+    }
+
+    pub fn into_texts(self) -> Vec<String> {
+        self.0.into_iter().map(|(_, text)| text).collect()
     }
 
     pub fn to_plain_text(&self) -> String {
@@ -28,22 +44,87 @@ impl Lines {
             .collect()
     }
 
-    /// A closed standard error is no reason to fail.
     pub fn show(&self) {
+        self.show_on(Stream::Stderr);
+    }
+
+    pub fn show_on(&self, stream: Stream) {
         if self.0.is_empty() {
             return;
+        }
+        let choice = match stream {
+            Stream::Stdout => anstream::stdout().current_choice(),
+            _ => anstream::stderr().current_choice(),
+        };
+        if choice == anstream::ColorChoice::Never {
+            return write_raw(stream, &self.to_plain_text());
         }
         let mut text = String::new();
         for (style, line) in &self.0 {
             let _ = writeln!(text, "{FAINT}nostray:{FAINT:#} {style}{line}{style:#}");
         }
-        // One write, so that the reports of parallel guards do not interleave.
-        let mut stderr = anstream::stderr();
-        if stderr.current_choice() == anstream::ColorChoice::Never {
-            text = self.to_plain_text();
-        }
-        let _ = stderr.write_all(text.as_bytes());
+        let _ = match stream {
+            Stream::Stdout => anstream::stdout().write_all(text.as_bytes()),
+            _ => anstream::stderr().write_all(text.as_bytes()),
+        };
     }
+}
+
+/// One write, so that the reports of parallel guards do not interleave. A closed stream is no
+/// reason to fail.
+pub fn write_raw(stream: Stream, text: &str) {
+    let _ = match stream {
+        Stream::Stdout => io::stdout().write_all(text.as_bytes()),
+        _ => io::stderr().write_all(text.as_bytes()),
+    };
+}
+
+/// Shows a library's message, which may quote the user's text and has no `nostray:` in front.
+pub fn show_foreign(message: &str) {
+    let mut text = String::new();
+    for line in message.lines().map(harmless) {
+        // GitHub's runner obeys a line that starts with `::`.
+        let may_be_obeyed = line.chars().find(char::is_ascii_graphic) == Some(':');
+        let _ = writeln!(
+            text,
+            "{}{line}",
+            if may_be_obeyed { "nostray: " } else { "" }
+        );
+    }
+    write_raw(Stream::Stderr, &text);
+}
+
+/// Whether what is shown stays between a person and a screen. Some CI systems give their jobs
+/// a terminal, and keep all that it shows.
+pub fn is_local_terminal() -> bool {
+    let variables = [
+        "CI",
+        "GITHUB_ACTIONS",
+        "TF_BUILD",
+        "JENKINS_URL",
+        "TEAMCITY_VERSION",
+    ];
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    io::stderr().is_terminal() && !variables.into_iter().any(is_set)
+}
+
+/// Text that no terminal, XML parser or CI runner will act on. Runners obey `##[…]`, `##vso[…]` and
+/// `##teamcity[…]` anywhere in a line, and may pass over invisible characters in their search.
+pub fn harmless(text: &str) -> String {
+    let has_bracket = text.contains('[');
+    let (mut shown, mut last_ascii) = (String::with_capacity(text.len()), ' ');
+    for character in escape(text).chars() {
+        let may_command = has_bracket && (last_ascii, character) == ('#', '#');
+        if may_command || matches!(character, '\u{fffe}' | '\u{ffff}') {
+            shown.extend(character.escape_unicode());
+        } else {
+            shown.push(character);
+        }
+        if character.is_ascii() {
+            last_ascii = character;
+        }
+    }
+    shown
 }
 
 pub fn say(style: Style, text: &str) {

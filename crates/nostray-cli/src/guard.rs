@@ -1,75 +1,84 @@
 //! The command's part in a run: it judges members, reports, and picks the exit status.
 
 use std::io;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
+use nostray::Outcome;
 use nostray::engine::{
     Conclusion, Foreground, Judge, Overseer, Ruling, ScopeEnd, TestLookup, Wait, Waiting,
     command_line, human_duration,
 };
-use nostray::{EndedBy, Outcome, Verdict};
 use serde_json::{Value, json};
 
-use crate::console::{self, ERROR, FAINT, WARNING, count, cut};
+use crate::baseline::Seen;
+use crate::console::{self, FAINT, Stream, WARNING, count, cut};
+use crate::mask::masked;
 use crate::report::{Destination, Report, text};
-use crate::settings::{Reaction, Settings};
-use crate::status;
+use crate::review::{Afterword, Review, Standing};
+use crate::rulebook::Rulebook;
+use crate::status::Failure;
 
 pub struct Guard {
     pub command: Vec<String>,
-    pub settings: Settings,
+    pub timeout: Option<Duration>,
+    pub rulebook: Rulebook,
+    pub review: Review,
     pub json: Option<Destination>,
+    /// The leaks of the scopes that have ended, which have used up that much of the baseline.
+    pub seen_in_scopes: Mutex<Seen>,
 }
 
 impl Guard {
-    fn fails(&self, outcome: &Outcome) -> bool {
-        (self.settings.on_leak == Reaction::Fail && outcome.leaked())
-            || (self.settings.zombies == Reaction::Fail && !outcome.unreaped.is_empty())
+    /// Masks the report, and writes every file that was asked for.
+    fn save(&self, reports: &mut [Report; 1], seen: &Seen) -> Afterword {
+        reports[0].mask();
+        let saved = self.save_json(&reports[0]);
+        let mut after = self.review.publish(reports, seen);
+        after.note(saved);
+        after
     }
 
-    /// Returns whether it could.
-    fn save(&self, report: &Report) -> bool {
-        let saved = self
-            .json
-            .as_ref()
-            .map_or(Ok(()), |destination| destination.write(report));
-        saved
-            .inspect_err(|failure| console::say(ERROR, &failure.message))
-            .is_ok()
-    }
-
-    fn conclusion(&self, outcome: &Outcome, is_saved: bool) -> Conclusion {
-        Conclusion::Code(match (outcome.ended_by, outcome.status) {
-            (EndedBy::KeeperLost, _) => status::OWN_FAILURE,
-            (EndedBy::Timeout, _) => status::TIMED_OUT,
-            (_, Some(status)) if !status.success() => return Conclusion::like(status),
-            _ if !is_saved => status::OWN_FAILURE,
-            _ if outcome.verdict == Verdict::Unconfirmed => status::UNCONFIRMED,
-            _ if self.fails(outcome) => status::LEAKED,
-            _ => 0,
-        })
+    fn save_json(&self, report: &Report) -> Result<(), Failure> {
+        let Some(destination) = &self.json else {
+            return Ok(());
+        };
+        let text = serde_json::to_string(report);
+        let text = text.map_err(|error| destination.unwritable(&error.into()))?;
+        destination.write((text + "\n").as_bytes())
     }
 }
 
 impl Judge for Guard {
     fn has_rules(&self) -> bool {
-        self.settings.rulebook.has_rules()
+        self.rulebook.has_rules()
     }
 
     fn may_spare(&self) -> bool {
-        self.settings.rulebook.may_spare()
+        self.rulebook.may_spare()
     }
 
     fn rule(&self, argv: &[String], test: TestLookup<'_>) -> Ruling {
-        self.settings.rulebook.rule(argv, test)
+        self.rulebook.rule(argv, test)
     }
 }
 
 impl Overseer for Guard {
     fn scope_ended(&self, scope: &ScopeEnd<'_>) -> Value {
-        let report = Report::new(&[], scope.outcome, &[]);
+        let mut report = Report::new(&[], scope.outcome, &[], &self.rulebook);
+        if let Some(baseline) = &self.review.baseline {
+            let seen = self.seen_in_scopes.lock();
+            baseline.excuse(
+                &mut report,
+                &mut seen.unwrap_or_else(PoisonError::into_inner),
+            );
+        }
+        // A runner copies this into its own reports, wherever its output goes.
+        report.mask();
+        let policy = self.review.policy;
         json!({
-            "failed": self.settings.on_leak == Reaction::Fail && scope.outcome.leaked(),
-            "report": text::of_scope(&report, scope.is_test, &self.settings).to_plain_text(),
+            "failed": policy.fails_on_leaks(&report),
+            "report": text::of_scope(&report, scope.is_test, policy).to_plain_text(),
             "tree": report.tree,
             "forgiven": report.forgiven,
             "processes": report.processes,
@@ -77,11 +86,28 @@ impl Overseer for Guard {
     }
 
     fn conclude(&self, outcome: &Outcome, unfinished: &[String]) -> Conclusion {
-        let report = Report::new(&self.command, outcome, unfinished);
-        // The file comes first: a blocked standard error must not keep it from being written.
-        let is_saved = self.save(&report);
-        text::of_run(&report, &self.settings).show();
-        self.conclusion(outcome, is_saved)
+        let mut reports = [Report::new(
+            &self.command,
+            outcome,
+            unfinished,
+            &self.rulebook,
+        )];
+        // The outcome starts with what the scopes found, so the same leaks are excused again.
+        let seen = self.review.excuse(&mut reports);
+        let describe = |report| text::of_run(report, self.review.policy, self.timeout);
+        let is_local = !outcome.processes.is_empty() && console::is_local_terminal();
+        let unmasked =
+            is_local.then(|| text::of_run(&reports[0], self.review.policy, self.timeout));
+        // The files come first: a blocked standard error must not keep them from being written.
+        let after = self.save(&mut reports, &seen);
+        let mut lines = unmasked.unwrap_or_else(|| describe(&reports[0]));
+        lines.append(after.lines);
+        lines.show();
+        console::write_raw(Stream::Stderr, &after.annotations);
+        match (after.standing, outcome.status) {
+            (Standing::CommandFailed, Some(status)) => Conclusion::like(status),
+            (standing, _) => Conclusion::Code(standing.code()),
+        }
     }
 }
 
@@ -94,6 +120,10 @@ impl Foreground for Guard {
                     format!(" and {}", count(members - 1, "other", "others"))
                 } else {
                     String::new()
+                };
+                let argv = match console::is_local_terminal() {
+                    true => argv,
+                    false => &masked(argv),
                 };
                 format!("pid {pid} ({}){others}", cut(&command_line(argv, ""), 60))
             }
@@ -111,7 +141,8 @@ impl Foreground for Guard {
     }
 
     fn runs_unguarded(&self, cause: &io::Error, outcome: &Outcome) {
-        self.save(&Report::new(&self.command, outcome, &[]));
+        let report = Report::new(&self.command, outcome, &[], &self.rulebook);
+        self.save(&mut [report], &Seen::default()).lines.show();
         console::say(
             WARNING,
             &format!("running unguarded, since no guard can be set up: {cause}"),

@@ -1,13 +1,19 @@
 //! The `nostray` command. This library exists for the command's own tests, and has no stable API.
 
+mod baseline;
 mod commands;
+mod config;
 mod console;
 mod guard;
+mod input;
 mod known;
+mod mask;
 mod report;
+mod review;
 mod rulebook;
 mod settings;
 mod status;
+mod sys;
 
 use clap::Parser;
 use nostray::engine::{self, Conclusion};
@@ -27,13 +33,13 @@ pub fn main() -> ! {
             console::say(console::ERROR, &failure.message);
             Conclusion::Code(failure.code)
         }),
-        Err(usage) => {
-            let _ = usage.print();
-            Conclusion::Code(if usage.use_stderr() {
-                status::OWN_FAILURE
-            } else {
-                0
-            })
+        Err(usage) if usage.use_stderr() => {
+            console::show_foreign(&usage.render().to_string());
+            Conclusion::Code(status::OWN_FAILURE)
+        }
+        Err(help) => {
+            let _ = help.print();
+            Conclusion::Code(0)
         }
     };
     engine::exit(conclusion)

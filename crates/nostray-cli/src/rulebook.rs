@@ -1,35 +1,110 @@
-//! Judges members: by the user's patterns first, and then by the table of known processes.
+//! Judges members: by `--spare` and `--allow`, then by the file's rules, then by the table of
+//! known processes. `--only` comes last, and turns what would be a leak into an allowed member.
 
 use std::time::Duration;
 
 use nostray::engine::{Class, Judge, Patterns, Ruling, TestLookup};
+use nostray::{Judgement, Member};
 
-use crate::known::{self, Habit};
+use crate::config::Rule;
+use crate::known::{self, Habit, TABLE};
 
+/// A ruling's number is a place in [`TABLE`], or beyond it a place in `rules`.
 #[derive(Debug)]
 pub struct Rulebook {
-    pub patterns: Patterns,
+    /// `--spare` and `--allow`.
+    pub excuses: Patterns,
+    pub only: Patterns,
+    pub rules: Vec<Rule>,
     pub uses_known: bool,
     pub settle: Duration,
 }
 
+/// What a report says about the rule that a member fell under.
+#[derive(Default)]
+pub struct Explanation<'a> {
+    pub known: Option<&'a str>,
+    pub note: Option<&'a str>,
+}
+
+impl Rulebook {
+    pub fn explain(&self, member: &Member) -> Explanation<'_> {
+        let Some(number) = member.finding.rule.map(|number| number as usize) else {
+            return Explanation::default();
+        };
+        let Some(known) = TABLE.get(number) else {
+            let rule = self.rules.get(number - TABLE.len());
+            return Explanation {
+                known: None,
+                note: rule.map(|rule| &*rule.reason),
+            };
+        };
+        let needs_cure = match member.verdict {
+            Judgement::Leak => true,
+            // A container outlives its client whenever that is stopped.
+            Judgement::Stopped => known.name == known::DOCKER,
+            _ => false,
+        };
+        Explanation {
+            known: Some(known.name),
+            note: known.cure.filter(|_| needs_cure),
+        }
+    }
+
+    fn by_rules(&self, argv: &[String], test: TestLookup<'_>) -> Option<Ruling> {
+        self.rules.first()?;
+        let line = argv.join(" ");
+        let mut rules = self.rules.iter().zip(TABLE.len() as u32..);
+        let (rule, number) = rules.find(|(rule, _)| rule.matches(&line, test))?;
+        Some(Ruling {
+            class: rule.class,
+            settle: rule.settle,
+            rule: Some(number),
+        })
+    }
+}
+
+fn class_by(patterns: &Patterns, argv: &[String]) -> Class {
+    match patterns.has_rules() {
+        true => patterns.rule(argv, &mut || None).class,
+        false => Class::Suspect,
+    }
+}
+
 impl Judge for Rulebook {
     fn has_rules(&self) -> bool {
-        self.uses_known || self.patterns.has_rules()
+        self.uses_known
+            || !self.rules.is_empty()
+            || self.excuses.has_rules()
+            || self.only.has_rules()
     }
 
     /// Only what the user asked for counts: a system that cannot spare refuses such a run.
     fn may_spare(&self) -> bool {
-        self.patterns.may_spare()
+        self.excuses.may_spare() || self.rules.iter().any(|rule| rule.class == Class::Spared)
     }
 
     fn rule(&self, argv: &[String], test: TestLookup<'_>) -> Ruling {
-        let asked = self.patterns.rule(argv, test);
-        match known::recognise(argv).filter(|_| self.uses_known) {
-            Some((_, known)) if asked.class == Class::Suspect || known.habit == Habit::Janitor => {
-                known.habit.ruling(self.settle, test)
-            }
-            _ => asked,
+        let asked = match class_by(&self.excuses, argv) {
+            Class::Suspect => self.by_rules(argv, test),
+            class => Some(Ruling::of(class)),
+        };
+        let known = self.uses_known.then(|| known::recognise(argv)).flatten();
+        // To allow a janitor is not to ask that it be stopped before its work is done.
+        let is_overruled = |habit| {
+            let is_janitor = matches!(habit, Habit::Janitor | Habit::Service(_));
+            (asked.as_ref()).is_some_and(|asked| !is_janitor || asked.class != Class::Allowed)
+        };
+        let mut ruling = match known.filter(|(_, known)| !is_overruled(known.habit)) {
+            Some((place, known)) => Ruling {
+                rule: Some(place as u32),
+                ..known.habit.ruling(self.settle, test)
+            },
+            None => asked.unwrap_or_default(),
+        };
+        if ruling.class == Class::Suspect {
+            ruling.class = class_by(&self.only, argv);
         }
+        ruling
     }
 }

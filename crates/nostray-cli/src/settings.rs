@@ -1,11 +1,13 @@
-//! The options that decide how a run is guarded and judged.
+//! The options that decide how a run is guarded. Flags beat the environment, which beats the file.
 
 use std::time::Duration;
 
-use clap::{Args, ValueEnum, builder::NonEmptyStringValueParser};
+use clap::builder::{FalseyValueParser, NonEmptyStringValueParser};
+use clap::{Args, ValueEnum};
 use nostray::engine::{Patterns, Windows};
 use nostray::parse_duration;
 
+use crate::config::Config;
 use crate::rulebook::Rulebook;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -33,10 +35,6 @@ pub struct GuardOptions {
     #[arg(long, value_name = "D", env = "NOSTRAY_TIMEOUT", value_parser = parse_duration, allow_hyphen_values = true)]
     timeout: Option<Duration>,
 
-    /// What a leak does to a passing run; it is stopped in any case [default: fail]
-    #[arg(long, value_name = "WHAT", env = "NOSTRAY_ON_LEAK")]
-    on_leak: Option<Reaction>,
-
     /// Only members whose command line contains TEXT are leaks
     #[arg(long, value_name = "TEXT", value_parser = NonEmptyStringValueParser::new())]
     only: Vec<String>,
@@ -49,45 +47,35 @@ pub struct GuardOptions {
     #[arg(long, value_name = "TEXT", value_parser = NonEmptyStringValueParser::new())]
     spare: Vec<String>,
 
-    /// What a child that was never waited for does to a passing run [default: ignore]
-    #[arg(long, value_name = "WHAT")]
-    zombies: Option<Reaction>,
-
     /// Treat build daemons and other known processes like any other
-    #[arg(long)]
+    #[arg(long, env = "NOSTRAY_NO_KNOWN", value_parser = FalseyValueParser::new())]
     no_known: bool,
 }
 
-/// The options with their defaults filled in.
-#[derive(Debug)]
-pub struct Settings {
-    pub windows: Windows,
-    pub on_leak: Reaction,
-    pub zombies: Reaction,
-    pub rulebook: Rulebook,
-}
-
 impl GuardOptions {
-    pub fn resolve(self) -> Settings {
+    pub fn resolve(self, file: Config) -> (Windows, Rulebook) {
         let defaults = Windows::default();
-        Settings {
-            windows: Windows {
-                settle: self.settle.unwrap_or(defaults.settle),
-                grace: self.grace.unwrap_or(defaults.grace),
-                confirm_within: self.confirm_within.unwrap_or(defaults.confirm_within),
-                timeout: self.timeout.filter(|timeout| !timeout.is_zero()),
+        let windows = Windows {
+            settle: self.settle.or(file.settle).unwrap_or(defaults.settle),
+            grace: self.grace.or(file.grace).unwrap_or(defaults.grace),
+            confirm_within: (self.confirm_within.or(file.confirm_within))
+                .unwrap_or(defaults.confirm_within),
+            timeout: (self.timeout.or(file.timeout)).filter(|timeout| !timeout.is_zero()),
+        };
+        let rulebook = Rulebook {
+            excuses: Patterns {
+                allow: self.allow,
+                spare: self.spare,
+                ..Patterns::default()
             },
-            on_leak: self.on_leak.unwrap_or(Reaction::Fail),
-            zombies: self.zombies.unwrap_or(Reaction::Ignore),
-            rulebook: Rulebook {
-                patterns: Patterns {
-                    only: self.only,
-                    allow: self.allow,
-                    spare: self.spare,
-                },
-                uses_known: !self.no_known,
-                settle: self.settle.unwrap_or(defaults.settle),
+            only: Patterns {
+                only: self.only,
+                ..Patterns::default()
             },
-        }
+            rules: file.rules,
+            uses_known: !self.no_known && file.known.unwrap_or(true),
+            settle: windows.settle,
+        };
+        (windows, rulebook)
     }
 }

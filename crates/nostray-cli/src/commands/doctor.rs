@@ -78,7 +78,6 @@ fn leave_child(program: &Path) -> io::Result<()> {
 }
 
 fn diagnose(program: &Path) -> io::Result<Diagnosis> {
-    // An empty folder, so that no project's configuration applies.
     let folder = tempfile::tempdir()?;
     let path = folder.path().join("report.json");
     let mut guard = Command::new(program);
@@ -89,6 +88,10 @@ fn diagnose(program: &Path) -> io::Result<Diagnosis> {
         "--confirm-within=5s",
         "--timeout=0",
         "--on-leak=ignore",
+        "--zombies=ignore",
+        "--no-config",
+        "--no-baseline",
+        "--no-github",
         "--json",
     ]);
     guard
@@ -96,9 +99,6 @@ fn diagnose(program: &Path) -> io::Result<Diagnosis> {
         .arg("--")
         .arg(program)
         .args(["doctor", "--role", "parent"]);
-    if program.is_absolute() {
-        guard.current_dir(folder.path());
-    }
     let ran = guard.stdin(Stdio::null()).output()?;
     let report = std::fs::read(&path)
         .ok()

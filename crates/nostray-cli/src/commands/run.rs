@@ -8,8 +8,10 @@ use std::sync::Arc;
 use nostray::Process;
 use nostray::engine::{self, Conclusion, Job, RunError};
 
+use crate::config::ConfigOptions;
 use crate::guard::Guard;
 use crate::report::Destination;
+use crate::review::ReviewOptions;
 use crate::settings::{GuardOptions, Reaction};
 use crate::status::Failure;
 
@@ -40,13 +42,26 @@ pub struct Run {
     /// The command and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND", value_hint = clap::ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
+
+    #[command(flatten)]
+    review: ReviewOptions,
+
+    #[command(flatten)]
+    config: ConfigOptions,
 }
 
 impl Run {
     pub fn execute(self) -> Result<Conclusion, Failure> {
-        let settings = self.guard.resolve();
+        let config = self.config.load()?;
+        let review = self.review.resolve(&config)?;
+        let require_guard = self.require_guard || config.require_guard.unwrap_or(false);
+        let (windows, rulebook) = self.guard.resolve(config);
         let owner = self.owner.as_deref().map(find_owner).transpose()?;
-        let json = self.json.map(Destination::prepare).transpose()?;
+        let json = self
+            .json
+            .map(|path| Destination::prepare(path, "report", "json"));
+        let json = json.transpose()?;
+        review.check_apart(json.as_ref())?;
         let (program, args) = self
             .command
             .split_first()
@@ -54,11 +69,13 @@ impl Run {
         let job = Job {
             program: program.clone(),
             args: args.to_vec(),
-            windows: settings.windows,
+            windows,
             owner,
-            require_guard: self.require_guard,
+            require_guard,
             announce: std::io::stderr().is_terminal(),
-            describe: settings.on_leak != Reaction::Ignore || json.is_some(),
+            describe: review.policy.on_leak != Reaction::Ignore
+                || json.is_some()
+                || review.baseline.is_some(),
             full_report: json.is_some(),
         };
         let command = self
@@ -70,8 +87,11 @@ impl Run {
             job,
             Arc::new(Guard {
                 command,
-                settings,
+                timeout: windows.timeout,
+                rulebook,
+                review,
                 json,
+                seen_in_scopes: Default::default(),
             }),
         )
         .map_err(|error| match error {

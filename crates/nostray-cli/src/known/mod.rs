@@ -6,8 +6,9 @@ mod table;
 use std::time::Duration;
 
 use nostray::engine::{Class, Ruling, TestLookup};
-use shape::{Arguments, Program, program_name};
-pub use table::TABLE;
+pub use shape::program_name;
+use shape::{Arguments, Program};
+pub use table::{DOCKER, TABLE};
 
 pub struct Known {
     pub name: &'static str,
@@ -24,7 +25,7 @@ pub enum Habit {
     Daemon,
     /// It exits unaided, within this time.
     Finisher(Duration),
-    /// A finisher that serves its parent until that exits, so no single test may be its end.
+    /// A janitor that serves its parent across tests, and exits within this time of that parent.
     Service(Duration),
     Janitor,
     /// A leak like any other, but with a cure.
@@ -45,8 +46,8 @@ impl Habit {
         let (class, ceiling) = match self {
             Self::Daemon if test().is_none() => (Class::Spared, None),
             Self::Daemon | Self::Leak => (Class::Suspect, None),
-            Self::Service(ceiling) if test().is_some() => (Class::Janitor, Some(ceiling)),
-            Self::Finisher(ceiling) | Self::Service(ceiling) => (Class::Suspect, Some(ceiling)),
+            Self::Service(ceiling) => (Class::Janitor, Some(ceiling)),
+            Self::Finisher(ceiling) => (Class::Suspect, Some(ceiling)),
             Self::Janitor => (Class::Janitor, None),
         };
         Ruling {

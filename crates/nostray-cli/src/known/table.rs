@@ -6,6 +6,8 @@ use super::shape::Arguments::{self, All, First, Has, Operand, PythonMain, Script
 use super::shape::Program::{self, Named, Titled, Versioned};
 use super::{Habit, Known};
 
+pub const DOCKER: &str = "Docker client";
+
 const JAVA: Program = Named(&["java", "javaw"]);
 const NODE: Program = Named(&["node", "nodejs"]);
 const GIT: Program = Named(&["git"]);
@@ -92,7 +94,7 @@ pub static TABLE: [Known; 30] = [
         .cured_by("give it a socket of its own with `-L NAME`, and run `tmux -L NAME kill-server` afterwards"),
     row("adb server", Named(&["adb"]), Has("fork-server"), Habit::Leak)
         .cured_by("run `adb kill-server` afterwards, or `adb start-server` before the guard"),
-    row("Docker client", Named(&["docker"]), Operand(&["run", "compose", "container", "start"]), Habit::Leak)
+    row(DOCKER, Named(&["docker"]), Operand(&["run", "compose", "container", "start"]), Habit::Leak)
         .cured_by("only the client was stopped, and its container may still run: \
             pass `--rm --init --name NAME`, and run `docker rm -f NAME` afterwards"),
 ];

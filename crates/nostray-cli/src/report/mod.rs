@@ -1,15 +1,26 @@
 //! The report of a run. Its JSON keys are a promise: add to them, and never change them.
+//! docs/report.schema.json describes them.
 
 mod file;
+mod finding;
+pub mod github;
+pub mod junit;
+pub mod merged;
 pub mod subtree;
 pub mod text;
+
+use std::fmt;
 
 pub use file::Destination;
 use nostray::engine::{self, Check, NamedBy};
 use nostray::{EndedBy, Fate, Judgement, Loss, Member, Outcome, Stream, Verdict};
 use serde::{Deserialize, Serialize};
+use subtree::{Subtree, subtrees};
 
-const SCHEMA: u32 = 1;
+use crate::mask::masked;
+use crate::rulebook::Rulebook;
+
+pub const SCHEMA: u32 = 1;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Report {
@@ -52,6 +63,12 @@ pub struct ProcessEntry {
     pub check: Check,
     pub verdict: Judgement,
     pub fate: Fate,
+    /// Its name in the table of known processes.
+    pub known: Option<String>,
+    /// A cure from that table, or the reason of the rule that it matched.
+    pub note: Option<String>,
+    #[serde(default)]
+    pub baselined: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -61,7 +78,12 @@ pub struct Zombie {
 }
 
 impl Report {
-    pub fn new(command: &[String], outcome: &Outcome, unfinished: &[String]) -> Self {
+    pub fn new(
+        command: &[String],
+        outcome: &Outcome,
+        unfinished: &[String],
+        rulebook: &Rulebook,
+    ) -> Self {
         let (code, signal) = outcome.status.map(engine::exit_code).unwrap_or_default();
         Self {
             schema: SCHEMA,
@@ -75,7 +97,11 @@ impl Report {
             tree: outcome.verdict,
             forgiven: outcome.forgiven,
             unreaped: outcome.unreaped.len(),
-            processes: outcome.processes.iter().map(ProcessEntry::from).collect(),
+            processes: outcome
+                .processes
+                .iter()
+                .map(|member| ProcessEntry::new(member, rulebook))
+                .collect(),
             zombies: outcome
                 .unreaped
                 .iter()
@@ -88,10 +114,48 @@ impl Report {
             lost: outcome.lost.clone(),
         }
     }
+
+    /// Hides what looks like a secret in every command line.
+    pub fn mask(&mut self) {
+        self.command = masked(&self.command);
+        for process in &mut self.processes {
+            process.argv = masked(&process.argv);
+        }
+    }
+
+    pub fn subtrees(&self, wanted: impl Fn(&ProcessEntry) -> bool) -> Vec<Subtree<'_>> {
+        subtrees(self.processes.iter().filter(|process| wanted(process)))
+    }
+
+    /// Whether the command ran to a good end, under a guard that would have seen any leak.
+    pub fn is_whole(&self) -> bool {
+        self.ended_by == EndedBy::Exit && self.status.code == Some(0) && self.tree.is_gone()
+    }
 }
 
-impl From<&Member> for ProcessEntry {
-    fn from(member: &Member) -> Self {
+impl Status {
+    pub fn is_failure(&self) -> bool {
+        self.signal.is_some() || self.code.is_some_and(|code| code != 0)
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.code, self.signal) {
+            (_, Some(signal)) => write!(f, "died of signal {signal}"),
+            (Some(code), None) => write!(f, "exited with {code}"),
+            (None, None) => f.write_str("has no exit status"),
+        }
+    }
+}
+
+impl ProcessEntry {
+    pub fn is_new_leak(&self) -> bool {
+        self.verdict == Judgement::Leak && !self.baselined
+    }
+
+    fn new(member: &Member, rulebook: &Rulebook) -> Self {
+        let explanation = rulebook.explain(member);
         let description = member.description.clone();
         Self {
             pid: description.pid,
@@ -109,6 +173,9 @@ impl From<&Member> for ProcessEntry {
             check: member.finding.check,
             verdict: member.verdict,
             fate: member.fate,
+            known: explanation.known.map(String::from),
+            note: explanation.note.map(String::from),
+            baselined: false,
         }
     }
 }

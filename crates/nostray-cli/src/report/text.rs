@@ -6,30 +6,35 @@ use anstyle::Style;
 use nostray::engine::{Check, command_line, human_duration};
 use nostray::{EndedBy, Fate, Judgement, Stream, Verdict};
 
-use super::subtree::{Subtree, subtrees};
+use super::subtree::Subtree;
 use super::{ProcessEntry, Report};
 use crate::console::{ERROR, FAINT, Lines, PLAIN, STRONG, WARNING, count, cut};
-use crate::settings::{Reaction, Settings};
+use crate::review::Policy;
+use crate::settings::Reaction;
 
 const MOST_ENTRIES: usize = 20;
 const MOST_NAMES: usize = 8;
 const WIDTH: usize = 160;
 
-pub fn of_run(report: &Report, settings: &Settings) -> Lines {
+pub fn of_run(report: &Report, policy: Policy, timeout: Option<Duration>) -> Lines {
     let mut lines = Lines::default();
-    write_cause(&mut lines, report, settings);
+    write_cause(&mut lines, report, timeout);
+    write_unfinished(&mut lines, report);
     let mut has_entries = false;
-    if let Some(style) = style_of(settings.on_leak) {
+    if let Some(style) = style_of(policy.on_leak) {
         has_entries |= write_section(
             &mut lines,
-            judged(report, Judgement::Leak),
+            report.subtrees(ProcessEntry::is_new_leak),
             style,
             |leaks| count(leaks, "leak", "leaks"),
         );
-        // A root that was stopped alone is no news.
+        write_baselined(&mut lines, report);
+        // A root that was stopped alone is no news, unless there is something to do about it.
         let stopped = judged(report, Judgement::Stopped);
         if report.ended_by == EndedBy::Exit
-            || stopped.iter().any(|subtree| !subtree.below.is_empty())
+            || stopped
+                .iter()
+                .any(|subtree| !subtree.below.is_empty() || subtree.top.note.is_some())
             || stopped.len() > 1
         {
             let processes = stopped.iter().map(|subtree| 1 + subtree.below.len()).sum();
@@ -39,8 +44,8 @@ pub fn of_run(report: &Report, settings: &Settings) -> Lines {
         }
     }
     write_spared(&mut lines, report);
-    write_zombies(&mut lines, report, settings.zombies);
-    if report.forgiven > 0 && settings.on_leak != Reaction::Ignore {
+    write_zombies(&mut lines, report, policy.zombies);
+    if report.forgiven > 0 && policy.on_leak != Reaction::Ignore {
         let forgiven = count(report.forgiven, "process", "processes");
         lines.push(
             FAINT,
@@ -51,13 +56,13 @@ pub fn of_run(report: &Report, settings: &Settings) -> Lines {
     lines
 }
 
-pub fn of_scope(report: &Report, is_test: bool, settings: &Settings) -> Lines {
+pub fn of_scope(report: &Report, is_test: bool, policy: Policy) -> Lines {
     let mut lines = Lines::default();
-    if let Some(style) = style_of(settings.on_leak) {
+    if let Some(style) = style_of(policy.on_leak) {
         let kind = if is_test { "test" } else { "fixture" };
         write_section(
             &mut lines,
-            judged(report, Judgement::Leak),
+            report.subtrees(ProcessEntry::is_new_leak),
             style,
             |leaks| format!("{} outlived this {kind}", count(leaks, "leak", "leaks")),
         );
@@ -75,26 +80,25 @@ fn style_of(reaction: Reaction) -> Option<Style> {
 }
 
 fn judged(report: &Report, verdict: Judgement) -> Vec<Subtree<'_>> {
-    subtrees(
-        report
-            .processes
-            .iter()
-            .filter(|process| process.verdict == verdict),
-    )
+    report.subtrees(|process| process.verdict == verdict)
 }
 
-fn write_cause(lines: &mut Lines, report: &Report, settings: &Settings) {
-    match (report.ended_by, settings.windows.timeout) {
+fn write_cause(lines: &mut Lines, report: &Report, timeout: Option<Duration>) {
+    match (report.ended_by, timeout) {
         (EndedBy::Timeout, Some(timeout)) => lines.push(
             ERROR,
             format!("timed out after {}", human_duration(timeout)),
         ),
+        (EndedBy::Timeout, None) => lines.push(ERROR, "timed out"),
         (EndedBy::Owner, _) => lines.push(WARNING, "the owner ended, so the tree was stopped"),
         (EndedBy::KeeperLost, _) => {
             lines.push(ERROR, "the keeper was killed, so the tree was stopped")
         }
         _ => {}
     }
+}
+
+pub fn write_unfinished(lines: &mut Lines, report: &Report) {
     if !report.unfinished.is_empty() {
         lines.push(
             WARNING,
@@ -133,16 +137,30 @@ fn write_section(
         }
         write_entry(lines, subtree, if has_tests { "    " } else { "  " });
     }
-    if subtrees.len() > MOST_ENTRIES {
-        lines.push(
-            FAINT,
-            format!(
-                "  and {} more; --json lists them all",
-                subtrees.len() - MOST_ENTRIES
-            ),
-        );
-    }
+    write_omitted(lines, subtrees.len());
     true
+}
+
+pub fn write_entries(lines: &mut Lines, subtrees: &[Subtree<'_>]) {
+    for subtree in subtrees.iter().take(MOST_ENTRIES) {
+        write_entry(lines, subtree, "");
+    }
+    write_omitted(lines, subtrees.len());
+}
+
+fn write_omitted(lines: &mut Lines, entries: usize) {
+    if entries > MOST_ENTRIES {
+        let more = entries - MOST_ENTRIES;
+        lines.push(FAINT, format!("  and {more} more; --json lists them all"));
+    }
+}
+
+fn write_baselined(lines: &mut Lines, report: &Report) {
+    let known = report.subtrees(|process| process.baselined).len();
+    if known > 0 {
+        let leaks = count(known, "leak", "leaks");
+        lines.push(FAINT, format!("excused {leaks} that the baseline lists"));
+    }
 }
 
 fn heading(process: &ProcessEntry) -> String {
@@ -197,6 +215,9 @@ pub fn write_entry(lines: &mut Lines, subtree: &Subtree<'_>, indent: &str) {
             format!("{indent}  with {descendants}: {}", some_of(kinds)),
         );
     }
+    if let Some(note) = subtree.all().find_map(|process| process.note.as_ref()) {
+        lines.push(PLAIN, format!("{indent}  note: {}", cut(note, 2 * WIDTH)));
+    }
 }
 
 fn held_output(subtree: &Subtree<'_>) -> Option<&'static str> {
@@ -209,11 +230,9 @@ fn held_output(subtree: &Subtree<'_>) -> Option<&'static str> {
 }
 
 fn briefly(process: &ProcessEntry) -> String {
-    format!(
-        "pid {} ({})",
-        process.pid,
-        cut(&command_line(&process.argv, &process.name), WIDTH / 3)
-    )
+    let line = || cut(&command_line(&process.argv, &process.name), WIDTH / 3);
+    let name = process.known.clone().unwrap_or_else(line);
+    format!("pid {} ({name})", process.pid)
 }
 
 fn write_spared(lines: &mut Lines, report: &Report) {
@@ -240,7 +259,7 @@ fn write_spared(lines: &mut Lines, report: &Report) {
     }
 }
 
-fn write_zombies(lines: &mut Lines, report: &Report, reaction: Reaction) {
+pub fn write_zombies(lines: &mut Lines, report: &Report, reaction: Reaction) {
     if let Some(style) = style_of(reaction).filter(|_| report.unreaped > 0) {
         let names = some_of(
             report
@@ -258,7 +277,7 @@ fn write_zombies(lines: &mut Lines, report: &Report, reaction: Reaction) {
     }
 }
 
-fn write_verdict(lines: &mut Lines, report: &Report, has_entries: bool) {
+pub fn write_verdict(lines: &mut Lines, report: &Report, has_entries: bool) {
     match report.tree {
         Verdict::Unguarded => {
             let losses: Vec<String> = report.lost.iter().map(ToString::to_string).collect();

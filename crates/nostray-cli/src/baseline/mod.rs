@@ -1,0 +1,203 @@
+//! The baseline: leaks that a team knows of, which are stopped without failing the run.
+
+mod format;
+mod key;
+mod update;
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use clap::builder::FalseyValueParser;
+use format::Contents;
+use key::{Key, Normaliser};
+use nostray::{Judgement, Process};
+
+use crate::console::{FAINT, Lines, PLAIN, WARNING, count};
+use crate::report::text::some_of;
+use crate::report::{Destination, ProcessEntry, Report};
+use crate::status::Failure;
+
+#[derive(clap::Args, Debug)]
+#[command(next_help_heading = "Baseline")]
+pub struct BaselineOptions {
+    /// Fail only on leaks that this file does not list
+    #[arg(long, value_name = "FILE", env = "NOSTRAY_BASELINE")]
+    baseline: Option<PathBuf>,
+
+    /// Add the leaks that are found to the baseline
+    #[arg(long, env = "NOSTRAY_UPDATE_BASELINE", value_parser = FalseyValueParser::new())]
+    update_baseline: bool,
+
+    /// Remove the entries that were not seen, if the command passed
+    #[arg(long)]
+    prune_baseline: bool,
+
+    /// Use no baseline, whatever else names one
+    #[arg(long)]
+    no_baseline: bool,
+}
+
+pub struct Baseline {
+    path: PathBuf,
+    /// As it was before the run.
+    contents: Contents,
+    adds: bool,
+    prunes: bool,
+    /// Set if it may change.
+    destination: Option<Destination>,
+}
+
+/// How many leaks of each kind one run had.
+#[derive(Default)]
+pub struct Seen(BTreeMap<Key, usize>);
+
+impl Seen {
+    /// Runs are not added up: to run a test twice is not to leak more.
+    pub fn merge(&mut self, other: Self) {
+        for (key, times) in other.0 {
+            let most = self.0.entry(key).or_default();
+            *most = times.max(*most);
+        }
+    }
+
+    fn times(&self, key: &Key) -> usize {
+        self.0.get(key).copied().unwrap_or(0)
+    }
+}
+
+impl BaselineOptions {
+    pub fn load(self, configured: Option<PathBuf>) -> Result<Option<Baseline>, Failure> {
+        let changes = self.update_baseline || self.prune_baseline;
+        let path = match self.baseline.or(configured) {
+            _ if self.no_baseline => return Ok(None),
+            Some(path) => path,
+            None if changes => {
+                return Err(Failure::new(
+                    "there is no baseline to change: name one with --baseline FILE or in nostray.toml",
+                ));
+            }
+            None => return Ok(None),
+        };
+        let contents = match read(&path)? {
+            Some(contents) => contents,
+            None if self.update_baseline => Contents::fresh(),
+            None => {
+                let cause = "there is no such file; --update-baseline makes it";
+                return Err(format::KIND.unreadable(&path, cause));
+            }
+        };
+        let destination = changes.then(|| Destination::prepare(path.clone(), "baseline", "toml"));
+        Ok(Some(Baseline {
+            destination: destination.transpose()?,
+            path,
+            contents,
+            adds: self.update_baseline,
+            prunes: self.prune_baseline,
+        }))
+    }
+}
+
+/// `None` if there is no such file.
+fn read(path: &Path) -> Result<Option<Contents>, Failure> {
+    match path.try_exists() {
+        Ok(false) => Ok(None),
+        _ => Contents::read(path).map(Some),
+    }
+}
+
+impl Baseline {
+    /// Marks the leaks that the baseline has room for. `seen` has those found earlier in the run.
+    pub fn excuse(&self, report: &mut Report, seen: &mut Seen) {
+        // A long run can use a pid twice.
+        let identity = |process: &ProcessEntry| (process.pid, process.age_ms);
+        let (mut normaliser, mut excused) = (None, HashSet::new());
+        for leak in report.subtrees(|process| process.verdict == Judgement::Leak) {
+            let key = normaliser.get_or_insert_with(Normaliser::new).key(leak.top);
+            let room = self.room(&key);
+            let times = seen.0.entry(key).or_default();
+            *times += 1;
+            if self.adds || *times <= room {
+                excused.extend(leak.all().map(identity));
+            }
+        }
+        for process in &mut report.processes {
+            process.baselined = excused.contains(&identity(process));
+        }
+    }
+
+    pub fn real_path(&self) -> PathBuf {
+        let path = std::fs::canonicalize(&self.path).or_else(|_| std::path::absolute(&self.path));
+        path.unwrap_or_default()
+    }
+
+    fn room(&self, key: &Key) -> usize {
+        let entry = self.contents.entries.get(key);
+        entry.map_or(0, |entry| entry.count)
+    }
+
+    /// Says how the run differs from the baseline, and changes the file if that was asked for.
+    /// Only a run that `is_whole` shows that a leak is gone.
+    pub fn conclude(&self, seen: &Seen, is_whole: bool, lines: &mut Lines) -> Result<(), Failure> {
+        let stale = if is_whole {
+            self.stale(seen)
+        } else {
+            Vec::new()
+        };
+        for (key, &times) in seen.0.iter().filter(|_| !self.adds) {
+            let room = self.room(key);
+            if (1..times).contains(&room) {
+                lines.push(
+                    PLAIN,
+                    format!("the baseline has {room} of {key}, but {times} were found"),
+                );
+            }
+        }
+        if self.prunes && !is_whole {
+            lines.push(
+                WARNING,
+                "the baseline was not pruned, since the command did not pass",
+            );
+        } else if !self.prunes && !stale.is_empty() {
+            let name = |key: &&Key| match seen.times(key) {
+                0 => key.to_string(),
+                times => format!("{key} ({times} of {})", self.room(key)),
+            };
+            lines.push(
+                FAINT,
+                format!(
+                    "{} not seen: {}; --prune-baseline removes what is fixed",
+                    count(stale.len(), "baseline entry was", "baseline entries were"),
+                    some_of(stale.iter().map(name))
+                ),
+            );
+        }
+        let Some(destination) = &self.destination else {
+            return Ok(());
+        };
+        let grown = seen.0.iter().filter(|_| self.adds);
+        let shrunk = stale.into_iter().filter(|_| self.prunes);
+        let change = update::Change {
+            raise: grown.map(|(key, &times)| (key, times)).collect(),
+            lower: shrunk.map(|key| (key, seen.times(key))).collect(),
+        };
+        if let Some(done) = change.apply(destination)? {
+            lines.push(PLAIN, format!("{done} in '{}'", self.path.display()));
+        }
+        Ok(())
+    }
+
+    /// The entries with more room than the run took. A guard around one test sees no other's leaks.
+    fn stale(&self, seen: &Seen) -> Vec<&Key> {
+        let keys = self.contents.entries.keys();
+        let mut stale = Vec::from_iter(keys.filter(|key| seen.times(key) < self.room(key)));
+        if let Some(ours) = stale.first().and_then(|_| own_test()) {
+            stale.retain(|key| key.test.as_ref() == Some(&ours));
+        }
+        stale
+    }
+}
+
+fn own_test() -> Option<String> {
+    let test = Process::current().and_then(|us| us.describe()).ok()?.test?;
+    Some(Normaliser::new().test(&test))
+}

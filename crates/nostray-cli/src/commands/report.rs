@@ -1,0 +1,122 @@
+//! `nostray report`
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use nostray::engine::Conclusion;
+use serde::Deserialize;
+
+use crate::config::ConfigOptions;
+use crate::console::{self, Stream};
+use crate::input::Kind;
+use crate::report::{self, SCHEMA, merged};
+use crate::review::ReviewOptions;
+use crate::status::Failure;
+
+const KIND: Kind = Kind {
+    name: "report",
+    most_mebibytes: 256,
+};
+
+const AFTER_HELP: &str = "\
+Exit status, the first that applies: 125 bad input or a killed keeper, 124 a run timed out,
+1 a command failed, 122 unconfirmed, 123 leaked.";
+
+#[derive(clap::Args)]
+#[command(after_help = AFTER_HELP, args_override_self = true)]
+pub struct Report {
+    /// Files that `nostray run --json` wrote, or directories to search for *.json
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+
+    #[command(flatten)]
+    review: ReviewOptions,
+
+    #[command(flatten)]
+    config: ConfigOptions,
+}
+
+impl Report {
+    pub fn execute(self) -> Result<Conclusion, Failure> {
+        let review = self.review.resolve(&self.config.load()?)?;
+        review.check_apart(None)?;
+        let files = files_in(&self.paths)?;
+        if let Some(junit) = &review.junit {
+            let is_input = |file| fs::canonicalize(file).is_ok_and(|file| file == junit.path());
+            if files.iter().any(is_input) {
+                return Err(junit.unwritable(&std::io::Error::other("it is one of the reports")));
+            }
+        }
+        let mut reports: Vec<_> = Result::from_iter(files.iter().map(|file| read(file)))?;
+        let seen = review.excuse(&mut reports);
+        let after = review.publish(&reports, &seen);
+        let mut lines = merged::of(&files, &reports, review.policy);
+        lines.append(after.lines);
+        lines.show_on(Stream::Stdout);
+        console::write_raw(Stream::Stdout, &after.annotations);
+        Ok(Conclusion::Code(after.standing.code()))
+    }
+}
+
+/// Each file once, however often it is named.
+fn files_in(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Failure> {
+    let mut files = Vec::new();
+    for path in paths {
+        let before = files.len();
+        match path.is_dir() {
+            true => search(path, &mut files)?,
+            false => files.push(path.clone()),
+        }
+        // Shards that never ran must not pass for shards that leaked nothing.
+        if files.len() == before {
+            let message = format!("'{}' has no report (*.json) in it", path.display());
+            return Err(Failure::new(message));
+        }
+    }
+    let mut met = HashSet::new();
+    files.retain(|file| met.insert(fs::canonicalize(file).unwrap_or_else(|_| file.clone())));
+    Ok(files)
+}
+
+fn search(folder: &Path, files: &mut Vec<PathBuf>) -> Result<(), Failure> {
+    let listed = fs::read_dir(folder).and_then(Iterator::collect);
+    let mut entries: Vec<fs::DirEntry> = listed.map_err(|error| KIND.unreadable(folder, error))?;
+    entries.retain(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    entries.sort_by_key(fs::DirEntry::file_name);
+    for entry in entries {
+        let path = entry.path();
+        // A link to a folder is not followed, since it may lead in a circle.
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            search(&path, files)?;
+        } else if path
+            .extension()
+            .is_some_and(|it| it.eq_ignore_ascii_case("json"))
+        {
+            files.push(path);
+        }
+    }
+    Ok(())
+}
+
+fn read(path: &Path) -> Result<report::Report, Failure> {
+    #[derive(Deserialize)]
+    struct Version {
+        schema: u32,
+    }
+    let text = KIND.read(path, KIND.open(path)?)?.text;
+    let foreign = |error| {
+        KIND.unreadable(
+            path,
+            format!("it is not what `nostray run --json` writes: {error}"),
+        )
+    };
+    let Version { schema } = serde_json::from_str(&text).map_err(foreign)?;
+    if schema != SCHEMA {
+        let cause = format!("it has schema {schema}, and this nostray reads {SCHEMA}");
+        return Err(KIND.unreadable(path, cause));
+    }
+    let mut report: report::Report = serde_json::from_str(&text).map_err(foreign)?;
+    report.mask();
+    Ok(report)
+}

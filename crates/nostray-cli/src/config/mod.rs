@@ -1,0 +1,123 @@
+//! `nostray.toml`: where it is found, whether it is trusted, and what it sets.
+
+mod rule;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::builder::FalseyValueParser;
+pub use rule::Rule;
+
+use crate::input::{Document, Field, Kind, Table};
+use crate::settings::Reaction;
+use crate::status::Failure;
+use crate::sys;
+
+const FILE_NAME: &str = "nostray.toml";
+
+const KIND: Kind = Kind {
+    name: "configuration",
+    most_mebibytes: 1,
+};
+
+const KEYS: [&str; 12] = [
+    "version",
+    "settle",
+    "grace",
+    "confirm-within",
+    "timeout",
+    "on-leak",
+    "zombies",
+    "known",
+    "require-guard",
+    "github",
+    "baseline",
+    "rule",
+];
+
+#[derive(clap::Args, Debug)]
+#[command(next_help_heading = "Configuration")]
+pub struct ConfigOptions {
+    /// Read this file [default: the nearest nostray.toml, up to the repository root]
+    #[arg(long, value_name = "FILE", env = "NOSTRAY_CONFIG")]
+    config: Option<PathBuf>,
+
+    /// Read no file
+    #[arg(long)]
+    no_config: bool,
+
+    /// Read the file even if another user could have written it
+    #[arg(long, env = "NOSTRAY_TRUST_CONFIG", value_parser = FalseyValueParser::new())]
+    trust_config: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Config {
+    pub settle: Option<Duration>,
+    pub grace: Option<Duration>,
+    pub confirm_within: Option<Duration>,
+    pub timeout: Option<Duration>,
+    pub on_leak: Option<Reaction>,
+    pub zombies: Option<Reaction>,
+    pub known: Option<bool>,
+    pub require_guard: Option<bool>,
+    pub github: Option<bool>,
+    pub baseline: Option<PathBuf>,
+    pub rules: Vec<Rule>,
+}
+
+impl ConfigOptions {
+    pub fn load(self) -> Result<Config, Failure> {
+        let path = (!self.no_config).then(|| self.config.or_else(find));
+        let Some(path) = path.flatten() else {
+            return Ok(Config::default());
+        };
+        let file = KIND.open(&path)?;
+        if !self.trust_config {
+            let writer = sys::other_writer(&path, &file);
+            if let Some(cause) = writer.map_err(|error| KIND.unreadable(&path, error))? {
+                return Err(Failure::new(format!(
+                    "refusing '{}', which another user could have written: {cause}; \
+                     --trust-config reads it anyway, and --no-config ignores it",
+                    path.display()
+                )));
+            }
+        }
+        parse(&KIND.read(&path, file)?, path.parent().unwrap_or(&path))
+    }
+}
+
+fn find() -> Option<PathBuf> {
+    // A link that leads nowhere counts, so that it is reported and not passed over.
+    let exists = |path: &Path| path.symlink_metadata().is_ok();
+    for folder in std::env::current_dir().ok()?.ancestors() {
+        let path = folder.join(FILE_NAME);
+        if exists(&path) {
+            return Some(path);
+        }
+        if exists(&folder.join(".git")) {
+            break;
+        }
+    }
+    None
+}
+
+fn parse(document: &Document, folder: &Path) -> Result<Config, Failure> {
+    let mut table = Table::parse(document)?;
+    table.check_version()?;
+    table.check_keys(&KEYS, &[])?;
+    let baseline = table.optional("baseline", Field::text)?;
+    Ok(Config {
+        settle: table.optional("settle", Field::duration)?,
+        grace: table.optional("grace", Field::duration)?,
+        confirm_within: table.optional("confirm-within", Field::duration)?,
+        timeout: table.optional("timeout", Field::duration)?,
+        on_leak: table.optional("on-leak", Field::choice)?,
+        zombies: table.optional("zombies", Field::choice)?,
+        known: table.optional("known", Field::flag)?,
+        require_guard: table.optional("require-guard", Field::flag)?,
+        github: table.optional("github", Field::flag)?,
+        baseline: baseline.map(|path| folder.join(path)),
+        rules: Result::from_iter(table.tables("rule")?.into_iter().map(Rule::parse))?,
+    })
+}

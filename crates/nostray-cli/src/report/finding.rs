@@ -1,0 +1,103 @@
+//! A run as a list of things to tell CI: one for each leaking test, and one for any other trouble.
+
+use nostray::engine::command_line;
+use nostray::{EndedBy, Judgement, Verdict};
+
+use super::{Report, text};
+use crate::console::{Lines, count, cut, harmless};
+use crate::review::Policy;
+use crate::settings::Reaction;
+
+const WIDTH: usize = 200;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    Error,
+    Warning,
+    /// It is in the baseline.
+    Known,
+}
+
+/// All its text but `test` has its control characters spelled out.
+pub struct Finding<'a> {
+    pub level: Level,
+    pub kind: &'static str,
+    pub test: Option<&'a str>,
+    /// The test, or else the run's command.
+    pub subject: String,
+    pub headline: String,
+    pub details: Vec<String>,
+}
+
+pub fn title(report: &Report) -> String {
+    harmless(&cut(&command_line(&report.command, ""), WIDTH))
+}
+
+pub fn findings(report: &Report, policy: Policy) -> Vec<Finding<'_>> {
+    let mut findings = Vec::new();
+    let mut add = |level, kind, test, headline: String, details: Lines| {
+        findings.push(Finding {
+            level,
+            kind,
+            test,
+            subject: Option::map_or_else(test, || title(report), harmless),
+            headline,
+            details: details.into_texts(),
+        });
+    };
+    let cause = match report.ended_by {
+        EndedBy::Timeout => Some(("timeout", "timed out")),
+        EndedBy::KeeperLost => Some(("keeper_lost", "the keeper was killed")),
+        _ => None,
+    };
+    if let Some((kind, headline)) = cause {
+        let mut details = Lines::default();
+        text::write_unfinished(&mut details, report);
+        add(Level::Error, kind, None, headline.into(), details);
+    }
+    let doubt = match report.tree {
+        Verdict::Unconfirmed => Some((Level::Error, "unconfirmed", "processes may still run")),
+        Verdict::Unguarded => Some((Level::Warning, "unguarded", "ran unguarded")),
+        _ => None,
+    };
+    if let Some((level, kind, headline)) = doubt {
+        let mut details = Lines::default();
+        text::write_verdict(&mut details, report, false);
+        add(level, kind, None, headline.into(), details);
+    }
+    if let Some(level) = level_of(policy.on_leak) {
+        let mut leaks = report.subtrees(|process| process.verdict == Judgement::Leak);
+        leaks.sort_by_key(|leak| (leak.top.baselined, &leak.top.test));
+        let alike =
+            leaks.chunk_by(|a, b| (a.top.baselined, &a.top.test) == (b.top.baselined, &b.top.test));
+        for leaks in alike {
+            let (top, mut details) = (leaks[0].top, Lines::default());
+            text::write_entries(&mut details, leaks);
+            let number = count(leaks.len(), "leak", "leaks");
+            let (level, kind, headline) = match top.baselined {
+                true => (
+                    Level::Known,
+                    "baseline",
+                    format!("{number} in the baseline"),
+                ),
+                false => (level, "leak", number),
+            };
+            add(level, kind, top.test.as_deref(), headline, details);
+        }
+    }
+    if let Some(level) = level_of(policy.zombies).filter(|_| report.unreaped > 0) {
+        let mut details = Lines::default();
+        text::write_zombies(&mut details, report, policy.zombies);
+        let headline = count(report.unreaped, "zombie", "zombies");
+        add(level, "zombie", None, headline, details);
+    }
+    findings
+}
+
+fn level_of(reaction: Reaction) -> Option<Level> {
+    match reaction {
+        Reaction::Fail => Some(Level::Error),
+        Reaction::Warn => Some(Level::Warning),
+        Reaction::Ignore => None,
+    }
+}

@@ -1,0 +1,122 @@
+//! Annotations and a step summary for GitHub Actions.
+
+use std::fmt::Write as _;
+use std::fs::{self, File};
+use std::io::{self, Write as _};
+use std::{env, path};
+
+use super::Report;
+use super::finding::{Finding, Level, findings};
+use crate::review::Policy;
+
+/// GitHub shows ten of each level for a step.
+const MOST_ANNOTATIONS: usize = 10;
+const MOST_ROWS: usize = 50;
+
+/// GitHub drops a step's whole summary beyond this, with what other programs wrote in it.
+const SUMMARY_LIMIT: u64 = 1 << 20;
+
+pub fn is_present() -> bool {
+    env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
+}
+
+fn worst_first(reports: &[Report], policy: Policy) -> Vec<Finding<'_>> {
+    let mut all = Vec::from_iter(reports.iter().flat_map(|report| findings(report, policy)));
+    all.sort_by_key(|finding| finding.level);
+    all
+}
+
+/// Workflow commands, one to a line.
+pub fn annotations(reports: &[Report], policy: Policy) -> String {
+    let mut text = String::new();
+    for finding in worst_first(reports, policy).iter().take(MOST_ANNOTATIONS) {
+        let command = match finding.level {
+            Level::Error => "error",
+            Level::Warning => "warning",
+            Level::Known => break,
+        };
+        let file = finding.test.and_then(file_of);
+        let file = file.map_or_else(String::new, |file| format!("file={},", property(&file)));
+        let title = property(&format!("nostray: {}", finding.headline));
+        let message = format!("{}\n{}", finding.subject, finding.details.join("\n"));
+        let _ = writeln!(
+            text,
+            "::{command} {file}title={title}::{}",
+            data(message.trim_end())
+        );
+    }
+    text
+}
+
+fn data(text: &str) -> String {
+    let text = text.replace('%', "%25");
+    text.replace('\r', "%0D").replace('\n', "%0A")
+}
+
+fn property(text: &str) -> String {
+    data(text).replace(':', "%3A").replace(',', "%2C")
+}
+
+/// The file that a test's name starts with, from the root of the checkout.
+fn file_of(test: &str) -> Option<String> {
+    let start = ["::", " > ", " › ", ": "]
+        .iter()
+        .filter_map(|mark| test.find(mark));
+    let file = fs::canonicalize(&test[..start.min().unwrap_or(test.len())]).ok()?;
+    let checkout = fs::canonicalize(env::var_os("GITHUB_WORKSPACE")?).ok()?;
+    let inside = file
+        .strip_prefix(checkout)
+        .ok()
+        .filter(|_| file.is_file())?;
+    Some(inside.to_str()?.replace(path::MAIN_SEPARATOR, "/"))
+}
+
+pub fn append_summary(reports: &[Report], policy: Policy) -> io::Result<()> {
+    let findings = worst_first(reports, policy);
+    let path = env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty());
+    let Some(path) = path.filter(|_| !findings.is_empty()) else {
+        return Ok(());
+    };
+    let mut file = File::options().append(true).create(true).open(path)?;
+    let text = summary(&findings);
+    if file.metadata()?.len() + text.len() as u64 > SUMMARY_LIMIT {
+        return Err(io::Error::other("it would be over GitHub's limit of 1 MiB"));
+    }
+    // One write, so that the summaries of parallel guards do not interleave.
+    file.write_all(text.as_bytes())
+}
+
+/// An HTML table with no blank line in it, inside which Markdown means nothing.
+fn summary(findings: &[Finding<'_>]) -> String {
+    let mut text = String::from(
+        "\n### nostray\n\n<table>\n<tr><th></th><th>Test or command</th><th>Found</th></tr>\n",
+    );
+    for finding in findings.iter().take(MOST_ROWS) {
+        let level = match finding.level {
+            Level::Error => "error",
+            Level::Warning => "warning",
+            Level::Known => "known",
+        };
+        let details = finding
+            .details
+            .iter()
+            .map(|line| format!("<br><code>{}</code>", html(line.trim())));
+        let _ = writeln!(
+            text,
+            "<tr><td>{level}</td><td><code>{}</code></td><td>{}{}</td></tr>",
+            html(&finding.subject),
+            html(&finding.headline),
+            String::from_iter(details)
+        );
+    }
+    text += "</table>\n\n";
+    if findings.len() > MOST_ROWS {
+        let _ = writeln!(text, "And {} more.\n", findings.len() - MOST_ROWS);
+    }
+    text
+}
+
+fn html(text: &str) -> String {
+    let text = text.replace('&', "&amp;");
+    text.replace('<', "&lt;").replace('>', "&gt;")
+}

@@ -1,0 +1,42 @@
+//! JUnit XML: a suite for each run, and a case for each finding.
+
+use std::io;
+
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+
+use super::finding::{Finding, Level, findings, title};
+use super::{Destination, Report};
+use crate::review::Policy;
+use crate::status::Failure;
+
+pub fn write(reports: &[Report], policy: Policy, to: &Destination) -> Result<(), Failure> {
+    let mut junit = quick_junit::Report::new("nostray");
+    junit.add_test_suites(reports.iter().map(|report| suite(report, policy)));
+    let text = (junit.to_string()).map_err(|error| to.unwritable(&io::Error::other(error)))?;
+    to.write(text.as_bytes())
+}
+
+fn suite(report: &Report, policy: Policy) -> TestSuite {
+    let mut suite = TestSuite::new(title(report));
+    suite.add_test_cases(findings(report, policy).into_iter().map(case));
+    // Some readers take a file without cases for a mistake.
+    if suite.test_cases.is_empty() {
+        let mut passed = TestCase::new(title(report), TestCaseStatus::success());
+        passed.set_classname("nostray.leak");
+        suite.add_test_case(passed);
+    }
+    suite
+}
+
+fn case(finding: Finding<'_>) -> TestCase {
+    let mut status = match (finding.level, finding.kind) {
+        (Level::Error, "leak" | "zombie") => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        (Level::Error, _) => TestCaseStatus::non_success(NonSuccessKind::Error),
+        (Level::Warning | Level::Known, _) => TestCaseStatus::skipped(),
+    };
+    status.set_type(finding.kind).set_message(finding.headline);
+    status.set_description(finding.details.join("\n"));
+    let mut case = TestCase::new(finding.subject, status);
+    case.set_classname(format!("nostray.{}", finding.kind));
+    case
+}

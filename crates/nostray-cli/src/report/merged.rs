@@ -1,0 +1,74 @@
+//! Many runs in one summary for a person: those with something to say, and then the totals.
+
+use std::path::PathBuf;
+
+use nostray::{Judgement, Verdict};
+
+use super::finding::{Level, findings, title};
+use super::{Report, text};
+use crate::console::{ERROR, Lines, PLAIN, STRONG, count};
+use crate::review::{Policy, Standing};
+
+pub fn of(files: &[PathBuf], reports: &[Report], policy: Policy) -> Lines {
+    let mut lines = Lines::default();
+    let standings = Vec::from_iter(reports.iter().map(|report| policy.standing(report)));
+    for ((file, report), &standing) in files.iter().zip(reports).zip(&standings) {
+        let has_news = || {
+            findings(report, policy)
+                .iter()
+                .any(|it| it.level != Level::Known)
+        };
+        if standing == Standing::Passed && !has_news() {
+            continue;
+        }
+        lines.push(STRONG, format!("{} ({})", title(report), file.display()));
+        let mut details = Lines::default();
+        if standing == Standing::CommandFailed {
+            details.push(ERROR, format!("the command {}", report.status));
+        }
+        details.append(text::of_run(report, policy, None));
+        lines.append(details.indented());
+    }
+    let kinds = [
+        (Standing::Passed, "passed"),
+        (Standing::Leaked, "leaked"),
+        (Standing::Unconfirmed, "unconfirmed"),
+        (Standing::CommandFailed, "failed"),
+        (Standing::TimedOut, "timed out"),
+        (Standing::KeeperLost, "lost the keeper"),
+    ];
+    let runs = kinds.into_iter().filter_map(|(kind, name)| {
+        let number = standings.iter().filter(|&&it| it == kind).count();
+        (number > 0).then(|| format!("{number} {name}"))
+    });
+    let runs = Vec::from_iter(runs).join(", ");
+    let has_passed = standings.iter().all(|&it| it == Standing::Passed);
+    lines.push(
+        if has_passed { PLAIN } else { ERROR },
+        format!(
+            "{}: {runs}; {}",
+            count(reports.len(), "run", "runs"),
+            totals(reports)
+        ),
+    );
+    lines
+}
+
+fn totals(reports: &[Report]) -> String {
+    let leaks = reports
+        .iter()
+        .flat_map(|report| report.subtrees(|process| process.verdict == Judgement::Leak));
+    let (known, new): (Vec<_>, Vec<_>) = leaks.partition(|leak| leak.top.baselined);
+    let mut text = count(new.len(), "leak", "leaks");
+    if !known.is_empty() {
+        text += &format!(", and {} in the baseline", known.len());
+    }
+    match reports
+        .iter()
+        .filter(|it| it.tree == Verdict::Unguarded)
+        .count()
+    {
+        0 => text,
+        unguarded => format!("{text}; {unguarded} ran unguarded"),
+    }
+}

@@ -1,0 +1,98 @@
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+const GROUP_WRITES: u32 = 0o020;
+const OTHERS_WRITE: u32 = 0o002;
+
+/// The folder's mode does not matter: a file that another user put there has that user as owner.
+pub fn other_writer(path: &Path, file: &File) -> io::Result<Option<String>> {
+    let (found, link) = (file.metadata()?, fs::symlink_metadata(path)?);
+    let us = rustix::process::geteuid().as_raw();
+    let stranger = [link.uid(), found.uid()]
+        .into_iter()
+        .find(|&owner| owner != us && owner != 0);
+    // With an access list, the group's bits are the most that anyone named in it may do.
+    let has_access_list =
+        || rustix::fs::fgetxattr(file, "system.posix_acl_access", &mut [0_u8; 0][..]).is_ok();
+    Ok(if let Some(owner) = stranger {
+        Some(format!("it belongs to user {owner}"))
+    } else if found.mode() & OTHERS_WRITE != 0 {
+        Some("everyone may write to it (`chmod go-w` ends that)".into())
+    } else if found.mode() & GROUP_WRITES != 0
+        && (has_access_list() || !is_private_group(found.uid(), found.gid()))
+    {
+        Some("its group may write to it (`chmod g-w` ends that)".into())
+    } else {
+        None
+    })
+}
+
+/// Many systems give each user a group, and a umask that lets that group write. The files are
+/// read directly because a static binary cannot load the C library's name services.
+fn is_private_group(user: u32, group: u32) -> bool {
+    let read = |path| fs::read_to_string(path).unwrap_or_default();
+    has_one_member(&read("/etc/passwd"), &read("/etc/group"), user, group)
+}
+
+fn has_one_member(users: &str, groups: &str, user: u32, group: u32) -> bool {
+    fn rows<'a>(table: &'a str, column: usize, id: &str) -> Vec<Vec<&'a str>> {
+        let rows = table.lines().map(|line| Vec::from_iter(line.split(':')));
+        rows.filter(|row| row.len() > 3 && row[column] == id)
+            .collect()
+    }
+    let group = group.to_string();
+    match (&rows(users, 3, &group)[..], &rows(groups, 2, &group)[..]) {
+        ([only], [group]) => {
+            only[2] == user.to_string() && group[0] == only[0] && ["", only[0]].contains(&group[3])
+        }
+        _ => false,
+    }
+}
+
+pub struct Lock {
+    path: PathBuf,
+    _file: File,
+}
+
+impl Lock {
+    /// `None` if another process has it.
+    pub fn try_take(path: &Path) -> io::Result<Option<Self>> {
+        let file = File::options().append(true).create(true).open(path)?;
+        match file.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => return Ok(None),
+            Err(TryLockError::Error(error)) => return Err(error),
+        }
+        // The last holder may have removed the file between our open and our lock, and a third
+        // process may hold a new one. Only a holder removes it, so once this holds, it lasts.
+        let ours = file.metadata()?.ino();
+        let is_current = fs::metadata(path).is_ok_and(|named| named.ino() == ours);
+        Ok(is_current.then(|| Self {
+            path: path.into(),
+            _file: file,
+        }))
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.path);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::has_one_member;
+
+    #[test]
+    fn a_group_is_private_if_nobody_else_is_in_it() {
+        let users =
+            "ann:x:1:1::/:sh\nbob:x:2:2::/:sh\ncy:x:3:3::/:sh\ndi:x:4:3::/:sh\ned:x:5:5::/:sh";
+        let groups = "ann:x:1:\nbob:x:2:ann\ncy:x:3:\nusers:x:5:";
+        let verdicts = [(1, 1), (2, 1), (2, 2), (3, 3), (5, 5), (1, 9)]
+            .map(|(user, group)| has_one_member(users, groups, user, group));
+        assert_eq!(verdicts, [true, false, false, false, false, false]);
+    }
+}

@@ -1,0 +1,100 @@
+#![allow(unsafe_code)]
+
+use std::fs::File;
+use std::os::windows::fs::OpenOptionsExt;
+use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
+use std::path::Path;
+use std::{io, ptr};
+
+use windows_sys::Win32::Foundation::{ERROR_ACCESS_DENIED, ERROR_SHARING_VIOLATION, LocalFree};
+use windows_sys::Win32::Security::Authorization::{GetSecurityInfo, SE_FILE_OBJECT};
+use windows_sys::Win32::Security::{
+    EqualSid, GetTokenInformation, IsWellKnownSid, OWNER_SECURITY_INFORMATION,
+    SECURITY_MAX_SID_SIZE, TOKEN_QUERY, TOKEN_USER, TokenUser, WinBuiltinAdministratorsSid,
+    WinLocalSystemSid,
+};
+use windows_sys::Win32::Storage::FileSystem::FILE_FLAG_DELETE_ON_CLOSE;
+use windows_sys::Win32::System::Threading::{GetCurrentProcess, OpenProcessToken};
+
+/// Only the owner is checked. Outside a profile, the default access list lets every user write,
+/// so to check that too would refuse most checkouts.
+pub fn other_writer(_: &Path, file: &File) -> io::Result<Option<String>> {
+    let mut us = User::default();
+    us.fill()?;
+    let (mut owner, mut descriptor) = (ptr::null_mut(), ptr::null_mut());
+    // SAFETY: the handle is open, and each out pointer is valid or null.
+    let error = unsafe {
+        GetSecurityInfo(
+            file.as_raw_handle(),
+            SE_FILE_OBJECT,
+            OWNER_SECURITY_INFORMATION,
+            &mut owner,
+            ptr::null_mut(),
+            ptr::null_mut(),
+            ptr::null_mut(),
+            &mut descriptor,
+        )
+    };
+    if error != 0 {
+        return Err(io::Error::from_raw_os_error(error.cast_signed()));
+    }
+    // SAFETY: `owner` points into the descriptor, and the other SID into `us`; both still live.
+    let is_trusted = !owner.is_null()
+        && unsafe {
+            EqualSid(owner, us.head.User.Sid) != 0
+                || IsWellKnownSid(owner, WinBuiltinAdministratorsSid) != 0
+                || IsWellKnownSid(owner, WinLocalSystemSid) != 0
+        };
+    // SAFETY: the system allocated it for us, and nothing uses it again.
+    unsafe { LocalFree(descriptor) };
+    Ok((!is_trusted).then(|| "it belongs to another user".into()))
+}
+
+/// `head` points into `sid`, so this must not move once it is filled.
+#[derive(Default)]
+#[repr(C)]
+struct User {
+    head: TOKEN_USER,
+    sid: [u32; SECURITY_MAX_SID_SIZE as usize / 4],
+}
+
+impl User {
+    fn fill(&mut self) -> io::Result<()> {
+        let (mut token, mut length) = (ptr::null_mut(), 0);
+        // SAFETY: the out pointer is valid.
+        if unsafe { OpenProcessToken(GetCurrentProcess(), TOKEN_QUERY, &mut token) } == 0 {
+            return Err(io::Error::last_os_error());
+        }
+        // SAFETY: the handle is new, and nobody else has it.
+        let token = unsafe { OwnedHandle::from_raw_handle(token) };
+        let (buffer, size) = (ptr::from_mut(self).cast(), size_of::<Self>() as u32);
+        // SAFETY: the buffer has that size, and the alignment of a `TOKEN_USER`.
+        match unsafe {
+            GetTokenInformation(token.as_raw_handle(), TokenUser, buffer, size, &mut length)
+        } {
+            0 => Err(io::Error::last_os_error()),
+            _ => Ok(()),
+        }
+    }
+}
+
+pub struct Lock {
+    _file: File,
+}
+
+impl Lock {
+    /// `None` if another process has it.
+    pub fn try_take(path: &Path) -> io::Result<Option<Self>> {
+        let mut options = File::options();
+        options.write(true).create(true).share_mode(0);
+        // A file that is being deleted denies access.
+        let is_busy = |code: i32| {
+            [ERROR_SHARING_VIOLATION, ERROR_ACCESS_DENIED].contains(&code.cast_unsigned())
+        };
+        match options.custom_flags(FILE_FLAG_DELETE_ON_CLOSE).open(path) {
+            Ok(file) => Ok(Some(Self { _file: file })),
+            Err(error) if error.raw_os_error().is_some_and(is_busy) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+}
