@@ -90,6 +90,7 @@ impl Guard {
         let mut command = Command::new(env::current_exe().map_err(context("find nostray"))?);
         // Without a guard every test would look innocent.
         command.args(["run", "--require-guard", "--on-leak=ignore"]);
+        command.args(["--no-baseline", "--no-github"]);
         command.arg(format!("--owner={}", std::process::id()));
         command.args(self.options());
         Ok(command)
