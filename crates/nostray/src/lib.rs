@@ -27,6 +27,7 @@
 //!
 //! # Features
 //!
+//! - `pty`: trees on a pseudo-terminal, in `terminal`.
 //! - `tokio`: the same operations for async code.
 //!
 //! The `serde` implementations of this crate's types serve the keeper. Their format may change.
@@ -46,9 +47,11 @@ pub use policy::{
 };
 pub use process::{Description, Process, descendants, holding, unreaped};
 pub use sys::{Loss, Signal, Stream};
+#[cfg(feature = "pty")]
+pub use tree::terminal;
 #[cfg(feature = "tokio")]
 pub use tree::tokio;
-pub use tree::{Command, Handle, Output, Stdio, Stop, Tree};
+pub use tree::{Command, Handle, Output, Stdio, Stop, Tree, Unowned};
 
 /// What the `nostray` command is built on. It is no part of the public API, and may change in
 /// any release.
@@ -60,5 +63,7 @@ pub mod engine {
     };
     pub use crate::process::{command_line, escape, human_duration};
     pub use crate::protocol::{Conclusion, Waiting};
+    pub use crate::sys::{HeldSignals, State};
     pub use crate::tree::foreground::{Foreground, Job, RunError, exit, exit_code, run};
+    pub use crate::tree::survey::{Row, Survey, survey};
 }

@@ -4,14 +4,19 @@ mod blame;
 mod completions;
 mod doctor;
 mod man;
+mod probe;
+mod ps;
 mod report;
 mod run;
+mod stop;
 
 use nostray::engine::Conclusion;
 
 use crate::status::Failure;
 
+// Deferred, so that a start builds the options of one subcommand only.
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Run a command; then name, stop and confirm gone whatever it left running
     Run(Box<run::Run>),
@@ -19,6 +24,12 @@ pub enum Command {
     Blame(Box<blame::Blame>),
     /// Merge the JSON reports of many runs into one summary and exit status
     Report(Box<report::Report>),
+    /// Find out whether a program cleans up after itself when its terminal closes
+    Probe(Box<probe::Probe>),
+    /// Draw the tree under a process
+    Ps(ps::Ps),
+    /// End a process and its descendants
+    Stop(stop::Stop),
     /// Show what this machine supports, by trying a real detached child
     Doctor(doctor::Doctor),
     /// Print a completion script for a shell
@@ -33,6 +44,9 @@ impl Command {
             Self::Run(run) => run.execute(),
             Self::Blame(blame) => blame.execute(),
             Self::Report(report) => report.execute(),
+            Self::Probe(probe) => probe.execute(),
+            Self::Ps(ps) => ps.execute(),
+            Self::Stop(stop) => stop.execute(),
             Self::Doctor(doctor) => doctor.execute(),
             Self::Completions(completions) => completions.execute(),
             Self::Man(man) => man.execute(),

@@ -13,7 +13,11 @@ use crate::sys::{
 sys::keeper_entry!(pub ENTRY = serve_library);
 
 fn serve_library(mut side: KeeperSide) {
-    if let Some(launch) = await_launch(&mut side) {
+    let launch = await_launch(&mut side);
+    if let Some(takeover) = launch.as_ref().and_then(|launch| launch.takeover.as_ref()) {
+        sys::leave_session();
+        side.notify(&encode(&Notice::Finished(super::take_over(takeover))));
+    } else if let Some(launch) = launch {
         match sys::start_root(launch.root, &mut side) {
             Ok(enclosure) => {
                 let started = Started {

@@ -9,10 +9,12 @@ mod scope_desk;
 mod scopes;
 #[cfg(test)]
 mod tests;
+mod unkept;
 
 pub use entry::{ENTRY, serve_command};
 pub use event_loop::{Keeper, Purpose, stop_unattended};
 use serde_json::Value;
+pub use unkept::{Unkept, take_over};
 
 use crate::policy::{Judge, Outcome};
 use crate::protocol::Conclusion;

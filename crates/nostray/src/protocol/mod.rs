@@ -8,5 +8,6 @@ mod owner;
 pub mod scope;
 
 pub use owner::{
-    Conclusion, Launch, Notice, Order, Reply, Started, Waiting, decode, encode, take_notices,
+    Conclusion, Launch, Notice, Order, Reply, Started, Takeover, Waiting, decode, encode,
+    take_notices,
 };

@@ -16,6 +16,17 @@ pub struct Launch {
     pub root: RootSpec,
     pub windows: Windows,
     pub patterns: Patterns,
+    /// Start no root, but stop this tree. There is no reply then, only a [`Notice::Finished`].
+    pub takeover: Option<Takeover>,
+}
+
+/// The stop of a tree that somebody else started.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Takeover {
+    pub root: Process,
+    /// The members as last seen; `None` if they could not be listed, so that the root goes alone.
+    pub members: Option<Vec<Process>>,
+    pub ladder: Ladder,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -42,6 +42,7 @@ impl Identity {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
 pub enum State {
     Running,
     Sleeping,
@@ -58,7 +59,6 @@ pub struct Sighting {
     pub name: String,
     pub state: State,
     pub age: Duration,
-    #[allow(dead_code)]
     pub resident_bytes: u64,
 }
 

@@ -10,6 +10,8 @@ mod portable;
 mod signal;
 #[cfg(test)]
 pub mod simulated;
+#[cfg(all(feature = "pty", feature = "tokio"))]
+mod waiters;
 #[cfg(any(target_os = "linux", test))]
 mod walk;
 
@@ -46,6 +48,11 @@ pub use family::{NewsReadiness, async_input_channel};
 // The command's side: a keeper that runs the command's own code, and the signals around it.
 pub use family::{Relay, exit_like, run_unguarded, split_keeper};
 pub use os::Backstop;
+
+// Terminals, and tools for trees that no keeper owns.
+#[cfg(feature = "pty")]
+pub use family::pty::Pty;
+pub use family::session::{HeldSignals, leave_session, session_of};
 
 // Standard streams and exit statuses.
 pub use family::{

@@ -5,8 +5,7 @@ use std::io;
 use std::process::ExitStatus;
 use std::sync::Arc;
 
-use super::unkept::Unkept;
-use crate::keeper::{Overseer, Purpose, serve_command, stop_unattended};
+use crate::keeper::{Overseer, Purpose, Unkept, serve_command, stop_unattended};
 use crate::policy::{EndedBy, Ladder, Outcome, Verdict, Windows};
 use crate::process::Process;
 use crate::protocol::{Conclusion, Notice, Order, Waiting, encode, take_notices};

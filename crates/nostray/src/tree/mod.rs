@@ -8,12 +8,17 @@ mod owned;
 mod shared;
 mod stdio;
 mod stop;
+#[allow(missing_docs)]
+pub mod survey;
+#[cfg(feature = "pty")]
+pub mod terminal;
 #[cfg(feature = "tokio")]
 pub mod tokio;
-mod unkept;
+mod unowned;
 
 pub use command::Command;
 pub use handle::Handle;
 pub use owned::{Output, Tree};
 pub use stdio::Stdio;
 pub use stop::Stop;
+pub use unowned::Unowned;

@@ -5,9 +5,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::Stop;
-use super::unkept::Unkept;
-use crate::keeper::{ENTRY, stop_unattended};
-use crate::policy::{EndedBy, Outcome, Patterns, Verdict};
+use crate::keeper::{ENTRY, Unkept, stop_unattended};
+use crate::policy::{EndedBy, Ladder, Outcome, Patterns, Verdict};
 use crate::process::Process;
 use crate::protocol::{Launch, Notice, Order, Reply, decode, encode, take_notices};
 use crate::sys::{self, Channel, Link, Signal, StreamSource};
@@ -173,6 +172,12 @@ impl Shared {
             .map_or_else(|| self.wait(), Ok)
     }
 
+    /// Begins a stop that ends in the kill. If it waits for the end of input, that is the caller's to bring about.
+    pub fn begin_ladder(&self, ladder: Ladder) {
+        let farewell = Vec::new();
+        self.send(&Order::Stop { ladder, farewell }, None);
+    }
+
     pub fn immediate_stop(&self) -> Stop {
         Stop::immediate().confirm_within(self.confirm_within)
     }
@@ -185,14 +190,7 @@ impl Shared {
     pub fn begin_drop(&self) -> bool {
         let is_over = lock(&self.state).is_over;
         if !is_over {
-            let ladder = self.immediate_stop().ladder;
-            self.send(
-                &Order::Stop {
-                    ladder,
-                    farewell: Vec::new(),
-                },
-                None,
-            );
+            self.begin_ladder(self.immediate_stop().ladder);
         }
         !is_over
     }

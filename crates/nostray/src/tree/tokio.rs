@@ -265,7 +265,7 @@ impl Handle {
         tokio::task::spawn_blocking(move || question(&shared)).await?
     }
 
-    async fn end(&self) -> io::Result<End> {
+    pub(super) async fn end(&self) -> io::Result<End> {
         loop {
             if let Some(end) = self.shared.end() {
                 return Ok(end);

@@ -161,6 +161,9 @@ pub fn split_keeper(
         -1 => Err(io::Error::last_os_error()),
         0 => run_keeper(|| {
             drop((lifeline, news));
+            // `nostray ps` knows a keeper by this name, and `killall nostray` spares it.
+            #[cfg(target_os = "linux")]
+            let _ = rustix::thread::set_name(c"nostray-keeper");
             let mut side = KeeperSide::new(owner, keepers_lifeline, keepers_news, relay.inherited);
             side.is_command = true;
             keep(side);

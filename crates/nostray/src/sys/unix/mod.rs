@@ -3,8 +3,11 @@
 mod clients;
 mod launch;
 mod link;
+#[cfg(feature = "pty")]
+pub mod pty;
 mod relay;
 mod root;
+pub mod session;
 mod signals;
 mod streams;
 mod switchboard;

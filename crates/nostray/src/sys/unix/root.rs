@@ -161,6 +161,9 @@ impl Exec {
             return error.raw_os_error();
         }
         self.inherited.restore();
+        if self.own_terminal {
+            super::session::reset_signals();
+        }
         let exec = |path: *const c_char, argv: &CStrings| {
             // SAFETY: the path and both lists are terminated, and outlive the call.
             unsafe { libc::execve(path, argv.as_ptr(), self.envp.as_ptr()) };

@@ -1,0 +1,81 @@
+//! A home directory that is thrown away.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use nostray::Command;
+
+use super::sys::make_ours;
+use crate::console::{self, WARNING};
+use crate::status::Failure;
+
+/// Variables that name a place inside the home.
+const PLACES: [(&str, &str); 7] = [
+    ("XDG_CONFIG_HOME", ".config"),
+    ("XDG_CACHE_HOME", ".cache"),
+    ("XDG_DATA_HOME", ".local/share"),
+    ("XDG_STATE_HOME", ".local/state"),
+    ("XDG_RUNTIME_DIR", ".run"),
+    ("APPDATA", ".config"),
+    ("LOCALAPPDATA", ".cache"),
+];
+
+/// Variables that would lead a shell back to the real home, or belie the terminal's size.
+const DROPPED: [&str; 6] = ["ZDOTDIR", "HISTFILE", "ENV", "BASH_ENV", "COLUMNS", "LINES"];
+
+/// Dropping it removes it.
+pub struct Home(PathBuf);
+
+impl Home {
+    pub fn create() -> Result<Self, Failure> {
+        let create = || {
+            let home = Self(tempfile::TempDir::with_prefix("nostray-home-")?.keep());
+            make_ours(&home.0)?;
+            for (_, place) in PLACES {
+                fs::create_dir_all(home.0.join(place))?;
+                make_ours(&home.0.join(place))?;
+            }
+            // Without it zsh greets a new user with a menu, which would take what is typed.
+            fs::write(home.0.join(".zshrc"), "").map(|()| home)
+        };
+        create().map_err(|error| Failure::new(format!("cannot make a home directory: {error}")))
+    }
+
+    pub fn move_in(&self, command: &mut Command) {
+        command.envs([("HOME", &self.0), ("USERPROFILE", &self.0)]);
+        command.envs(PLACES.map(|(name, place)| (name, self.0.join(place))));
+        command.env("TERM", "xterm-256color");
+        for name in DROPPED {
+            command.env_remove(name);
+        }
+    }
+}
+
+impl Drop for Home {
+    fn drop(&mut self) {
+        let removed = fs::remove_dir_all(&self.0).or_else(|_| {
+            unlock(&self.0);
+            fs::remove_dir_all(&self.0)
+        });
+        if let Err(error) = removed
+            && self.0.exists()
+        {
+            console::say(
+                WARNING,
+                &format!("cannot remove '{}': {error}", self.0.display()),
+            );
+        }
+    }
+}
+
+/// Some programs leave folders that are read-only, as Go's module cache is. Links are not followed.
+fn unlock(top: &Path) {
+    let mut pending = vec![top.to_owned()];
+    while let Some(path) = pending.pop() {
+        if fs::symlink_metadata(&path).is_ok_and(|found| found.is_dir()) && make_ours(&path).is_ok()
+        {
+            let entries = fs::read_dir(&path).into_iter().flatten().flatten();
+            pending.extend(entries.map(|entry| entry.path()));
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! `nostray probe`
+
+mod evidence;
+mod home;
+mod screen;
+mod shell;
+mod sys;
+mod trial;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::NonEmptyStringValueParser;
+use nostray::engine::{Conclusion, HeldSignals};
+use nostray::parse_duration;
+use nostray::terminal::{Close, Size};
+use serde::Serialize;
+
+use super::ps::print;
+use crate::console::{self, WARNING};
+use crate::status::Failure;
+use evidence::{Evidence, Folder};
+use home::Home;
+use screen::Screen;
+use trial::Trial;
+
+const AFTER_HELP: &str = "\
+Whatever survives is stopped afterwards, and the home is removed.
+
+Exit status: 0 nothing survived; 123 something did; 122 and it could not be stopped.
+124 the text never came, 125 bad usage or our own failure, 126 not runnable, 127 not found.";
+
+#[derive(clap::Args)]
+#[command(after_help = AFTER_HELP)]
+pub struct Probe {
+    /// How long the program needs to start, and again to act on what is typed [default: 1s];
+    /// where a TEXT is awaited, the ceiling on that [default: 30s]
+    #[arg(long, value_name = "D", value_parser = parse_duration, allow_hyphen_values = true)]
+    ready: Option<Duration>,
+
+    /// The program has started once it shows TEXT
+    #[arg(long, value_name = "TEXT", value_parser = NonEmptyStringValueParser::new(), allow_hyphen_values = true)]
+    ready_on: Option<String>,
+
+    /// Then type LINE and Enter; it repeats
+    #[arg(long = "type", value_name = "LINE", allow_hyphen_values = true)]
+    lines: Vec<String>,
+
+    /// The program has acted on what was typed once it shows TEXT
+    #[arg(long, value_name = "TEXT", value_parser = NonEmptyStringValueParser::new(), allow_hyphen_values = true, requires = "lines")]
+    record_on: Option<String>,
+
+    /// How to close it
+    #[arg(long, value_name = "HOW", default_value = "hangup")]
+    close: Way,
+
+    /// How long the tree may take to go
+    #[arg(long, value_name = "D", default_value = "3s", value_parser = parse_duration, allow_hyphen_values = true)]
+    observe: Duration,
+
+    /// Start this shell, and type the command into it
+    #[arg(long, value_name = "PATH")]
+    via_shell: Option<PathBuf>,
+
+    /// Save probe.json and transcript.raw in this directory
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+
+    /// The command and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND", value_hint = clap::ValueHint::CommandWithArguments)]
+    command: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+enum Way {
+    /// Close the terminal, as closing a tab does
+    Hangup,
+    /// Type Ctrl-D
+    Eof,
+    /// Type Ctrl-C
+    Interrupt,
+    /// Send the root SIGTERM
+    Terminate,
+    /// Send the root SIGKILL
+    Kill,
+}
+
+impl Probe {
+    pub fn execute(self) -> Result<Conclusion, Failure> {
+        let typed = self.via_shell.as_ref();
+        let typed = typed.map(|_| shell::line(&self.command, self.ready_on.as_deref()));
+        let typed = typed.transpose()?;
+        // An interrupt ends the trial early, and this process only once all is tidied away.
+        let signals = HeldSignals::hold();
+        let folder = self.out.as_deref().map(Folder::prepare).transpose()?;
+        let home = Home::create()?;
+        let (program, args) = match &self.via_shell {
+            Some(shell) => (shell.as_os_str(), &[][..]),
+            None => (self.command[0].as_os_str(), &self.command[1..]),
+        };
+        let mut command = nostray::Command::new(program);
+        home.move_in(command.args(args));
+        let terminal =
+            command
+                .spawn_terminal(Size::default())
+                .map_err(|error| match error.kind() {
+                    std::io::ErrorKind::Unsupported => Failure::new(error.to_string()),
+                    _ => Failure::to_run(program, &error),
+                })?;
+        let screen = Screen::watch(&terminal)?;
+        let trial = Trial {
+            options: &self,
+            terminal: &terminal,
+            screen: &screen,
+            signals: &signals,
+        };
+        let findings = trial.run(typed.as_deref());
+        // What the ladder takes from here on is no part of the answer.
+        let outcome = terminal.close(Close::graceful().hang_up_wait(Duration::ZERO))?;
+        let transcript = screen.into_transcript();
+        drop(home);
+
+        if transcript.len() >= screen::MOST_BYTES {
+            console::say(WARNING, "the transcript is cut off at 64 MiB");
+        }
+        let saved = folder
+            .as_ref()
+            .map_or(Ok(()), |folder| folder.save_transcript(&transcript));
+        let evidence = Evidence::new(&self, findings?, &outcome);
+        let saved = saved.and_then(|()| folder.map_or(Ok(()), |folder| folder.save(&evidence)));
+        drop(signals);
+        print(&evidence.to_text())?;
+        saved.map(|()| Conclusion::Code(evidence.exit_code()))
+    }
+}

@@ -1,0 +1,147 @@
+//! From the start of the program to the second look at its tree.
+
+use std::time::{Duration, Instant};
+
+use nostray::engine::{self, HeldSignals, human_duration};
+use nostray::terminal::Terminal;
+use nostray::{Process, Signal};
+
+use super::screen::Screen;
+use super::sys::END_OF_INPUT;
+use super::{Probe, Way};
+use crate::commands::ps::picture::Picture;
+use crate::status::{self, Failure};
+
+const PAUSE: Duration = Duration::from_secs(1);
+const TEXT_CEILING: Duration = Duration::from_secs(30);
+const GLANCE: Duration = Duration::from_millis(10);
+
+pub struct Trial<'a> {
+    pub options: &'a Probe,
+    pub terminal: &'a Terminal,
+    pub screen: &'a Screen,
+    pub signals: &'a HeldSignals,
+}
+
+pub struct Findings {
+    pub before: Picture,
+    pub after: Picture,
+    /// The shell that the command was typed into, where the close was not meant to end it.
+    pub bystander: Option<Process>,
+    pub observed: Duration,
+    /// Whether anything of the program was left to close.
+    pub was_running: bool,
+}
+
+impl Trial<'_> {
+    pub fn run(&self, typed_command: Option<&str>) -> Result<Findings, Failure> {
+        let (options, root) = (self.options, self.terminal.root());
+        let (mut from, mut shell_argv) = (0, None);
+        if let Some(line) = typed_command {
+            // Terminals keep what is typed early, so a shell without a prompt is no failure.
+            self.wait_until(TEXT_CEILING, || {
+                Ok(self.screen.position() > 0 || self.screen.has_ended())
+            })?;
+            shell_argv = root.describe().ok().map(|shell| shell.argv);
+            from = self.screen.position();
+            self.screen.press(format!("{line}\r"));
+        }
+        self.await_cue(options.ready_on.as_deref(), from)?;
+        if !options.lines.is_empty() {
+            let from = self.screen.position();
+            for line in &options.lines {
+                self.screen.press(format!("{line}\r"));
+            }
+            self.await_cue(options.record_on.as_deref(), from)?;
+        }
+
+        let before = self.picture(&[])?;
+        let running = || before.0.iter().filter(|entry| !entry.is_zombie());
+        // A shell that has replaced itself with the program is the program.
+        let shell = running()
+            .find(|entry| entry.process == root && Some(&entry.argv) == shell_argv.as_ref());
+        let shell = shell.map(|entry| entry.process);
+        let bystander = shell.filter(|_| matches!(options.close, Way::Eof | Way::Interrupt));
+        let recorded = Vec::from_iter(running().map(|entry| entry.process));
+
+        self.close()?;
+        let closed_at = Instant::now();
+        self.wait_until(options.observe, || {
+            let counts = |process: &Process| Some(*process) != bystander && process.is_running();
+            Ok(!recorded.iter().any(counts) && !self.terminal.members()?.iter().any(counts))
+        })?;
+        Ok(Findings {
+            observed: closed_at.elapsed(),
+            after: self.picture(&recorded)?,
+            was_running: recorded.iter().any(|&process| Some(process) != shell),
+            before,
+            bystander,
+        })
+    }
+
+    /// Touches only the terminal or the root.
+    fn close(&self) -> Result<(), Failure> {
+        match self.options.close {
+            Way::Hangup => self.terminal.hang_up_only(),
+            Way::Eof => self.screen.press(END_OF_INPUT),
+            Way::Interrupt => self.screen.press("\x03"),
+            Way::Terminate => self.terminal.signal(Signal::Terminate)?,
+            Way::Kill => self.terminal.signal(Signal::Kill)?,
+        }
+        Ok(())
+    }
+
+    /// The members, and those of `recorded` that the keeper has lost sight of.
+    fn picture(&self, recorded: &[Process]) -> Result<Picture, Failure> {
+        let others = [&self.terminal.members()?, recorded].concat();
+        Ok(engine::survey(self.terminal.root(), &others)?.into())
+    }
+
+    fn await_cue(&self, text: Option<&str>, mut from: usize) -> Result<(), Failure> {
+        let Some(text) = text else {
+            let pause = self.options.ready.unwrap_or(PAUSE);
+            return self.wait_until(pause, || Ok(self.is_over()?)).map(drop);
+        };
+        let ceiling = self.options.ready.unwrap_or(TEXT_CEILING);
+        let was_shown = self.wait_until(ceiling, || {
+            // Asked first, since the text may be the last thing shown.
+            let has_ended = self.screen.has_ended();
+            match self.screen.shows(text, &mut from) {
+                false if has_ended => Err(Failure::new(format!(
+                    "the program left the terminal without showing '{text}'"
+                ))),
+                is_shown => Ok(is_shown),
+            }
+        })?;
+        was_shown.then_some(()).ok_or_else(|| Failure {
+            code: status::TIMED_OUT,
+            message: format!(
+                "the program did not show '{text}' within {}",
+                human_duration(ceiling)
+            ),
+        })
+    }
+
+    fn is_over(&self) -> std::io::Result<bool> {
+        Ok(self.screen.has_ended() && self.terminal.members()?.is_empty())
+    }
+
+    /// Returns whether the condition came to hold.
+    fn wait_until(
+        &self,
+        ceiling: Duration,
+        mut holds: impl FnMut() -> Result<bool, Failure>,
+    ) -> Result<bool, Failure> {
+        let start = Instant::now();
+        while !self.signals.is_interrupted() {
+            let left = ceiling.saturating_sub(start.elapsed());
+            if holds()? {
+                return Ok(true);
+            } else if left.is_zero() {
+                return Ok(false);
+            }
+            std::thread::sleep(left.min(GLANCE));
+        }
+        Err(Failure::new("interrupted"))
+    }
+}

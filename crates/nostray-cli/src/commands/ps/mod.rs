@@ -1,0 +1,71 @@
+//! `nostray ps`
+
+pub mod picture;
+
+use std::io::{self, Write};
+
+use nostray::Process;
+use nostray::engine::{self, Conclusion};
+use serde::Serialize;
+
+use crate::console::{self, WARNING};
+use crate::status::Failure;
+use picture::Picture;
+
+#[derive(clap::Args)]
+pub struct Ps {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+
+    /// The process at the top
+    pid: u32,
+}
+
+#[derive(Serialize)]
+struct Answer {
+    schema: u32,
+    complete: bool,
+    processes: Picture,
+}
+
+impl Ps {
+    pub fn execute(self) -> Result<Conclusion, Failure> {
+        let pid = self.pid;
+        let survey = engine::survey(Process::of(pid)?, &[])
+            .map_err(|error| Failure::new(format!("cannot list the tree of {pid}: {error}")))?;
+        if survey.rows.is_empty() {
+            return Err(Failure::new(format!("process {pid} is not running")));
+        }
+        let answer = Answer {
+            schema: 1,
+            complete: survey.is_complete,
+            processes: Picture::from(survey),
+        };
+        print(&if self.json {
+            to_json(&answer)
+        } else {
+            answer.processes.draw()
+        })?;
+        if !answer.complete {
+            let warning = "some processes are hidden, or came and went too fast to be listed";
+            console::say(WARNING, warning);
+        }
+        Ok(Conclusion::Code(0))
+    }
+}
+
+pub fn to_json(answer: &impl Serialize) -> String {
+    // Only a map with odd keys could fail, and no answer has one.
+    serde_json::to_string(answer).unwrap_or_default() + "\n"
+}
+
+/// A reader that has seen enough, such as `head`, is no failure.
+pub fn print(text: &str) -> Result<(), Failure> {
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Failure::new(format!("cannot print: {error}")))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,115 @@
+//! `nostray stop`
+
+use std::time::Duration;
+
+use nostray::engine::{self, Conclusion, Windows, escape};
+use nostray::{Outcome, Process, Unowned, Verdict, parse_duration};
+use serde::Serialize;
+
+use super::ps::picture::Picture;
+use super::ps::{print, to_json};
+use crate::console::{self, WARNING, count};
+use crate::report::ProcessEntry;
+use crate::status::{self, Failure};
+
+const AFTER_HELP: &str = "\
+Descendants that were reparented earlier, such as daemons, are out of sight.
+
+Exit status: 0 all that could be seen is gone; 122 unconfirmed; 125 refused or not found.";
+
+#[derive(clap::Args)]
+#[command(after_help = AFTER_HELP)]
+pub struct Stop {
+    /// Show what would be stopped, and signal nobody
+    #[arg(long)]
+    dry_run: bool,
+
+    /// How long between SIGTERM and SIGKILL [default: 2s]
+    #[arg(long, value_name = "D", env = "NOSTRAY_GRACE", value_parser = parse_duration, allow_hyphen_values = true)]
+    grace: Option<Duration>,
+
+    /// How long after SIGKILL until survivors are named [default: 5s]
+    #[arg(long, value_name = "D", env = "NOSTRAY_CONFIRM_WITHIN", value_parser = parse_duration, allow_hyphen_values = true)]
+    confirm_within: Option<Duration>,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+
+    /// The root of the tree
+    pid: u32,
+}
+
+#[derive(Serialize)]
+struct Answer<P> {
+    schema: u32,
+    /// Null in a dry run.
+    tree: Option<Verdict>,
+    capture_error: Option<String>,
+    processes: P,
+}
+
+impl Stop {
+    pub fn execute(self) -> Result<Conclusion, Failure> {
+        let root = Process::of(self.pid)?;
+        let tree = Unowned::capture(root)?;
+        if let Some(error) = tree.capture_error() {
+            let warning = format!(
+                "cannot list the descendants ({error}), so process {} goes alone",
+                self.pid
+            );
+            console::say(WARNING, &warning);
+        }
+        if self.dry_run {
+            let picture = Picture::from(engine::survey(root, tree.members()).unwrap_or_default());
+            let members = count(tree.members().len(), "process", "processes");
+            let text = format!("{}would stop {members}\n", picture.draw());
+            self.answer(&tree, None, picture, &text)?;
+            return Ok(Conclusion::Code(0));
+        }
+        let defaults = Windows::default();
+        let steps = nostray::Stop::default()
+            .grace(self.grace.unwrap_or(defaults.grace))
+            .confirm_within(self.confirm_within.unwrap_or(defaults.confirm_within));
+        let outcome = tree.stop(steps)?;
+        let processes = Vec::from_iter(outcome.processes.iter().map(ProcessEntry::from));
+        self.answer(&tree, Some(outcome.verdict), processes, &describe(&outcome))?;
+        Ok(Conclusion::Code(if outcome.verdict.is_gone() {
+            0
+        } else {
+            status::UNCONFIRMED
+        }))
+    }
+
+    fn answer(
+        &self,
+        tree: &Unowned,
+        verdict: Option<Verdict>,
+        processes: impl Serialize,
+        text: &str,
+    ) -> Result<(), Failure> {
+        if !self.json {
+            return print(text);
+        }
+        print(&to_json(&Answer {
+            schema: 1,
+            tree: verdict,
+            capture_error: tree.capture_error().map(ToString::to_string),
+            processes,
+        }))
+    }
+}
+
+fn describe(outcome: &Outcome) -> String {
+    let members = outcome.processes.iter().map(ToString::to_string);
+    let verdict = match outcome.survivors().count() {
+        _ if outcome.verdict.is_gone() => "every process that could be seen is gone".into(),
+        0 => "some descendants could not be seen, and may still run".into(),
+        survivors => format!(
+            "{} the kill, as one of another user does, or one stuck in the kernel",
+            count(survivors, "process outlived", "processes outlived")
+        ),
+    };
+    let lines = members.chain([format!("{}: {verdict}", outcome.verdict)]);
+    lines.map(|line| escape(&line) + "\n").collect()
+}

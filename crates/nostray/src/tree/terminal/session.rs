@@ -1,0 +1,88 @@
+//! What a blocking terminal and an async one have in common: all that does not wait.
+
+use std::sync::Arc;
+use std::{fmt, io};
+
+use super::{Close, Size};
+use crate::policy::{EndedBy, Outcome, Verdict};
+use crate::sys::Pty;
+use crate::tree::shared::{End, Shared};
+use crate::tree::{Command, Tree};
+
+/// Hangs up when dropped, so that no attachment keeps the terminal open.
+pub struct Session {
+    pub pty: Arc<Pty>,
+    pub shared: Arc<Shared>,
+    /// Who hangs up: not a forked copy of the host, and nobody after a detach.
+    owner_pid: Option<u32>,
+}
+
+impl Session {
+    pub fn start(command: &Command, size: Size) -> io::Result<(Self, Tree)> {
+        let (columns, rows) = size.checked()?;
+        let mut launch = command.launch.clone();
+        let (pty, streams) = Pty::open(columns, rows, &mut launch.root).map_err(|error| {
+            // Its own kind could pass for the program's, which `NotFound` is taken to be about.
+            io::Error::new(
+                io::ErrorKind::Unsupported,
+                format!("cannot open a terminal: {error}"),
+            )
+        })?;
+        let shared = Shared::launch(&launch, streams)?;
+        let tree = Tree::new(Arc::clone(&shared), None, None, None);
+        let session = Self {
+            pty: Arc::new(pty),
+            shared,
+            owner_pid: Some(std::process::id()),
+        };
+        session.pty.end_output_with(tree.root().0)?;
+        Ok((session, tree))
+    }
+
+    pub fn resize(pty: &Pty, size: Size) -> io::Result<()> {
+        let (columns, rows) = size.checked()?;
+        pty.resize(columns, rows)
+    }
+
+    pub fn attach(&self) -> io::Result<Arc<Pty>> {
+        self.pty.check_open().map(|()| Arc::clone(&self.pty))
+    }
+
+    /// The order goes out before the hang-up. Otherwise the keeper would see the root die first,
+    /// and report a crash.
+    pub fn begin_close(&self, close: Close) {
+        self.pty.claim();
+        self.shared.begin_ladder(close.0);
+        self.pty.hang_up();
+    }
+
+    /// A tree that has ended takes no more input, and its output has an end.
+    pub fn ended(&self, end: End) -> io::Result<Outcome> {
+        self.pty.hang_up();
+        end.into_outcome()
+    }
+
+    /// The outcome when a deadline has come, whether or not the keeper has answered.
+    pub fn outcome_now(&self) -> Outcome {
+        let outcome = self.shared.end().and_then(|end| end.into_outcome().ok());
+        outcome.unwrap_or_else(|| Outcome::empty(Verdict::Unconfirmed, EndedBy::Stop))
+    }
+
+    pub fn leave_open(mut self) {
+        self.owner_pid = None;
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        if self.owner_pid == Some(std::process::id()) {
+            self.pty.hang_up();
+        }
+    }
+}
+
+impl fmt::Debug for Session {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Session").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,259 @@
+//! Stops a tree that somebody else started.
+
+use std::io;
+
+use super::Stop;
+use crate::keeper::{ENTRY, take_over};
+use crate::policy::{Ladder, Outcome};
+use crate::process::Process;
+use crate::protocol::{Launch, Notice, Takeover, encode, take_notices};
+use crate::sys::{self, HeldSignals, Identity, Listing, Sighting, StreamSource};
+
+/// A process that no keeper owns, with its descendants: what `nostray stop` ends.
+///
+/// Descendants that were reparented before the capture, such as daemons, are out of sight. So the
+/// best verdict is [`Observed`](crate::Verdict::Observed). Dropping it does nothing.
+///
+/// ```no_run
+/// use nostray::{Process, Stop, Unowned};
+///
+/// let tree = Unowned::capture(Process::of(4242)?)?;
+/// let outcome = tree.stop(Stop::default())?;
+/// assert!(outcome.verdict.is_gone());
+/// # Ok::<(), std::io::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Unowned {
+    root: Process,
+    members: Vec<Process>,
+    capture_error: Option<io::Error>,
+}
+
+impl Unowned {
+    /// Notes `root` and its descendants, and signals nobody.
+    ///
+    /// # Errors
+    /// [`InvalidInput`](io::ErrorKind::InvalidInput) for process 1, the kernel, this process and
+    /// its ancestors. [`NotFound`](io::ErrorKind::NotFound) if `root` has exited.
+    pub fn capture(root: Process) -> io::Result<Self> {
+        let seen = root.look()?.filter(Sighting::is_alive).ok_or_else(|| {
+            let cause = format!("process {} is not running", root.pid());
+            io::Error::new(io::ErrorKind::NotFound, cause)
+        })?;
+        let listing = sys::lineage(&[root.0]);
+        let has_command_line = !sys::command_line(&seen).is_empty();
+        let ancestry = Ancestry::of(std::process::id(), sys::sight);
+        if let Some(reason) = refusal(&seen, has_command_line, &ancestry, listing.as_ref().ok()) {
+            let message = format!("refusing to stop process {}: {reason}", root.pid());
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
+        }
+        let (processes, capture_error) = match listing {
+            Ok(listing) => (listing.processes, None),
+            Err(error) => (vec![seen], Some(error)),
+        };
+        let alive = processes.iter().filter(|seen| seen.is_alive());
+        Ok(Self {
+            root,
+            members: alive.map(|seen| Process(seen.id)).collect(),
+            capture_error,
+        })
+    }
+
+    /// The processes that were running at the capture: the root first, and each after its parent.
+    pub fn members(&self) -> &[Process] {
+        &self.members
+    }
+
+    /// Why the descendants could not be listed. A stop then ends the root alone, and its verdict
+    /// is [`Unconfirmed`](crate::Verdict::Unconfirmed).
+    pub fn capture_error(&self) -> Option<&io::Error> {
+        self.capture_error.as_ref()
+    }
+
+    /// Stops the captured members and those born since. The steps on the root's input do not apply.
+    ///
+    /// The members are frozen before each signal, so that a fork cannot escape it. A keeper does
+    /// that work and finishes it even if this process dies, so nothing stays frozen.
+    pub fn stop(&self, stop: Stop) -> io::Result<Outcome> {
+        let takeover = Takeover {
+            root: self.root,
+            members: self.capture_error.is_none().then(|| self.members.clone()),
+            ladder: Ladder {
+                farewell: None,
+                end_of_input: None,
+                ..stop.ladder
+            },
+        };
+        // The tree may have used up every pid, or the keeper may be killed with members frozen.
+        Ok(delegate(&takeover).unwrap_or_else(|| {
+            let _held = HeldSignals::hold();
+            take_over(&takeover)
+        }))
+    }
+}
+
+/// `None` unless a keeper did the whole job.
+fn delegate(takeover: &Takeover) -> Option<Outcome> {
+    let link = sys::launch_keeper(&ENTRY, [(); 3].map(|()| StreamSource::Null)).ok()?;
+    let launch = Launch {
+        takeover: Some(takeover.clone()),
+        ..Launch::default()
+    };
+    // A keeper that cannot be reached has ended, and so will its news.
+    let _ = link.send(&encode(&launch), None);
+    let mut news = Vec::new();
+    while link.read_news(&mut news) {
+        let _ = link.await_news(None);
+    }
+    link.reap();
+    match take_notices(&mut news).pop()? {
+        Notice::Finished(outcome) => Some(outcome),
+        _ => None,
+    }
+}
+
+/// A process and those above it.
+struct Ancestry {
+    this: u32,
+    ancestors: Vec<Identity>,
+    /// False if one of them could not be looked at, so that there may be more.
+    is_whole: bool,
+}
+
+impl Ancestry {
+    /// An ancestor that exits during the climb cuts it short, so two climbs have to agree.
+    fn of(this: u32, sight: impl Fn(u32) -> io::Result<Option<Sighting>>) -> Self {
+        let mut last = Self::climb(this, &sight);
+        loop {
+            let next = Self::climb(this, &sight);
+            if next.ancestors == last.ancestors {
+                return next;
+            }
+            last = next;
+        }
+    }
+
+    fn climb(this: u32, sight: impl Fn(u32) -> io::Result<Option<Sighting>>) -> Self {
+        let mut ancestors = Vec::<Identity>::new();
+        let mut pid = this;
+        let is_whole = loop {
+            // Windows keeps the pid of a dead parent, which a younger stranger may have by now.
+            let is_above = |seen: &Sighting| {
+                let child = ancestors.last();
+                child.is_none_or(|child| seen.id.start <= child.start)
+                    && !ancestors.contains(&seen.id)
+            };
+            match sight(pid).map(|seen| seen.filter(is_above)) {
+                Ok(Some(seen)) => {
+                    ancestors.push(seen.id);
+                    pid = seen.ppid;
+                }
+                Ok(None) => break true,
+                Err(_) => break pid <= 1,
+            }
+        };
+        Self {
+            this,
+            ancestors,
+            is_whole,
+        }
+    }
+}
+
+/// An ancestor is looked for from both ends, since either way may be blocked by a hidden process.
+fn refusal(
+    root: &Sighting,
+    has_command_line: bool,
+    ancestry: &Ancestry,
+    below: Option<&Listing>,
+) -> Option<&'static str> {
+    let is_above = ancestry.ancestors.iter().any(|id| id.may_be(root.id));
+    let has_us = |listing: &Listing| {
+        let mut pids = listing.processes.iter().map(|seen| seen.id.pid);
+        pids.any(|pid| pid == ancestry.this)
+    };
+    Some(if root.id.pid == 1 {
+        "everything else depends on it"
+    } else if root.id.pid == ancestry.this {
+        "it is this very process"
+    } else if is_above || below.is_some_and(has_us) {
+        "it is an ancestor of this process"
+    } else if root.ppid == 0 && !has_command_line {
+        "it belongs to the kernel"
+    } else if !ancestry.is_whole && !below.is_some_and(|listing| listing.complete) {
+        "it may be an ancestor of this process, some of which are hidden"
+    } else {
+        return None;
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const THIS: u32 = 40;
+
+    /// Processes as pid, parent and start. A parent that is not among them is hidden.
+    fn verdict_on(root: u32, table: &[(u32, u32, u64)], below: Option<(&[u32], bool)>) -> String {
+        let sight = |wanted| match table.iter().find(|(pid, ..)| *pid == wanted) {
+            Some(&(pid, ppid, start)) => {
+                let serial = 0;
+                Ok(Some(Sighting::hidden(
+                    Identity { pid, start, serial },
+                    ppid,
+                )))
+            }
+            None if wanted == 0 => Ok(None),
+            None => Err(io::ErrorKind::PermissionDenied.into()),
+        };
+        let seen = |pid| sight(pid).unwrap().unwrap();
+        let below = below.map(|(pids, complete)| Listing {
+            processes: pids.iter().copied().map(seen).collect(),
+            complete,
+        });
+        let ancestry = Ancestry::of(THIS, sight);
+        let reason = refusal(&seen(root), root != 2, &ancestry, below.as_ref());
+        reason.unwrap_or("allowed").into()
+    }
+
+    #[test]
+    fn only_a_stranger_may_be_stopped() {
+        let table = [
+            (1, 0, 0),
+            (2, 0, 0),
+            (20, 1, 2),
+            (30, 20, 3),
+            (THIS, 30, 4),
+            (50, 20, 3),
+            (60, 0, 1),
+        ];
+        for (root, expected) in [
+            (1, "depends on it"),
+            (2, "kernel"),
+            (20, "is an ancestor"),
+            (30, "is an ancestor"),
+            (THIS, "this very"),
+            (50, "allowed"),
+            (60, "allowed"),
+        ] {
+            assert!(verdict_on(root, &table, None).contains(expected), "{root}");
+        }
+    }
+
+    #[test]
+    fn behind_a_hidden_ancestor_only_a_complete_listing_clears_a_process() {
+        let table = [(20, 1, 2), (THIS, 30, 4)];
+        assert!(verdict_on(20, &table, None).contains("may be"));
+        assert!(verdict_on(20, &table, Some((&[20], false))).contains("may be"));
+        assert!(verdict_on(20, &table, Some((&[20, THIS], true))).contains("is an ancestor"));
+        assert_eq!(verdict_on(20, &table, Some((&[20], true))), "allowed");
+    }
+
+    #[test]
+    fn the_heir_of_a_dead_parents_pid_is_no_ancestor() {
+        assert_eq!(
+            verdict_on(30, &[(30, 0, 9), (THIS, 30, 4)], None),
+            "allowed"
+        );
+    }
+}
