@@ -1,9 +1,10 @@
 //! The members as last listed, each with its scope and its ruling.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
+use std::rc::Rc;
 
 use super::claims::{self, Claim};
-use super::scopes::Scopes;
+use super::scopes::{Label, Scopes};
 use crate::policy::{Class, Entry, Finding, Judge, NamedBy, Ruling, View};
 use crate::process::{Description, test_in_environment};
 use crate::protocol::scope::ScopeId;
@@ -24,6 +25,12 @@ pub struct Dossier {
     own_test: Option<Option<String>>,
     /// Neither it nor any ancestor has a test.
     is_nameless: bool,
+}
+
+impl Dossier {
+    fn scope(&self) -> Option<ScopeId> {
+        self.claim.as_ref().map(|claim| claim.scope.id)
+    }
 }
 
 #[derive(Default)]
@@ -212,10 +219,50 @@ impl Roster {
         self.complete
     }
 
-    pub fn set_claim(&mut self, member: Identity, claim: Claim) {
-        if let Some(place) = self.place_of(member) {
-            self.dossiers[place].claim = Some(claim);
+    /// Whether the worker started this live member, itself or through a janitor.
+    fn is_child_of(&self, worker: Identity, member: &Dossier) -> bool {
+        let is_janitor = |dossier: &&Dossier| dossier.ruling.class == Class::Janitor;
+        let parent = member.parent.map(|parent| &self.dossiers[parent]);
+        let launched = parent.filter(is_janitor).unwrap_or(member);
+        member.seen.is_alive() && !is_janitor(&member) && launched.seen.ppid == worker.pid
+    }
+
+    /// The pids of the worker's children that belong to the scope.
+    pub fn children_in(&self, worker: Identity, scope: ScopeId) -> Vec<u32> {
+        self.dossiers
+            .iter()
+            .filter(|member| member.scope() == Some(scope) && self.is_child_of(worker, member))
+            .map(|member| member.seen.id.pid)
+            .collect()
+    }
+
+    /// Gives a child of the worker to a scope, with the descendants that shared its last one.
+    /// Returns everyone who moved.
+    pub fn hand_over(&mut self, worker: Identity, pid: u32, scope: &Rc<Label>) -> Vec<Identity> {
+        let is_it =
+            |member: &Dossier| member.seen.id.pid == pid && self.is_child_of(worker, member);
+        let Some(child) = self.dossiers.iter().position(is_it) else {
+            return Vec::new();
+        };
+        let former = self.dossiers[child].scope();
+        let mut moved = HashMap::new();
+        // A parent is listed before its children.
+        for (place, member) in self.dossiers.iter_mut().enumerate().skip(child) {
+            let follows = member
+                .parent
+                .is_some_and(|parent| moved.contains_key(&parent));
+            let evidence = match place == child {
+                true => NamedBy::Worker,
+                false if follows && member.scope() == former => NamedBy::Ancestor,
+                false => continue,
+            };
+            member.claim = Some(Claim {
+                scope: Rc::clone(scope),
+                evidence,
+            });
+            moved.insert(place, member.seen.id);
         }
+        moved.into_values().collect()
     }
 
     /// Keeps a member's ruling as it is.

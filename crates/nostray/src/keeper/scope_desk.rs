@@ -7,13 +7,10 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::case::{Case, Site};
-use super::claims::Claim;
-use super::roster::Dossier;
 use super::scopes::{Label, State};
 use super::{Overseer, ScopeEnd};
 use crate::policy::{
-    Class, EndedBy, Event, Fate, Judgement, Member, NamedBy, Outcome, Plan, RootExit, Verdict,
-    Windows,
+    EndedBy, Event, Fate, Judgement, Member, Outcome, Plan, RootExit, Verdict, Windows,
 };
 use crate::protocol::encode;
 use crate::protocol::scope::{self, Request, ScopeId};
@@ -114,7 +111,14 @@ impl ScopeDesk {
             Request::Pause { scope } => site.scopes.set_state(worker, scope, State::Paused)?,
             Request::Resume { scope } => site.scopes.set_state(worker, scope, State::Active)?,
             Request::Claim { scope, pid } => claim_child(worker, scope, pid, site)?,
-            Request::End { scope } => {
+            Request::End { scope, ask_first } => {
+                site.scopes.owned(worker, scope)?;
+                if ask_first == Some(true) {
+                    let children = site.roster.children_in(worker, scope);
+                    if !children.is_empty() {
+                        return Ok(Some(scope::not_ended(&children)));
+                    }
+                }
                 site.scopes.set_state(worker, scope, State::Ending)?;
                 ended = Some(scope);
             }
@@ -246,22 +250,8 @@ fn claim_child<E: Enclosure, S>(
     site: &mut Site<'_, E, S>,
 ) -> Result<(), String> {
     let label = Rc::clone(&site.scopes.owned(worker, scope)?.label);
-    let is_claimable =
-        |child: &&Dossier| child.seen.ppid == worker.pid && child.ruling.class != Class::Janitor;
-    if let Some(child) = site
-        .roster
-        .with_pid(pid)
-        .filter(is_claimable)
-        .map(|child| child.seen.id)
-    {
-        site.enclosure.tag(child, scope);
-        site.roster.set_claim(
-            child,
-            Claim {
-                scope: label,
-                evidence: NamedBy::Worker,
-            },
-        );
+    for moved in site.roster.hand_over(worker, pid, &label) {
+        site.enclosure.tag(moved, scope);
     }
     Ok(())
 }

@@ -11,10 +11,20 @@ pub type ScopeId = u32;
 #[serde(tag = "op", rename_all = "snake_case")]
 pub enum Request {
     Begin(Begin),
-    Pause { scope: ScopeId },
-    Resume { scope: ScopeId },
-    Claim { scope: ScopeId, pid: u32 },
-    End { scope: ScopeId },
+    Pause {
+        scope: ScopeId,
+    },
+    Resume {
+        scope: ScopeId,
+    },
+    Claim {
+        scope: ScopeId,
+        pid: u32,
+    },
+    End {
+        scope: ScopeId,
+        ask_first: Option<bool>,
+    },
 }
 
 #[derive(Debug, PartialEq, Eq, Deserialize)]
@@ -50,6 +60,10 @@ impl Request {
 
 pub fn begun(scope: ScopeId) -> Value {
     json!({ "scope": scope })
+}
+
+pub fn not_ended(children: &[u32]) -> Value {
+    json!({ "children": children })
 }
 
 pub fn done() -> Value {
