@@ -71,7 +71,7 @@ def test_a_leaked_pool_neither_refills_nor_hangs_the_exit(runner):
 
 
 def test_wider_fixtures(runner):
-    run = runner.guarded("fixtures")
+    run = runner.guarded("fixtures/test_fixtures.py")
     assert run.blame() == {
         "flavour-one": "fixtures/test_fixtures.py::flavour",
         "flavour-two": "fixtures/test_fixtures.py::flavour",
@@ -88,8 +88,20 @@ def test_wider_fixtures(runner):
         assert str(run.pid(stray)) in run.message("test_fixtures::test_last")
 
 
+def test_a_fixture_owns_what_tests_start_through_it(runner):
+    run = runner.guarded("fixtures/test_on_demand.py")
+    assert run.blame() == {
+        "its-own": "fixtures/test_on_demand.py::test_fills_the_fixtures_and_leaks",
+        "forgotten": "fixtures/test_on_demand.py::forgetful_factory",
+    }
+    assert run.outcomes() == {
+        "test_on_demand::test_fills_the_fixtures_and_leaks": "failure",
+        "test_on_demand::test_what_the_fixtures_hold_lives_on": "error",
+    }
+
+
 def test_fixtures_are_still_checked_after_an_early_stop(runner):
-    run = runner.guarded("fixtures", "-x", "-k", "asks_late or test_last")
+    run = runner.guarded("fixtures/test_fixtures.py", "-x", "-k", "asks_late or test_last")
     assert run.outcomes() == {"test_fixtures::test_asks_late": "failure"}
     assert run.blame()["session-leak"] == "forever"
     summary = run.output.split("processes left running")[1].split("short test summary")[0]

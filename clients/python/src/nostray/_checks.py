@@ -35,7 +35,7 @@ def install(config: pytest.Config, address: str) -> None:
         config.add_cleanup(scopes.close)
         # Only an answer shows that this process is a member: the variable may be left over
         # from a run that has ended, or have been carried into a container.
-        scopes.end(scopes.begin("pytest", "fixture"))
+        scopes.end(scopes.begin("pytest", "fixture"), {})
     except KeeperError as error:
         print(f"nostray: not checking each test: {error}", file=sys.stderr)
         return
@@ -67,6 +67,7 @@ class Checks:
         config.pluginmanager.register(self._summary)
         config.pluginmanager.register(self._timeouts)
         self._test: _Test | None = None
+        self._live_fixtures: dict[Scope, object] = {}
         self._finished_fixtures: list[Scope] = []
         self._fixture_verdicts: list[Verdict] = []
 
@@ -119,7 +120,8 @@ class Checks:
         # Finalizers run newest first, so these two enclose the fixture's own.
         request.addfinalizer(lambda: self._after_fixture_teardown(scope))
         try:
-            return (yield)
+            value = self._live_fixtures[scope] = yield
+            return value
         finally:
             request.addfinalizer(lambda: self._before_fixture_teardown(scope))
             self._scopes.leave(scope)
@@ -150,7 +152,7 @@ class Checks:
 
     def _end(self, scope: Scope) -> Verdict:
         try:
-            return self._timeouts.untimed(lambda: self._scopes.end(scope))
+            return self._timeouts.untimed(lambda: self._scopes.end(scope, self._live_fixtures))
         except KeeperError as error:
             return Verdict(scope.name, True, f"nostray: cannot check {scope.name}: {error}")
 
@@ -173,6 +175,7 @@ class Checks:
         # away with a leak that the others are blamed for.
         if self._test and self._test.is_tearing_down:
             self._end_test(self._test)
+        self._live_fixtures.pop(scope, None)
         self._scopes.enter(scope)
 
     def _after_fixture_teardown(self, scope: Scope) -> None:

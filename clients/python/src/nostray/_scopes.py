@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import getpid
 from typing import Any
 
-from . import _pools
+from . import _handles, _pools
 from ._connection import Connection
 
 _LABEL = "NOSTRAY_TEST"
@@ -64,10 +64,14 @@ class Scopes:
         self._tell(scope, "pause")
         self._pop(scope)
 
-    def end(self, scope: Scope) -> Verdict:
+    def end(self, scope: Scope, fixtures: Mapping[Scope, object]) -> Verdict:
+        """`fixtures` has the value of each fixture that lives on, oldest first."""
         pools = _pools.census()
         try:
-            answer = self._tell(scope, "end")
+            answer = self._tell(scope, "end", ask_first=bool(fixtures))
+            if "children" in answer:
+                self._hand_over(set(answer["children"]), fixtures)
+                answer = self._tell(scope, "end")
             if pools:
                 # Before the outer scope resumes, or it would gain the replacements.
                 members = answer.get("processes", [])
@@ -76,10 +80,16 @@ class Scopes:
             self._pop(scope)
         return Verdict(scope.name, answer.get("failed", False), answer.get("report", "").rstrip())
 
-    def _tell(self, scope: Scope, op: str) -> dict[str, Any]:
+    def _hand_over(self, children: set[int], fixtures: Mapping[Scope, object]) -> None:
+        for fixture, value in fixtures.items():
+            for pid in _handles.held_by(value, children):
+                self._tell(fixture, "claim", pid=pid)
+                children.remove(pid)
+
+    def _tell(self, scope: Scope, op: str, **keys: object) -> dict[str, Any]:
         if scope.pid != getpid():
             return {}  # a forked child inherits the object, but the scope stays its parent's
-        return self._connection.ask({"op": op, "scope": scope.number})
+        return self._connection.ask({"op": op, "scope": scope.number, **keys})
 
     def _tell_innermost(self, op: str) -> None:
         if self._entered:

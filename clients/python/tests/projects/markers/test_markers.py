@@ -39,18 +39,14 @@ class TestWiderFixture:
         pass
 
 
-@pytest.fixture(scope="module")
-def on_demand():
-    started = []
-    yield started
-    for process in started:
-        strays.stop(process)
+lazy_global = []
 
 
 @pytest.mark.nostray_shared
-def test_starts_a_shared_service(on_demand):
-    on_demand.append(strays.start("shared"))
+def test_starts_a_shared_service():
+    lazy_global.append(strays.start("shared"))
 
 
-def test_uses_it(on_demand):
-    assert on_demand[0].poll() is None
+def test_uses_it():
+    assert lazy_global[0].poll() is None
+    strays.stop(lazy_global[0])

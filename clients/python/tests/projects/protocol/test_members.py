@@ -96,6 +96,19 @@ def test_a_daemon_with_no_environment(client):
     assert client.end(scope) == {"daemon"}
 
 
+def test_a_child_changes_scope_with_its_descendants(client):
+    wider = client.begin("wider", kind="fixture")
+    client.ask("pause", scope=wider)
+    test = client.begin("test")
+    parent, other = strays.start("grandchild", "parent"), strays.start("other")
+    strays.record("child", parent.pid)
+    children = client.ask("end", scope=test, ask_first=True)["children"]
+    assert set(children) == {parent.pid, other.pid}
+    assert client.ask("claim", scope=wider, pid=parent.pid) == {}
+    assert client.end(test) == {"other"}
+    assert client.end(wider) == {"child", "grandchild"}
+
+
 def test_a_scope_can_end_on_another_connection(connect):
     scope = connect().begin("roaming")
     strays.start("roaming")

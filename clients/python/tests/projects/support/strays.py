@@ -97,6 +97,10 @@ def _live(name, *habits):
         warnings.simplefilter("ignore")
         subprocess.Popen([sys.executable, "-IS", __file__, name], start_new_session=True)
         return
+    if "parent" in habits:
+        _kept.append(subprocess.Popen([sys.executable, "-IS", __file__, name]))
+        time.sleep(LIFETIME)
+        return
     if "stubborn" in habits:
         import signal
 
