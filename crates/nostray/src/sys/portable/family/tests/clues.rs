@@ -37,10 +37,11 @@ fn a_holder_that_a_stranger_made_is_a_stranger_even_as_an_orphan() {
     let (mac, mut family) = before_15_4(0);
     mac.fork(SERVER, 101);
     give_clues(&mac, 101);
-    mac.fork(101, 102);
+    // The pids have wrapped around, so the child is listed before its parent.
+    mac.fork(101, 2);
     assert_eq!(members(&mut family, &mac), [ROOT]);
     mac.vanish(101);
-    mac.exec(102);
+    mac.exec(2);
     assert_eq!(members(&mut family, &mac), [ROOT]);
 }
 
