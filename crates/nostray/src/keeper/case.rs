@@ -99,7 +99,11 @@ impl Case {
                 signal_each(&members, &signals, &mut site.enclosure);
                 return Some(Event::Signalled);
             }
-            Action::Freeze(members) => signal_each(&members, &[Signal::Stop], &mut site.enclosure),
+            Action::Freeze(members) => {
+                // If a later listing spared it, or gave it to another scope, it would stay frozen.
+                members.iter().for_each(|&member| site.roster.pin(member));
+                signal_each(&members, &[Signal::Stop], &mut site.enclosure);
+            }
             Action::Record(members) => self.record(&members, site),
             Action::RecordZombies(zombies) => {
                 let described = zombies

@@ -209,9 +209,13 @@ impl<'a, E: Enclosure, S: Switchboard> Keeper<'a, E, S> {
                 let result = self.site.enclosure.list().map(alive).map_err(Into::into);
                 self.site.board.reply(&encode(&Reply::Members(result)));
             }
-            // A stop that has begun is carried through.
             Order::Detach => {
-                self.is_detached = self.tree.is_unclaimed() && self.site.enclosure.release().is_ok()
+                self.is_detached =
+                    self.tree.is_unclaimed() && self.site.enclosure.release().is_ok();
+                // The owner has let go and waits for the end, so even a stop without the kill must finish.
+                if !self.is_detached {
+                    self.feed(Event::Stop(EndedBy::Stop, Ladder::unasked(&self.windows)));
+                }
             }
         }
     }

@@ -1,6 +1,6 @@
 //! The members as last listed, each with its scope and its ruling.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use super::claims::{self, Claim};
@@ -18,7 +18,7 @@ pub struct Dossier {
     /// Only scopes below this number had begun when it was first seen.
     pub scopes_begun: ScopeId,
     pub ruling: Ruling,
-    /// Set once it is in a report. A dying process loses its command line, but not its ruling.
+    /// Set once it is in a report, or frozen. A dying process loses its command line, but not its ruling.
     is_pinned: bool,
     argv: Option<Vec<String>>,
     /// The test in its own environment, once that has been read.
@@ -88,10 +88,10 @@ impl Roster {
                 (dossier.ruling, dossier.is_pinned) =
                     (std::mem::take(&mut earlier.ruling), earlier.is_pinned);
             }
-            if scopes.is_in_use() && dossier.seen.is_alive() {
+            let needs_ruling = !dossier.is_pinned && dossier.seen.is_alive();
+            if needs_ruling && scopes.is_in_use() {
                 dossier.claim = claims::review(&dossier, is_new, &self.dossiers, scopes, enclosure);
             }
-            let needs_ruling = !dossier.is_pinned && dossier.seen.is_alive();
             self.dossiers.push(dossier);
             if needs_ruling {
                 self.rule(place, enclosure, judge, scopes.is_in_use());
@@ -265,7 +265,7 @@ impl Roster {
         moved.into_values().collect()
     }
 
-    /// Keeps a member's ruling as it is.
+    /// Keeps a member's ruling and its scope as they are.
     pub fn pin(&mut self, member: Identity) {
         if let Some(place) = self.place_of(member) {
             self.dossiers[place].is_pinned = true;

@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::case::{Case, Site};
+use super::roster::Roster;
 use super::scopes::{Label, State};
 use super::{Overseer, ScopeEnd};
 use crate::policy::{
@@ -15,9 +16,6 @@ use crate::policy::{
 use crate::protocol::encode;
 use crate::protocol::scope::{self, Request, ScopeId};
 use crate::sys::{ClientId, Enclosure, Identity, Incoming, MAX_REQUEST_BYTES, Proof, Switchboard};
-
-/// A listing may miss a member while others come and go.
-const MEMBERSHIP_LISTINGS: usize = 3;
 
 pub struct ScopeDesk {
     windows: Windows,
@@ -100,7 +98,7 @@ impl ScopeDesk {
         let request = Request::parse(line)?;
         // Whoever has been born so far belongs to the scope that is current until now.
         if site.roster.may_lack_newborns(&mut site.enclosure) {
-            site.refresh();
+            refresh_until(site, Roster::is_complete);
         }
         let mark = site.roster.listed_at();
         let before = tag_for(worker, site);
@@ -235,11 +233,20 @@ impl ScopeDesk {
 }
 
 fn member_with_pid<E: Enclosure, S>(pid: u32, site: &mut Site<'_, E, S>) -> Option<Identity> {
-    (0..MEMBERSHIP_LISTINGS).find_map(|_| {
+    refresh_until(site, |roster| {
+        roster.is_complete() || roster.with_pid(pid).is_some()
+    });
+    site.roster.with_pid(pid).map(|member| member.seen.id)
+}
+
+/// A listing may miss a member while others come and go, so it gets a few tries.
+fn refresh_until<E: Enclosure, S>(site: &mut Site<'_, E, S>, is_enough: impl Fn(&Roster) -> bool) {
+    for _ in 0..3 {
         site.refresh();
-        let member = site.roster.with_pid(pid).map(|member| member.seen.id);
-        (member.is_some() || site.roster.is_complete()).then_some(member)
-    })?
+        if is_enough(&site.roster) {
+            return;
+        }
+    }
 }
 
 /// A pid that is no live child of the worker is passed over: it may have exited or been recycled.

@@ -12,7 +12,7 @@ use super::{Channel, Details, Identity, Listing, Loss, Sighting, Signal, Stream}
 /// How a tree can be known to be empty.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Proof {
-    /// The kernel says so, through [`Enclosure::is_empty`]. No member can escape.
+    /// The kernel says so, through [`Enclosure::is_empty`]. Orphans stay in the tree.
     Kernel,
     /// A complete listing shows nobody. An orphan may escape, so members are frozen before a kill.
     Sight,

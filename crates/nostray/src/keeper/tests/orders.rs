@@ -320,12 +320,23 @@ fn a_tree_is_detached_unless_a_stop_has_begun() {
     for is_stopping in [false, true] {
         let (system, root) = quiet_kernel(stubborn("root"));
         if is_stopping {
-            system.kernel().schedule(ms(1), stop(ladder(), b""));
+            system.kernel().schedule(
+                ms(1),
+                stop(
+                    Ladder {
+                        kill: false,
+                        ..ladder()
+                    },
+                    b"",
+                ),
+            );
         }
         system.kernel().schedule(ms(100), order(&Order::Detach));
-        system
-            .kernel()
-            .schedule(ms(100), Happening::Incoming(Incoming::OwnerGone));
+        if !is_stopping {
+            system
+                .kernel()
+                .schedule(ms(100), Happening::Incoming(Incoming::OwnerGone));
+        }
         assert_eq!(
             keep(&system, Windows::default(), Purpose::Library).is_some(),
             is_stopping

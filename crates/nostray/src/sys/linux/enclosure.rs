@@ -186,7 +186,8 @@ impl Enclosure for TreeEnclosure {
     }
 
     /// A subreaper with no child has no descendant: an orphan becomes its child before the
-    /// orphan's parent can be reaped.
+    /// orphan's parent can be reaped. The exception is an orphan in another's PID namespace, which
+    /// goes to that namespace's init and so has left the tree.
     fn is_empty(&mut self) -> bool {
         self.proof == Proof::Kernel
             && self

@@ -7,14 +7,16 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::net::UnixStream;
 use std::process::ExitStatus;
 use std::ptr;
+use std::time::Duration;
 
-use rustix::process::{Pid, WaitOptions};
+use rustix::event::{PollFd, PollFlags};
+use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions, waitid};
 
 use super::clients::Clients;
 use super::launch::MARKER;
 use super::signals::Inherited;
 use super::streams::release_descriptors;
-use super::{KeeperSide, Relay};
+use super::{KeeperSide, Relay, poll};
 use crate::sys::os::{self, TreeEnclosure};
 use crate::sys::{Enclosure, Proof, RootSpec, SOCKET_VARIABLE, StartError};
 
@@ -98,15 +100,33 @@ fn release_root(
     enclosure.admit(root).map_err(StartError::Guard)?;
     let mut error = [0; 4];
     // A root that was killed at the gate is reported like any other that has exited.
-    match gate
-        .write_all(&[1])
-        .and_then(|()| gate.read_exact(&mut error))
+    if gate.write_all(&[1]).is_ok()
+        && awaits_exec(gate, root)
+        && gate.read_exact(&mut error).is_ok()
     {
-        Ok(()) => Err(StartError::Command(io::Error::from_raw_os_error(
+        return Err(StartError::Command(io::Error::from_raw_os_error(
             i32::from_ne_bytes(error),
-        ))),
-        Err(_) => Ok(()),
+        )));
     }
+    Ok(())
+}
+
+/// False if a Ctrl-Z has suspended the root before its exec. The keeper must then go on, so that
+/// the owner is suspended too; if the exec fails later, the root exits with 127.
+fn awaits_exec(gate: &UnixStream, root: Pid) -> bool {
+    let suspended = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+    while matches!(
+        poll(
+            &mut [PollFd::new(gate, PollFlags::IN)],
+            Some(Duration::from_millis(50))
+        ),
+        Ok(0)
+    ) {
+        if matches!(waitid(WaitId::Pid(root), suspended), Ok(Some(_))) {
+            return false;
+        }
+    }
+    true
 }
 
 /// All that the forked root needs, prepared so that it need not allocate.
