@@ -156,6 +156,16 @@ impl ProcessEntry {
 
     fn new(member: &Member, rulebook: &Rulebook) -> Self {
         let explanation = rulebook.explain(member);
+        Self {
+            known: explanation.known.map(String::from),
+            note: explanation.note.map(String::from),
+            ..member.into()
+        }
+    }
+}
+
+impl From<&Member> for ProcessEntry {
+    fn from(member: &Member) -> Self {
         let description = member.description.clone();
         Self {
             pid: description.pid,
@@ -173,8 +183,8 @@ impl ProcessEntry {
             check: member.finding.check,
             verdict: member.verdict,
             fate: member.fate,
-            known: explanation.known.map(String::from),
-            note: explanation.note.map(String::from),
+            known: None,
+            note: None,
             baselined: false,
         }
     }
