@@ -12,6 +12,7 @@ mod simulation;
 #[cfg(test)]
 mod tests;
 
+use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::io;
 
@@ -110,7 +111,11 @@ impl Family {
                 break;
             }
         }
-        round.members.sort_by_key(|member| member.id.serial);
+        // An unreadable pid may stand for two members. Only the younger can still have it.
+        let members = &mut round.members;
+        members.sort_by_key(|member| (member.id.pid, Reverse(member.id.serial)));
+        members.dedup_by_key(|member| member.id.pid);
+        members.sort_by_key(|member| member.id.serial);
         Ok(Listing {
             complete: !round.is_unsteady && !round.has_failed,
             processes: round.members,

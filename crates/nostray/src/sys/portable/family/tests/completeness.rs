@@ -114,3 +114,19 @@ fn what_a_sandbox_hides_does_not_block_the_verdict() {
         .insert(Call::Numbers(SERVER), ErrorKind::PermissionDenied);
     assert_eq!(members(&mut family, &mac), [ROOT]);
 }
+
+#[test]
+fn an_unreadable_pid_that_two_members_have_had_is_listed_once() {
+    let (mac, mut family) = start();
+    mac.fork(ROOT, 101);
+    members(&mut family, &mac);
+    mac.vanish(101);
+    mac.fork(ROOT, 101);
+    mac.before(Call::Watch(101), |mac| {
+        let mut failures = mac.failures.borrow_mut();
+        failures.insert(Call::Numbers(101), ErrorKind::OutOfMemory);
+    });
+    let listing = family.list(&mac).unwrap();
+    assert_eq!(running(&listing), [ROOT, 101]);
+    assert!(listing.processes[1].id.is(mac.id(101)));
+}
