@@ -28,13 +28,13 @@ def test_bad_marker():
     pass
 
 
+@pytest.fixture(scope="class")
+def service():
+    strays.start("class-wide")
+
+
 @pytest.mark.nostray_allow("class-wide")
 class TestWiderFixture:
-    @pytest.fixture(scope="class")
-    @staticmethod
-    def service():
-        strays.start("class-wide")
-
     def test_user(self, service):
         pass
 
