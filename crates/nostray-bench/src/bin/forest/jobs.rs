@@ -32,12 +32,14 @@ fn plant(shape: &str, count: usize) -> Result<Vec<u8>> {
     let (mut reader, writer) = io::pipe()?;
     let mut pids = vec![0; 4 * count];
     if shape == "wide" {
-        // Each answer is read before the next fork, so the pipe never fills.
-        for pid in pids.chunks_mut(4) {
-            if sys::fork()? {
-                stand(&writer);
+        // In batches whose answers fit in the pipe.
+        for batch in pids.chunks_mut(4096) {
+            for _ in 0..batch.len() / 4 {
+                if sys::fork()? {
+                    stand(&writer);
+                }
             }
-            reader.read_exact(pid)?;
+            reader.read_exact(batch)?;
         }
     } else {
         start_link(count)?.stderr(writer).spawn()?;
