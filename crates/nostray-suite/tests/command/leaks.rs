@@ -11,6 +11,7 @@ fn clean_run_prints_nothing() {
         .guard("--settle 1d --grace 1d", stage.stray("run [ run [ ] ]"))
         .run();
     run.assert_ended(0);
+    assert_eq!(run.report["tree"], sys::best_verdict_name());
     assert_eq!((run.stdout.as_str(), run.stderr.as_str()), ("", ""));
 }
 
@@ -214,8 +215,7 @@ fn zombies_are_counted_and_judged_as_asked() {
 #[test]
 fn reaped_child_is_no_zombie() {
     let stage = stage!();
-    stage
-        .guard("--zombies fail", stage.stray("run [ ]"))
-        .run()
-        .assert_ended(0);
+    let run = stage.guard("--zombies fail", stage.stray("run [ ]")).run();
+    run.assert_ended(0);
+    assert_eq!(run.report["unreaped"], 0);
 }

@@ -105,6 +105,10 @@ fn every_later_call_gives_the_same_outcome() {
     let stage = stage!();
     let mut tree = stage.stray("shape=plain exit=7").command().spawn().unwrap();
     let outcome = tree.wait().unwrap();
+    assert_eq!(
+        (outcome.status.unwrap().code(), outcome.leaked()),
+        (Some(7), true)
+    );
     assert_eq!(tree.wait().unwrap(), outcome);
     assert_eq!(tree.try_wait().unwrap().unwrap(), outcome);
     assert_eq!(tree.kill().unwrap(), outcome);
