@@ -58,7 +58,11 @@ fn zero_timeout_is_none() {
 fn missing_command_is_127() {
     let stage = stage!();
     for name in ["no-such-program", "./no/such/program"] {
-        let run = stage.guard("", stage.program(name)).run();
+        // A folder on the path that cannot be searched would make it 126.
+        let run = stage
+            .guard("", stage.program(name))
+            .env("PATH", stage.dir())
+            .run();
         assert_eq!(run.code(), 127);
         run.assert_says(name);
     }
