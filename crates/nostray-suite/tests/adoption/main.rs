@@ -1,0 +1,11 @@
+//! What keeps a guard switched on: known processes, `nostray.toml`, the baseline, and reports for CI.
+
+mod baseline;
+mod ci;
+mod config;
+mod merge;
+mod support;
+#[cfg(unix)]
+mod sys;
+
+nostray_test::guard_suite!();
