@@ -96,13 +96,17 @@ impl Case {
                 return Some(Event::Listed(site.roster.view(self.scope)));
             }
             Action::Signal(members, signals) => {
-                signal_each(&members, &signals, &mut site.enclosure);
-                return Some(Event::Signalled);
+                let is_heard = site.enclosure.signal_each(&members, &signals);
+                return Some(if is_heard {
+                    Event::Signalled
+                } else {
+                    Event::Unheard
+                });
             }
             Action::Freeze(members) => {
                 // If a later listing spared it, or gave it to another scope, it would stay frozen.
                 members.iter().for_each(|&member| site.roster.pin(member));
-                signal_each(&members, &[Signal::Stop], &mut site.enclosure);
+                site.enclosure.signal_each(&members, &[Signal::Stop]);
             }
             Action::Record(members) => self.record(&members, site),
             Action::RecordZombies(zombies) => {
@@ -194,15 +198,6 @@ impl Case {
             unreaped: std::mem::take(&mut self.zombies),
             processes,
             ..Outcome::empty(summary.verdict, summary.ended_by)
-        }
-    }
-}
-
-fn signal_each(members: &[Identity], signals: &[Signal], enclosure: &mut impl Enclosure) {
-    for &member in members {
-        for &signal in signals {
-            // A member that cannot be signalled stays in the listings, and ends up a survivor.
-            let _ = enclosure.signal(member, signal);
         }
     }
 }

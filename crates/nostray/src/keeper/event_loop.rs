@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 use super::Overseer;
 use super::case::{Case, Site};
 use super::scope_desk::ScopeDesk;
-use crate::policy::{EndedBy, Event, Judge, Ladder, Outcome, Plan, RootExit, Verdict, Windows};
+use crate::policy::{
+    EndedBy, Event, Judge, Judgement, Ladder, Member, Outcome, Plan, RootExit, Verdict, Windows,
+};
 use crate::process::Process;
 use crate::protocol::{Notice, Order, Reply, decode, encode};
 use crate::sys::{self, Change, Enclosure, Incoming, Signal, Switchboard};
@@ -130,7 +132,7 @@ impl<'a, E: Enclosure, S: Switchboard> Keeper<'a, E, S> {
                     self.status = Some(status);
                     self.site.roster.note_departure(root.unwrap_or_default());
                     self.resume_owner();
-                    self.feed(Event::RootExited(root_exit(status)));
+                    self.feed(Event::RootExited(root_exit(status, &self.site.enclosure)));
                 }
                 Change::Departed(pid) => {
                     self.site.roster.note_departure(pid);
@@ -233,6 +235,11 @@ impl<'a, E: Enclosure, S: Switchboard> Keeper<'a, E, S> {
         self.resume_owner();
         let unfinished = self.site.scopes.unfinished();
         self.desk.merge_into(&mut outcome, &mut self.site);
+        let is_spared = |member: &Member| member.verdict == Judgement::Spared;
+        if outcome.processes.iter().any(is_spared) {
+            // If this fails, they end with the keeper.
+            let _ = self.site.enclosure.release();
+        }
         (self.completed(outcome), unfinished)
     }
 
@@ -259,8 +266,8 @@ impl<'a, E: Enclosure, S: Switchboard> Keeper<'a, E, S> {
     }
 }
 
-fn root_exit(status: ExitStatus) -> RootExit {
-    match sys::fatal_signal(status, true) {
+fn root_exit(status: ExitStatus, enclosure: &impl Enclosure) -> RootExit {
+    match enclosure.fatal_signal(status) {
         Some(signal) => RootExit::Signalled(signal),
         None if status.success() => RootExit::Success,
         None => RootExit::Failure,

@@ -21,6 +21,7 @@ pub enum Proof {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(windows, allow(dead_code))]
 pub enum Change {
     RootExited(ExitStatus),
     RootSuspended(Signal),
@@ -62,6 +63,23 @@ pub trait Enclosure {
     /// Signals that very process, or nobody. One that is gone is no error.
     fn signal(&mut self, member: Identity, signal: Signal) -> io::Result<()> {
         super::signal(member, signal)
+    }
+
+    /// Gives each member these signals, in this order. False if the system has no way to bring
+    /// them to anybody, so that no answer need be waited for.
+    fn signal_each(&mut self, members: &[Identity], signals: &[Signal]) -> bool {
+        for &member in members {
+            for &signal in signals {
+                // A member that cannot be signalled stays in the listings, and ends up a survivor.
+                let _ = self.signal(member, signal);
+            }
+        }
+        true
+    }
+
+    /// The signal that ended the root, by its status or by the code that shells give for it.
+    fn fatal_signal(&self, status: ExitStatus) -> Option<Signal> {
+        super::fatal_signal(status, true)
     }
 
     /// Does nothing once the root has exited.

@@ -10,7 +10,7 @@ mod portable;
 mod signal;
 #[cfg(test)]
 pub mod simulated;
-#[cfg(all(feature = "pty", feature = "tokio"))]
+#[cfg(all(unix, feature = "pty", feature = "tokio"))]
 mod waiters;
 #[cfg(any(target_os = "linux", test))]
 mod walk;
@@ -21,6 +21,8 @@ mod linux;
 mod macos;
 #[cfg(unix)]
 mod unix;
+#[cfg(windows)]
+mod windows;
 
 #[cfg(target_os = "linux")]
 use linux as os;
@@ -28,6 +30,8 @@ use linux as os;
 use macos as os;
 #[cfg(unix)]
 use unix as family;
+#[cfg(windows)]
+use {windows as family, windows as os};
 
 pub use contract::*;
 pub use facts::*;

@@ -26,6 +26,8 @@ pub enum Event {
     Empty,
     /// Follows [`Action::Signal`], so that a window starts only once the signals are out.
     Signalled,
+    /// Comes instead, where the polite signal could be sent to nobody.
+    Unheard,
     FarewellWritten,
     /// The owner waits for the tree.
     Awaited,

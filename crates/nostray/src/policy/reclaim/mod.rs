@@ -145,6 +145,10 @@ impl Reclaim {
                 self.since = now;
                 self.next_listing = self.next_listing.map(|at| at.saturating_add(delay));
             }
+            Event::Unheard if self.stage == Stage::Grace => {
+                (self.window_awaits_signals, self.window) = (false, Duration::ZERO);
+                self.list();
+            }
             Event::FarewellWritten
                 if self.stage == Stage::Farewell && self.ladder.end_of_input.is_some() =>
             {
@@ -158,7 +162,7 @@ impl Reclaim {
             }
             Event::Interrupted(signal) => self.on_interrupt(signal, now),
             Event::Stop(cause, ladder) => self.on_stop(cause, ladder, now),
-            Event::Signalled | Event::FarewellWritten | Event::Awaited => {}
+            Event::Signalled | Event::Unheard | Event::FarewellWritten | Event::Awaited => {}
         }
         std::mem::take(&mut self.actions)
     }

@@ -3,3 +3,9 @@
 
 #[cfg(any(target_os = "macos", test))]
 pub mod family;
+#[cfg(any(windows, test))]
+pub mod job;
+#[cfg(any(windows, test))]
+pub mod job_kinship;
+#[cfg(any(windows, test))]
+pub mod quoting;

@@ -1,0 +1,38 @@
+//! Windows: the tree is a job that dies with its last handle, so the keeper can be a thread.
+
+mod clients;
+mod console;
+mod enclosure;
+mod handle;
+mod inspect;
+mod job;
+mod link;
+mod lookup;
+mod overlapped;
+mod port;
+mod ports;
+mod process;
+#[cfg(feature = "pty")]
+pub mod pty;
+mod relay;
+mod root;
+pub mod session;
+mod spawn;
+mod status;
+mod streams;
+mod switchboard;
+
+pub use enclosure::Backstop;
+pub use inspect::{command_line, details, variable_reader};
+#[cfg(feature = "tokio")]
+pub use link::NewsReadiness;
+pub(crate) use link::keeper_entry;
+pub use link::{KeeperEntry, Link, launch_keeper, split_keeper};
+pub use process::{lineage, parent_pid, sight, signal, wait_gone};
+pub use relay::Relay;
+pub use root::{run_unguarded, start_root};
+pub use status::{exit_like, fatal_signal, signal_number, status_from_raw, status_to_raw};
+#[cfg(feature = "tokio")]
+pub use streams::async_input_channel;
+pub use streams::{Channel, read_to_end_or_quiet, stream_pipe};
+pub use switchboard::KeeperSide;
