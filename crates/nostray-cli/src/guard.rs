@@ -20,6 +20,7 @@ use crate::rulebook::Rulebook;
 use crate::status::Failure;
 
 pub struct Guard {
+    /// Empty where no report names it.
     pub command: Vec<String>,
     pub timeout: Option<Duration>,
     pub rulebook: Rulebook,

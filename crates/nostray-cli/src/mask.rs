@@ -86,7 +86,10 @@ pub fn masked(argv: &[String]) -> Vec<String> {
         let options = PROGRAM_OPTIONS
             .iter()
             .filter(|(program, _)| *program == name);
-        own_options.extend(options.map(|(_, option)| option));
+        let options = Vec::from_iter(options.map(|&(_, option)| option));
+        if !options.is_empty() {
+            own_options = options;
+        }
         previous = argument;
     }
     shown
@@ -202,12 +205,12 @@ fn value_in(text: &str, ends: &[char]) -> Range<usize> {
 
 /// The password in what follows `://`; or the user, where that stands alone and may be a token.
 fn url_secret(rest: &str) -> Option<Range<usize>> {
-    /// Bounds the search, which a text of many URLs repeats.
-    const LONGEST_AUTHORITY: usize = 4096;
-    let ends = rest
-        .char_indices()
-        .find(|&(at, it)| it.is_whitespace() || at > LONGEST_AUTHORITY);
-    let url = &rest[..ends.map_or(rest.len(), |(at, _)| at)];
+    // Stopping at the next URL keeps a text of many from being searched once for each.
+    let url = rest
+        .split("://")
+        .next()?
+        .split(char::is_whitespace)
+        .next()?;
     let authority = &url[..url.find(['/', '?', '#']).unwrap_or(url.len())];
     // A password with a `/` that nobody escaped cuts the authority short, at what is no port.
     let is_cut_short = || {

@@ -77,7 +77,7 @@ impl ReviewOptions {
             },
             baseline: self.baseline.load(file.baseline.clone())?,
             junit: self.junit.map(junit).transpose()?,
-            github: !self.no_github && file.github.unwrap_or(true),
+            github: !self.no_github && file.github.unwrap_or(true) && github::is_present(),
         })
     }
 }
@@ -123,6 +123,10 @@ impl Afterword {
 }
 
 impl Review {
+    pub fn names_command(&self) -> bool {
+        self.junit.is_some() || self.github
+    }
+
     /// Refuses two outputs in one file, where the second would replace the first.
     pub fn check_apart(&self, json: Option<&Destination>) -> Result<(), Failure> {
         let outputs = [json, self.junit.as_ref()].into_iter().flatten();
@@ -166,7 +170,7 @@ impl Review {
         if let Some(destination) = &self.junit {
             after.note(junit::write(reports, self.policy, destination));
         }
-        if self.github && github::is_present() {
+        if self.github {
             after.annotations = github::annotations(reports, self.policy);
             // Nobody asked for it, so it fails no run: a container may not have the runner's file.
             if let Err(error) = github::append_summary(reports, self.policy) {

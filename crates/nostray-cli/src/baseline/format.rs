@@ -67,8 +67,8 @@ impl Contents {
             let (test, command) = (leak.take("test"), leak.required("command")?);
             let count = leak.take("count");
             let key = Key {
-                test: test.as_ref().map(Field::text).transpose()?,
-                command: command.text()?,
+                test: test.as_ref().map(Field::plain_text).transpose()?,
+                command: command.plain_text()?,
             };
             // A merge of two branches can leave an entry twice.
             let entry = contents.entries.entry(key).or_default();

@@ -6,6 +6,7 @@ use nostray::engine::escape;
 use regex_lite::{Captures, Regex};
 
 use crate::console::cut;
+use crate::input::plain;
 use crate::known::program_name;
 use crate::mask::masked;
 use crate::report::ProcessEntry;
@@ -63,7 +64,9 @@ impl Normaliser {
 
     /// A test keeps its numbers, which tell its cases apart.
     pub fn test(&self, name: &str) -> String {
-        let name = self.without_paths(name, |path| is_temporary(path).then(|| shortened(path)));
+        let name = self.without_paths(&plain(name), |path| {
+            is_temporary(path).then(|| shortened(path))
+        });
         let name = self.uuid_or_address.replace_all(&name, NUMBER);
         match name.trim() {
             "" => format!("'{}'", escape(&name)),
@@ -85,7 +88,7 @@ impl Normaliser {
         let line = [unversioned(program_name(program)).to_owned()]
             .into_iter()
             .chain(arguments.into_iter().map(shorten));
-        let line = self.without_numbers(&Vec::from_iter(line).join(" "));
+        let line = self.without_numbers(&plain(&Vec::from_iter(line).join(" ")));
         match Vec::from_iter(line.split_whitespace()).join(" ") {
             line if line.is_empty() => "[unknown]".into(),
             line => abridged(escape(&line)),

@@ -78,9 +78,9 @@ impl Run {
                 || review.baseline.is_some(),
             full_report: json.is_some(),
         };
-        let command = self
-            .command
-            .iter()
+        let is_named = json.is_some() || review.names_command();
+        let words = self.command.iter().filter(|_| is_named);
+        let command = words
             .map(|word| word.to_string_lossy().into_owned())
             .collect();
         engine::run(

@@ -5,7 +5,7 @@ use std::time::Duration;
 use nostray::engine::{Class, TestLookup};
 use regex_lite::Regex;
 
-use crate::input::{Field, Table};
+use crate::input::{Field, Table, plain};
 use crate::status::Failure;
 
 const KEYS: [&str; 7] = [
@@ -84,18 +84,19 @@ impl Pattern {
         text_key: &'static str,
         regex_key: &'static str,
     ) -> Result<Option<Self>, Failure> {
-        let text = table.optional(text_key, Field::text)?;
+        let text = table.optional(text_key, Field::plain_text)?;
         let regex = table.optional(regex_key, |field| {
             if text.is_some() {
                 return Err(field.mistake(format!("this rule has '{text_key}' too; keep one")));
             }
-            let source = field.text()?;
+            let source = field.plain_text()?;
             Regex::new(&source).map_err(|error| field.mistake(format!("{error}, in '{source}'")))
         })?;
         Ok(text.map(Self::Text).or(regex.map(Self::Regex)))
     }
 
     fn is_in(&self, text: &str) -> bool {
+        let text = &plain(text);
         match self {
             Self::Text(part) => text.contains(part),
             Self::Regex(regex) => regex.is_match(text),

@@ -1,5 +1,6 @@
 //! Reads the files that people write or pass along: as any editor saves them, and up to a limit.
 
+mod spelling;
 mod table;
 
 use std::fmt::Display;
@@ -7,6 +8,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+pub use spelling::plain;
 pub use table::{Field, Table};
 
 use crate::status::Failure;

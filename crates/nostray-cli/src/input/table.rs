@@ -8,6 +8,7 @@ use clap::ValueEnum;
 use toml::de::{DeTable, DeValue};
 
 use super::Document;
+use super::spelling::{plain, plain_form};
 use crate::console::cut;
 use crate::status::Failure;
 
@@ -33,8 +34,11 @@ impl<'a> Table<'a> {
             let (before, after) = document.text.split_at_checked(at).unwrap_or_default();
             let start = before.rsplit('\n').next().unwrap_or_default();
             let line = format!("{start}{}", after.lines().next().unwrap_or_default());
-            let line = cut(line.trim(), SHOWN_WIDTH);
-            document.mistake(at, format!("{}, in: {line}", error.message()))
+            let disguise = line.chars().find_map(|it| Some((it, plain_form(it)?)));
+            let hint = disguise
+                .map(|(it, plain)| format!(" (U+{:04X} there is not {plain:?})", u32::from(it)));
+            let (line, hint) = (cut(line.trim(), SHOWN_WIDTH), hint.unwrap_or_default());
+            document.mistake(at, format!("{}, in: {line}{hint}", error.message()))
         })?;
         Ok(Self {
             document,
@@ -138,6 +142,11 @@ impl Field<'_> {
         let text = self.value.as_str().filter(|text| !text.trim().is_empty());
         text.map(String::from)
             .ok_or_else(|| self.expected("some text in quotes"))
+    }
+
+    /// Text to be compared with [`plain`] text.
+    pub fn plain_text(&self) -> Result<String, Failure> {
+        Ok(plain(&self.text()?).into())
     }
 
     pub fn flag(&self) -> Result<bool, Failure> {

@@ -67,6 +67,15 @@ fn new_command_new_test_or_higher_count_fails() {
 }
 
 #[test]
+fn accents_match_however_a_system_spells_them() {
+    let stage = stage!();
+    run_leaking(&stage, UPDATE, "e\u{301}/e\u{301}").assert_ended(0);
+    run_leaking(&stage, USE, "é/é").assert_ended(0);
+    write(&stage, FILE, read(&stage, FILE).replace('é', "e\u{301}"));
+    run_leaking(&stage, USE, "é/é").assert_ended(0);
+}
+
+#[test]
 fn workers_of_a_known_leak_are_not_counted() {
     let stage = stage!();
     let run = |options, steps| {

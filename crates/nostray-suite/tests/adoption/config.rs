@@ -119,6 +119,14 @@ fn rule_has_a_settle_of_its_own() {
 }
 
 #[test]
+fn rule_matches_text_that_looks_the_same() {
+    let stage = stage!();
+    let rule = "[[rule]]\ncommand = 'tag=é\u{a0}hang'\ntest = 'e\u{301}’s'\naction = 'allow'\nreason = 'r'";
+    write(&stage, FILE, rule);
+    run_leaking(&stage, "", "é's/e\u{301}").assert_ended(0);
+}
+
+#[test]
 fn rule_spares() {
     let stage = stage!();
     write(
@@ -183,6 +191,7 @@ fn mistake_is_told_with_its_line() {
             "\"fail\", \"warn\", \"ignore\"",
         ),
         ("known = 'no'".into(), 1, "true or false"),
+        ("known =\u{a0}true".into(), 1, "U+00A0"),
         (
             "version = 2\nnovelty = 1".into(),
             1,
