@@ -37,6 +37,9 @@
 mod keeper;
 mod policy;
 mod process;
+#[cfg(any(test, fuzzing))]
+#[doc(hidden)]
+pub mod properties;
 #[allow(missing_docs)]
 mod protocol;
 mod sys;

@@ -4,6 +4,8 @@ mod census;
 mod description;
 mod identity;
 mod test_name;
+#[cfg(test)]
+mod tests;
 mod text;
 
 pub use census::{descendants, holding, unreaped};

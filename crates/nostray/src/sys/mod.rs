@@ -12,8 +12,6 @@ mod signal;
 pub mod simulated;
 #[cfg(all(unix, feature = "pty", feature = "tokio"))]
 mod waiters;
-#[cfg(any(target_os = "linux", test))]
-mod walk;
 
 #[cfg(target_os = "linux")]
 mod linux;
@@ -35,6 +33,8 @@ use {windows as family, windows as os};
 
 pub use contract::*;
 pub use facts::*;
+#[cfg(any(test, fuzzing))]
+pub use portable::{proc_records, quoting};
 pub use signal::Signal;
 
 // Any process, in a tree or not.

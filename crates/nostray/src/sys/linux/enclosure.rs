@@ -12,8 +12,8 @@ use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions, wait, waitid};
 use super::table::{ProcTable, lineage};
 use super::tag::Tags;
 use super::{blind, facilities, procfs};
+use crate::sys::portable::walk::{OwnChildren, own_descendants};
 use crate::sys::unix::{SignalSet, kill, native_pid, process_group, signal_from_number};
-use crate::sys::walk::{OwnChildren, own_descendants};
 use crate::sys::{
     Change, Enclosure, Identity, Listing, Loss, Proof, RootSpec, Sighting, Signal, Stream,
 };

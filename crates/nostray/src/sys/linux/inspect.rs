@@ -6,6 +6,7 @@ use rustix::fs::{AtFlags, Mode};
 
 use super::ports::PortTables;
 use super::{facilities, procfs};
+use crate::sys::portable::proc_records::split_arguments;
 use crate::sys::{Details, PipeEnd, Sighting, VariableReader};
 
 /// Tries the process's folder, then its threads': the first is empty once the main thread has exited.
@@ -33,19 +34,6 @@ fn read_filled(process: &Sighting, file: &str) -> Vec<u8> {
 
 pub fn command_line(process: &Sighting) -> Vec<String> {
     split_arguments(&read_filled(process, "cmdline"))
-}
-
-fn split_arguments(mut bytes: &[u8]) -> Vec<String> {
-    // A process that rewrites its title pads it with NUL bytes.
-    let padding = bytes.iter().rev().take_while(|&&byte| byte == 0).count();
-    bytes = &bytes[..bytes.len() - if padding > 2 { padding } else { padding.min(1) }];
-    if bytes.is_empty() {
-        return Vec::new();
-    }
-    bytes
-        .split(|&byte| byte == 0)
-        .map(|arg| String::from_utf8_lossy(arg).into_owned())
-        .collect()
 }
 
 pub fn variable_reader(process: &Sighting) -> VariableReader {
@@ -109,23 +97,4 @@ fn open_ends(descriptors: &OwnedFd) -> (Vec<PipeEnd>, Vec<u64>) {
         }
     }
     (ends, sockets)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::split_arguments;
-
-    #[test]
-    fn arguments_keep_an_empty_last_one_but_lose_a_titles_padding() {
-        assert_eq!(
-            split_arguments(b"printf\0\0a b\0\0"),
-            ["printf", "", "a b", ""]
-        );
-        assert_eq!(
-            split_arguments(b"nginx: worker\0\0\0\0\0"),
-            ["nginx: worker"]
-        );
-        assert_eq!(split_arguments(b"unterminated"), ["unterminated"]);
-        assert!(split_arguments(b"").is_empty());
-    }
 }

@@ -8,7 +8,7 @@ mod inspect;
 mod pidfd;
 mod ports;
 mod procfs;
-pub mod stat;
+mod stat;
 mod table;
 mod tag;
 mod watch;

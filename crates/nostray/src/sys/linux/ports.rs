@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use super::procfs;
+use crate::sys::portable::proc_records::sockets_in;
 
 /// A listening TCP socket, and a UDP socket that is bound but not connected.
 const TABLES: [(&str, &str); 4] = [("tcp", "0A"), ("tcp6", "0A"), ("udp", "07"), ("udp6", "07")];
@@ -21,7 +22,7 @@ impl PortTables {
         let by_inode = self.0.entry(namespace).or_insert_with(|| {
             let read = |(table, state)| {
                 let text = procfs::read(format_args!("{folder}/net/{table}")).unwrap_or_default();
-                parse_table(&text, state)
+                sockets_in(&text, state)
             };
             TABLES.into_iter().flat_map(read).collect()
         });
@@ -34,17 +35,4 @@ impl PortTables {
         ports.dedup();
         ports
     }
-}
-
-/// The inode and local port of each socket that is in `state`.
-pub fn parse_table(text: &[u8], state: &str) -> Vec<(u64, u16)> {
-    let row = |line: &str| {
-        let columns: Vec<&str> = line.split_ascii_whitespace().take(10).collect();
-        let port = u16::from_str_radix(columns.get(1)?.rsplit_once(':')?.1, 16).ok()?;
-        (*columns.get(3)? == state).then_some((columns.get(9)?.parse().ok()?, port))
-    };
-    String::from_utf8_lossy(text)
-        .lines()
-        .filter_map(row)
-        .collect()
 }

@@ -7,6 +7,8 @@ use rustix::buffer::spare_capacity;
 use rustix::fs::{Mode, OFlags, RawDir};
 use rustix::io::{Errno, Result};
 
+pub use crate::sys::portable::proc_records::{line_after, number};
+
 pub fn open(path: Arguments<'_>) -> Result<OwnedFd> {
     rustix::fs::open(
         format!("/proc/{path}"),
@@ -45,17 +47,6 @@ pub fn all_pids() -> Result<Vec<u32>> {
 
 pub fn threads(pid: u32) -> Result<Vec<u32>> {
     numbered_entries(&open(format_args!("{pid}/task"))?)
-}
-
-pub fn number<T: std::str::FromStr>(digits: &[u8]) -> Option<T> {
-    str::from_utf8(digits).ok()?.parse().ok()
-}
-
-/// The rest of the first line that starts with `label`.
-pub fn line_after<'a>(text: &'a [u8], label: &str) -> Option<&'a str> {
-    let mut lines = text.split(|&byte| byte == b'\n');
-    let rest = lines.find_map(|line| line.strip_prefix(label.as_bytes()))?;
-    Some(str::from_utf8(rest).ok()?.trim())
 }
 
 /// Whether the error says that the process has been reaped, or is hidden from us.

@@ -5,7 +5,7 @@ use std::io;
 
 use super::stat::Stat;
 use super::{facilities, pidfd, procfs};
-use crate::sys::walk::{self, Node, ProcessTable};
+use crate::sys::portable::walk::{self, Node, ProcessTable};
 use crate::sys::{Identity, Listing};
 
 /// Those of `tops` that are still there, and their descendants.

@@ -1,4 +1,4 @@
-//! The decisions of the other systems' back ends. They make no system call, so their tests run
+//! The decisions and parsers of the back ends. They make no system call, so their tests run
 //! everywhere, against simulated systems.
 
 #[cfg(any(target_os = "macos", test))]
@@ -7,5 +7,9 @@ pub mod family;
 pub mod job;
 #[cfg(any(windows, test))]
 pub mod job_kinship;
-#[cfg(any(windows, test))]
+#[cfg(any(target_os = "linux", test))]
+pub mod proc_records;
+#[cfg(any(windows, test, fuzzing))]
 pub mod quoting;
+#[cfg(any(target_os = "linux", test))]
+pub mod walk;

@@ -4,7 +4,7 @@
 use std::collections::{HashMap, HashSet};
 use std::io;
 
-use super::{Identity, Listing, Sighting, State};
+use crate::sys::{Identity, Listing, Sighting, State};
 
 /// How often a list of children is read again while it keeps changing.
 const REREADS: usize = 8;

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::{KEEPER, Kernel, Life};
-use crate::sys::walk::{self, Node, OwnChildren, ProcessTable, state_from_letter};
+use crate::sys::portable::walk::{self, Node, OwnChildren, ProcessTable, state_from_letter};
 use crate::sys::{
     Change, ClientId, Details, Enclosure, Identity, Incoming, Listing, Loss, PipeEnd, Proof,
     Sighting, Signal, Stream, Switchboard, VariableReader, status_from_raw,
@@ -91,7 +91,9 @@ impl ProcessTable for &Simulated {
         let before = children_of(&*self.query()?, pid);
         let kernel = self.call();
         let is_skipped = |place: usize| {
-            place > 0 && kernel.get(before[place - 1]).is_none() && before[place].serial % 2 == 0
+            place > 0
+                && kernel.get(before[place - 1]).is_none()
+                && before[place].serial.is_multiple_of(2)
         };
         Ok(Some(
             (0..before.len())

@@ -363,3 +363,14 @@ fn where_orphans_escape_members_are_frozen_until_nobody_is_new() {
         "a storm must not put the kill off for ever"
     );
 }
+
+#[test]
+fn a_polite_signal_that_reaches_nobody_earns_no_grace() {
+    let mut rig = Rig::new(plan(), &[suspect(1)]);
+    rig.feed(stop(asked()))
+        .until(10)
+        .feed(Event::Unheard)
+        .feed(Event::Unheard)
+        .until(5000);
+    assert_eq!((rig.sent(1, Signal::Kill), rig.summary()), (Some(10), None));
+}

@@ -1,0 +1,98 @@
+//! The formats of Linux's `/proc`.
+
+use std::ops::Range;
+
+/// The record in `/proc/PID/stat`.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Stat {
+    pub name: String,
+    pub state: u8,
+    pub ppid: u32,
+    pub threads: u64,
+    pub start_ticks: u64,
+    pub resident_pages: u64,
+    /// Where the kernel put the code of the executable.
+    pub code: Range<u64>,
+}
+
+impl Stat {
+    /// The name may hold any byte, so the fields begin after the last parenthesis.
+    pub fn parse(record: &[u8]) -> Option<Self> {
+        let name_start = record.iter().position(|&byte| byte == b'(')? + 1;
+        let name_end = record.iter().rposition(|&byte| byte == b')')?;
+        let mut fields = record.get(name_end + 2..)?.split(u8::is_ascii_whitespace);
+        let state = *fields.next()?.first()?;
+        let mut next_column = 4;
+        let mut column = |wanted: usize| {
+            let field = fields.nth(wanted - next_column)?;
+            next_column = wanted + 1;
+            number::<u64>(field)
+        };
+        Some(Self {
+            name: String::from_utf8_lossy(record.get(name_start..name_end)?).into_owned(),
+            state,
+            ppid: column(4)?.try_into().ok()?,
+            threads: column(20)?,
+            start_ticks: column(22)?,
+            resident_pages: column(24)?,
+            code: column(26)?..column(27)?,
+        })
+    }
+}
+
+/// The arguments in `/proc/PID/cmdline`.
+pub fn split_arguments(mut bytes: &[u8]) -> Vec<String> {
+    // A process that rewrites its title pads it with NUL bytes.
+    let padding = bytes.iter().rev().take_while(|&&byte| byte == 0).count();
+    bytes = &bytes[..bytes.len() - if padding > 2 { padding } else { padding.min(1) }];
+    if bytes.is_empty() {
+        return Vec::new();
+    }
+    bytes
+        .split(|&byte| byte == 0)
+        .map(|arg| String::from_utf8_lossy(arg).into_owned())
+        .collect()
+}
+
+/// The inode and local port of each socket that is in `state`.
+pub fn sockets_in(text: &[u8], state: &str) -> Vec<(u64, u16)> {
+    let row = |line: &str| {
+        let columns: Vec<&str> = line.split_ascii_whitespace().take(10).collect();
+        let port = u16::from_str_radix(columns.get(1)?.rsplit_once(':')?.1, 16).ok()?;
+        (*columns.get(3)? == state).then_some((columns.get(9)?.parse().ok()?, port))
+    };
+    String::from_utf8_lossy(text)
+        .lines()
+        .filter_map(row)
+        .collect()
+}
+
+pub fn number<T: std::str::FromStr>(digits: &[u8]) -> Option<T> {
+    str::from_utf8(digits).ok()?.parse().ok()
+}
+
+/// The rest of the first line that starts with `label`.
+pub fn line_after<'a>(text: &'a [u8], label: &str) -> Option<&'a str> {
+    let mut lines = text.split(|&byte| byte == b'\n');
+    let rest = lines.find_map(|line| line.strip_prefix(label.as_bytes()))?;
+    Some(str::from_utf8(rest).ok()?.trim())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::split_arguments;
+
+    #[test]
+    fn arguments_keep_an_empty_last_one_but_lose_a_titles_padding() {
+        assert_eq!(
+            split_arguments(b"printf\0\0a b\0\0"),
+            ["printf", "", "a b", ""]
+        );
+        assert_eq!(
+            split_arguments(b"nginx: worker\0\0\0\0\0"),
+            ["nginx: worker"]
+        );
+        assert_eq!(split_arguments(b"unterminated"), ["unterminated"]);
+        assert!(split_arguments(b"").is_empty());
+    }
+}
