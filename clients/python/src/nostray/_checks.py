@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import sys
@@ -52,6 +53,7 @@ class _Test:
     item: pytest.Item
     scope: Scope | None = None
     verdict: Verdict | None = None
+    has_started: bool = False
     has_failed: bool = False
     is_tearing_down: bool = False
 
@@ -72,15 +74,24 @@ class Checks:
         self._fixture_verdicts: list[Verdict] = []
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
+        # Ask now, so that the keeper works while pytest prepares the test. If that fails, the
+        # set-up asks again, where an error can be reported.
+        self._abandon_test()
+        with contextlib.suppress(KeeperError, TypeError):
+            self._test = _Test(item, self._begin(item.nodeid, "test", item))
+        result = yield
+        self._abandon_test()
+        return result
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, object, object]:
         if not self._has_run_a_test:
             # No sooner, or xdist's workers would inherit it from their controller.
             os.environ[_RUNNING_UNDER] = self._address
             self._has_run_a_test = True
-        self._abandon_test()
-        self._test = _Test(item)
         try:
-            self._test.scope = self._begin(item.nodeid, "test", item)
+            self._start_test(item)
         except (KeeperError, TypeError):
             # Other plugins' teardown hooks rely on their set-up hooks having run.
             yield
@@ -117,6 +128,7 @@ class Checks:
         scope = self._begin(_fixture_name(fixturedef, request.node), "fixture", request.node)
         if scope is None:
             return (yield)
+        self._scopes.confirm(scope)
         # Finalizers run newest first, so these two enclose the fixture's own.
         request.addfinalizer(lambda: self._after_fixture_teardown(scope))
         try:
@@ -149,6 +161,19 @@ class Checks:
                     raise TypeError('nostray_allow takes only texts, as in nostray_allow("redis")')
                 allow.extend(marker.args or [""])
         return self._scopes.begin(name, kind, allow)
+
+    def _start_test(self, item: pytest.Item) -> None:
+        test = self._test
+        is_in_a_fork = test and test.scope and test.scope.pid != os.getpid()
+        if test is None or test.item is not item or test.has_started or is_in_a_fork:
+            self._abandon_test()
+            test = self._test = _Test(item)
+            test.scope = self._begin(item.nodeid, "test", item)
+        test.has_started = True
+        scope, test.scope = test.scope, None  # one that the keeper refuses must not be ended
+        if scope:
+            self._scopes.confirm(scope)
+            test.scope = scope
 
     def _end(self, scope: Scope) -> Verdict:
         try:

@@ -29,13 +29,19 @@ class Connection:
         self._lines = io.BufferedReader(self._stream)
         self._unanswered = 0
 
-    def ask(self, request: dict[str, object]) -> dict[str, Any]:
-        line = b""
+    def send(self, request: dict[str, object]) -> None:
         try:
             unsent = _encode({"v": 1, **request}).encode() + b"\n"
             while unsent:
                 unsent = unsent[self._stream.write(unsent) :]
-            self._unanswered += 1
+        except OSError as error:
+            raise KeeperError(f"lost the keeper: {error}") from error
+        self._unanswered += 1
+
+    def receive(self) -> dict[str, Any]:
+        """The answer to the last request."""
+        line = b""
+        try:
             # More than one if Ctrl-C or a test's alarm interrupted an earlier wait.
             while self._unanswered:
                 line = self._lines.readline()
@@ -49,7 +55,7 @@ class Connection:
         except ValueError as error:
             raise KeeperError(f"the keeper's answer is not JSON: {line[:80]!r}") from error
         if "error" in answer:
-            raise KeeperError(f"the keeper refused `{request['op']}`: {answer['error']}")
+            raise KeeperError(f"the keeper refused a request: {answer['error']}")
         return answer
 
     def close(self) -> None:

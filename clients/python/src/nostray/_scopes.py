@@ -26,8 +26,8 @@ class Verdict:
 @dataclass(eq=False)
 class Scope:
     name: str
-    number: int
     pid: int
+    number: int | None = None  # until the keeper has answered
     outer_label: str | None = None
 
 
@@ -42,7 +42,7 @@ class Scopes:
         self._connection.close()
 
     def begin(self, name: str, kind: str, allow: Sequence[str] = ()) -> Scope:
-        """Open a scope and enter it."""
+        """Open a scope and enter it. Call `confirm` before running the code that it covers."""
         if self._pid != getpid():
             # The keeper knows a worker by its connection, so a forked child needs its own.
             self._connection.close()
@@ -50,10 +50,19 @@ class Scopes:
             self._pid = getpid()
         name = name[:_LONGEST_NAME].replace("\0", "\\0").encode(errors="backslashreplace").decode()
         self._tell_innermost("pause")
-        answer = self._connection.ask({"op": "begin", "name": name, "kind": kind, "allow": allow})
-        scope = Scope(name, answer["scope"], self._pid)
+        self._connection.send({"op": "begin", "name": name, "kind": kind, "allow": allow})
+        scope = Scope(name, self._pid)
         self._push(scope)
         return scope
+
+    def confirm(self, scope: Scope) -> None:
+        """Wait until the keeper has opened `scope`."""
+        if scope.number is None:
+            try:
+                scope.number = self._connection.receive()["scope"]
+            except BaseException:
+                self._pop(scope)
+                raise
 
     def enter(self, scope: Scope) -> None:
         self._tell_innermost("pause")
@@ -89,7 +98,9 @@ class Scopes:
     def _tell(self, scope: Scope, op: str, **keys: object) -> dict[str, Any]:
         if scope.pid != getpid():
             return {}  # a forked child inherits the object, but the scope stays its parent's
-        return self._connection.ask({"op": op, "scope": scope.number, **keys})
+        self.confirm(scope)
+        self._connection.send({"op": op, "scope": scope.number, **keys})
+        return self._connection.receive()
 
     def _tell_innermost(self, op: str) -> None:
         if self._entered:
