@@ -96,7 +96,7 @@ pub fn show_foreign(message: &str) {
 
 /// Whether what is shown stays between a person and a screen. Some CI systems give their jobs
 /// a terminal, and keep all that it shows.
-pub fn is_local_terminal() -> bool {
+pub fn is_local_terminal(stream: Stream) -> bool {
     let variables = [
         "CI",
         "GITHUB_ACTIONS",
@@ -105,7 +105,11 @@ pub fn is_local_terminal() -> bool {
         "TEAMCITY_VERSION",
     ];
     let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-    io::stderr().is_terminal() && !variables.into_iter().any(is_set)
+    let is_terminal = match stream {
+        Stream::Stdout => io::stdout().is_terminal(),
+        _ => io::stderr().is_terminal(),
+    };
+    is_terminal && !variables.into_iter().any(is_set)
 }
 
 /// Text that no terminal, XML parser or CI runner will act on. Runners obey `##[…]`, `##vso[…]` and

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use crate::baseline::Seen;
 use crate::console::{self, FAINT, Stream, WARNING, count, cut};
-use crate::mask::masked;
+use crate::mask;
 use crate::report::{Destination, Report, text};
 use crate::review::{Afterword, Review, Standing};
 use crate::rulebook::Rulebook;
@@ -96,7 +96,7 @@ impl Overseer for Guard {
         // The outcome starts with what the scopes found, so the same leaks are excused again.
         let seen = self.review.excuse(&mut reports);
         let describe = |report| text::of_run(report, self.review.policy, self.timeout);
-        let is_local = !outcome.processes.is_empty() && console::is_local_terminal();
+        let is_local = !outcome.processes.is_empty() && console::is_local_terminal(Stream::Stderr);
         let unmasked =
             is_local.then(|| text::of_run(&reports[0], self.review.policy, self.timeout));
         // The files come first: a blocked standard error must not keep them from being written.
@@ -122,11 +122,8 @@ impl Foreground for Guard {
                 } else {
                     String::new()
                 };
-                let argv = match console::is_local_terminal() {
-                    true => argv,
-                    false => &masked(argv),
-                };
-                format!("pid {pid} ({}){others}", cut(&command_line(argv, ""), 60))
+                let argv = mask::for_stream(Stream::Stderr, argv);
+                format!("pid {pid} ({}){others}", cut(&command_line(&argv, ""), 60))
             }
         };
         let what = match waiting.wait {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::console::{Stream, is_local_terminal};
 use crate::known::program_name;
 
 const MASK: &str = "***";
@@ -63,6 +64,14 @@ const PROGRAM_OPTIONS: [(&str, &str); 7] = [
 ];
 
 const QUOTES: [char; 2] = ['"', '\''];
+
+/// A command line as it may be shown on this stream.
+pub fn for_stream(stream: Stream, argv: &[String]) -> Vec<String> {
+    match is_local_terminal(stream) {
+        true => argv.to_vec(),
+        false => masked(argv),
+    }
+}
 
 pub fn masked(argv: &[String]) -> Vec<String> {
     let mut own_options: Vec<&str> = Vec::new();
