@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use nostray::engine::{self, Conclusion, Windows, escape};
+use nostray::engine::{self, Conclusion, Windows};
 use nostray::{Outcome, Process, Unowned, Verdict, parse_duration};
 use serde::Serialize;
 
 use super::ps::picture::Picture;
 use super::ps::{print, to_json};
-use crate::console::{self, WARNING, count};
+use crate::console::{self, Stream, WARNING, count, harmless, is_local_terminal};
+use crate::mask::masked;
 use crate::report::ProcessEntry;
 use crate::status::{self, Failure};
 
@@ -71,7 +72,12 @@ impl Stop {
         let steps = nostray::Stop::default()
             .grace(self.grace.unwrap_or(defaults.grace))
             .confirm_within(self.confirm_within.unwrap_or(defaults.confirm_within));
-        let outcome = tree.stop(steps)?;
+        let mut outcome = tree.stop(steps)?;
+        if self.json || !is_local_terminal(Stream::Stdout) {
+            for member in &mut outcome.processes {
+                member.description.argv = masked(&member.description.argv);
+            }
+        }
         let processes = Vec::from_iter(outcome.processes.iter().map(ProcessEntry::from));
         self.answer(&tree, Some(outcome.verdict), processes, &describe(&outcome))?;
         Ok(Conclusion::Code(if outcome.verdict.is_gone() {
@@ -111,5 +117,5 @@ fn describe(outcome: &Outcome) -> String {
         ),
     };
     let lines = members.chain([format!("{}: {verdict}", outcome.verdict)]);
-    lines.map(|line| escape(&line) + "\n").collect()
+    lines.map(|line| harmless(&line) + "\n").collect()
 }

@@ -2,7 +2,7 @@
 
 use nostray_suite::{FAILED, Guard, LEAKED, QUICK, Run, Script, Stage, stage};
 
-use crate::support::{leaking, needs, python, read, run_leaking, write};
+use crate::support::{leaking, needs, nostray, python, read, run_leaking, write};
 
 const HOSTILE: &str = "]]></code></table><b>&amp;`|\n\n::error::x\r##[error]y%0A\u{1b}[1m\u{ffff}";
 const SPELLED: &str =
@@ -191,6 +191,24 @@ fn secrets_reach_no_file_and_no_log() {
         assert!(
             text.contains("pg://me:***@db?token=***") && !text.contains("hunter"),
             "{name}"
+        );
+    }
+}
+
+#[test]
+fn ps_and_stop_mask_too() {
+    for command in ["ps", "ps --json", "stop", "stop --json"] {
+        let stage = stage!();
+        let script = stage.stray("name=top ready tag=?token=hunter hang");
+        let mut top = script.bare().spawn().unwrap();
+        stage.wait_ready();
+        let run = nostray(&stage, &format!("{command} {}", stage.who("top").pid));
+        let _ = top.kill();
+        top.wait().unwrap();
+        assert!(
+            run.stdout.contains("token=***") && !run.stdout.contains("hunter"),
+            "{}",
+            run.stdout
         );
     }
 }

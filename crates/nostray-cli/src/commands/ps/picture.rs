@@ -5,10 +5,11 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use nostray::Process;
-use nostray::engine::{Row, State, Survey, command_line, escape, human_duration};
+use nostray::engine::{Row, State, Survey, command_line, human_duration};
 use serde::Serialize;
 
-use crate::console::cut;
+use crate::console::{Stream, cut, harmless};
+use crate::mask;
 
 const COMMAND_WIDTH: usize = 120;
 const HEADINGS: [&str; 6] = ["PID", "STATE", "AGE", "MEMORY", "PORTS", "TEST"];
@@ -26,6 +27,7 @@ pub struct Entry {
     pub pid: u32,
     ppid: u32,
     name: String,
+    #[serde(serialize_with = "serialize_masked")]
     pub argv: Vec<String>,
     cwd: Option<String>,
     state: &'static str,
@@ -82,7 +84,8 @@ impl Entry {
     }
 
     fn command(&self, width: usize) -> String {
-        cut(&command_line(&self.argv, &self.name), width)
+        let argv = mask::for_stream(Stream::Stdout, &self.argv);
+        harmless(&cut(&command_line(&argv, &self.name), width))
     }
 
     fn briefly(&self) -> String {
@@ -97,7 +100,7 @@ impl Entry {
             human_duration(Duration::from_millis(self.age_ms)),
             memory(self.memory_bytes),
             cut(&ports, 24),
-            cut(&escape(self.test.as_deref().unwrap_or_default()), 48),
+            cut(&harmless(self.test.as_deref().unwrap_or_default()), 48),
         ];
         cells.map(|cell| if cell.is_empty() { "-".into() } else { cell })
     }
@@ -173,6 +176,10 @@ impl Picture {
         }
         text
     }
+}
+
+fn serialize_masked<S: serde::Serializer>(argv: &[String], to: S) -> Result<S::Ok, S::Error> {
+    mask::masked(argv).serialize(to)
 }
 
 fn memory(bytes: u64) -> String {
