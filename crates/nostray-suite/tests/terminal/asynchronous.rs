@@ -1,0 +1,99 @@
+//! The same sessions under tokio, on one thread.
+
+use std::io::ErrorKind;
+
+use nostray::terminal::Size;
+use nostray::terminal::tokio::{Terminal, close_all};
+use nostray_suite::sys::BEST_VERDICT;
+use nostray_suite::{FOREVER, Stage, skip_unless, stage};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+use crate::{WINE, carries_text, quick_close};
+
+fn open(stage: &Stage, steps: &str) -> Terminal {
+    let terminal = stage
+        .stray(steps)
+        .command()
+        .spawn_terminal_async(Size::default());
+    let terminal = terminal.unwrap();
+    stage.wait_ready();
+    terminal
+}
+
+#[tokio::test]
+async fn text_goes_both_ways_while_a_reader_waits() {
+    skip_unless!(carries_text(), WINE);
+    let stage = stage!();
+    let terminal = open(&stage, "ready read-line=line say=farewell");
+    let (mut output, mut input, mut shown) = (&terminal, &terminal, Vec::new());
+    tokio::try_join!(output.read_to_end(&mut shown), input.write_all(b"hello\r")).unwrap();
+    assert!(String::from_utf8_lossy(&shown).contains("farewell"));
+    assert_eq!(stage.note("line").trim_end(), "hello");
+    assert!(terminal.wait().await.unwrap().status.unwrap().success());
+}
+
+#[tokio::test]
+async fn close_all_ends_every_tree_and_wakes_every_reader() {
+    let stages = [stage!(), stage!()];
+    let steps = "deaf shape=detached say=last-words ready hang";
+    let terminals = stages.each_ref().map(|stage| open(stage, steps));
+    let readers = [(); 2].map(|()| {
+        let mut attachment = terminals[0].attach().unwrap();
+        tokio::spawn(async move { attachment.read_to_end(&mut Vec::new()).await })
+    });
+    assert!(terminals[0].members().await.unwrap().len() >= 2);
+    let outcomes = close_all(&terminals, quick_close(), FOREVER).await;
+    stages.iter().for_each(Stage::assert_gone);
+    assert_eq!(
+        Vec::from_iter(outcomes.iter().map(|outcome| outcome.verdict)),
+        [BEST_VERDICT; 2]
+    );
+    for reader in readers {
+        reader.await.unwrap().unwrap();
+    }
+    let mut unread = Vec::new();
+    (&terminals[1]).read_to_end(&mut unread).await.unwrap();
+    assert!(!carries_text() || String::from_utf8_lossy(&unread).contains("last-words"));
+}
+
+#[tokio::test]
+async fn cancelled_close_goes_on() {
+    let stage = stage!();
+    let mut terminal = open(&stage, "deaf shape=detached ready hang");
+    tokio::select! {
+        biased;
+        _ = terminal.close(quick_close()) => {}
+        () = async {} => {}
+    }
+    assert_eq!(
+        terminal.write(b"x").await.unwrap_err().kind(),
+        ErrorKind::BrokenPipe
+    );
+    stage.wait_gone();
+}
+
+#[tokio::test]
+async fn drop_kills_and_detach_does_not() {
+    let (dropped, detached) = (stage!(), stage!());
+    drop(open(&dropped, "deaf shape=detached ready hang"));
+    let _kept = open(&detached, "ready await=go mark=went hang")
+        .detach()
+        .await
+        .unwrap();
+    dropped.wait_gone();
+    detached.mark("go");
+    detached.wait_for("went");
+}
+
+#[test]
+fn nothing_runs_outside_a_runtime() {
+    let stage = stage!();
+    assert!(
+        stage
+            .stray("ready")
+            .command()
+            .spawn_terminal_async(Size::default())
+            .is_err()
+    );
+    assert!(!stage.has("ready"));
+}
