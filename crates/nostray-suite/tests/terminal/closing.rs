@@ -74,10 +74,14 @@ fn close_frees_threads_that_are_blocked_on_the_terminal() {
 #[test]
 fn close_all_hangs_up_on_everyone_before_it_waits_for_anyone() {
     let stage = stage!();
-    // The first can go only once the second has.
-    let second = open(&stage, "name=second ready hang");
-    let script = stage.stray("deaf mark=first outlive=second");
-    let first = script.command().spawn_terminal(Size::default()).unwrap();
+    // The first can go only once the second has lost its terminal.
+    let second = stage
+        .program("sh")
+        .word("-c")
+        .word("trap '' HUP; echo >ready; read line; echo >went");
+    let [first, second] = [stage.stray("deaf mark=first await=went"), second]
+        .map(|script| script.command().spawn_terminal(Size::default()).unwrap());
+    stage.wait_ready();
     stage.wait_for("first");
     let outcomes = close_all([&first, &second], patient_close(), FOREVER);
     stage.assert_gone();

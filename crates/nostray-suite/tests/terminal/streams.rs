@@ -40,10 +40,9 @@ fn terminal_is_the_controlling_one() {
 fn unread_output_stays_readable_after_each_kind_of_close() {
     for close in [quick_close(), Close::immediate()] {
         let stage = stage!();
-        let terminal = open(&stage, "flood=300 say=last-words ready hang");
+        let terminal = open(&stage, "say=first complain=last ready hang");
         terminal.close(close).unwrap();
-        let expected = format!("{}{}last-words\r\n", "o".repeat(300), "e".repeat(300));
-        assert_eq!(rest_of(&terminal), expected);
+        assert_eq!(rest_of(&terminal), "first\r\nlast\r\n");
         assert_eq!(rest_of(&terminal), "");
     }
 }

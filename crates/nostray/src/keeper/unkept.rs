@@ -22,8 +22,12 @@ const BLOCKED_PATIENCE: Duration = Duration::from_millis(50);
 pub fn take_over(takeover: &Takeover) -> Outcome {
     let mut tree = Unkept::new(takeover.root, takeover.members.as_deref().unwrap_or(&[]));
     tree.is_root_alone = takeover.members.is_none();
-    tree.freeze_all();
-    let mut outcome = stop_unattended(tree, &Patterns::default(), EndedBy::Stop, takeover.ladder);
+    let mut ladder = takeover.ladder;
+    // Windows has only the kill for a stranger, so a grace would be a wait for nothing.
+    if tree.freeze_all().is_err() {
+        ladder.polite = None;
+    }
+    let mut outcome = stop_unattended(tree, &Patterns::default(), EndedBy::Stop, ladder);
     if takeover.members.is_none() {
         outcome.verdict = Verdict::Unconfirmed;
     }
@@ -61,19 +65,26 @@ impl Unkept {
 
     /// The policy freezes before the kill. But a member that dies of the polite signal orphans a
     /// child that it has just forked in the same way, so this comes before that signal.
-    fn freeze_all(&mut self) {
+    ///
+    /// It fails only on a system without such signals.
+    fn freeze_all(&mut self) -> io::Result<()> {
         let mut tried = HashSet::new();
         for _ in 0..MAX_FREEZE_ROUNDS {
             let before = tried.len();
             for seen in self.list().unwrap_or_default().processes {
-                if seen.is_alive() && tried.insert(seen.id) {
-                    let _ = self.signal(seen.id, Signal::Stop);
+                if seen.is_alive()
+                    && tried.insert(seen.id)
+                    && let Err(error) = self.signal(seen.id, Signal::Stop)
+                    && error.kind() == io::ErrorKind::Unsupported
+                {
+                    return Err(error);
                 }
             }
             if tried.len() == before {
-                return;
+                break;
             }
         }
+        Ok(())
     }
 
     /// A fork that was under way when the signal came still completes, so its child is sure to be

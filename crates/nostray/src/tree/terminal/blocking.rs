@@ -86,7 +86,7 @@ impl Terminal {
     /// read. Closes that overlap are one close, as with [`Tree::stop`].
     pub fn close(&self, close: Close) -> io::Result<Outcome> {
         self.session.begin_close(close);
-        self.session.shared.wait()
+        self.session.ended(self.session.shared.await_end()?)
     }
 
     /// Gives the tree up, as [`Tree::detach`] does, and returns its root and its terminal.

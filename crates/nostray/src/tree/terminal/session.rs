@@ -1,10 +1,10 @@
 //! What a blocking terminal and an async one have in common: all that does not wait.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::{fmt, io};
 
 use super::{Close, Size};
-use crate::policy::{EndedBy, Outcome, Verdict};
+use crate::policy::{EndedBy, Ending, Fate, Judgement, Outcome, Verdict};
 use crate::sys::Pty;
 use crate::tree::shared::{End, Shared};
 use crate::tree::{Command, Tree};
@@ -15,6 +15,7 @@ pub struct Session {
     pub shared: Arc<Shared>,
     /// Who hangs up: not a forked copy of the host, and nobody after a detach.
     owner_pid: Option<u32>,
+    root_ran_at_close: OnceLock<bool>,
 }
 
 impl Session {
@@ -34,6 +35,7 @@ impl Session {
             pty: Arc::new(pty),
             shared,
             owner_pid: Some(std::process::id()),
+            root_ran_at_close: OnceLock::new(),
         };
         session.pty.end_output_with(tree.root().0)?;
         Ok((session, tree))
@@ -48,10 +50,11 @@ impl Session {
         self.pty.check_open().map(|()| Arc::clone(&self.pty))
     }
 
-    /// The order goes out before the hang-up. Otherwise the keeper would see the root die first,
-    /// and report a crash.
+    /// The order goes out before the hang-up, or the keeper would take the root's death for a crash.
     pub fn begin_close(&self, close: Close) {
         self.pty.claim();
+        self.root_ran_at_close
+            .get_or_init(|| self.shared.root.is_running());
         self.shared.begin_ladder(close.0);
         self.pty.hang_up();
     }
@@ -59,17 +62,45 @@ impl Session {
     /// A tree that has ended takes no more input, and its output has an end.
     pub fn ended(&self, end: End) -> io::Result<Outcome> {
         self.pty.hang_up();
-        end.into_outcome()
+        let mut outcome = end.into_outcome()?;
+        if self.root_ran_at_close.get() == Some(&true) {
+            blame_the_close(&mut outcome);
+        }
+        Ok(outcome)
     }
 
     /// The outcome when a deadline has come, whether or not the keeper has answered.
     pub fn outcome_now(&self) -> Outcome {
-        let outcome = self.shared.end().and_then(|end| end.into_outcome().ok());
+        let outcome = self.shared.end().and_then(|end| self.ended(end).ok());
         outcome.unwrap_or_else(|| Outcome::empty(Verdict::Unconfirmed, EndedBy::Stop))
     }
 
     pub fn leave_open(mut self) {
         self.owner_pid = None;
+    }
+}
+
+/// A keeper that was busy when the order came looks at its children before it reads the order, and
+/// so may still see the root die first. Waiting for it to answer would let it block a close.
+fn blame_the_close(outcome: &mut Outcome) {
+    if outcome.ended_by == EndedBy::Exit {
+        outcome.ended_by = EndedBy::Stop;
+    }
+    for member in &mut outcome.processes {
+        if member.verdict == Judgement::Leak {
+            member.verdict = Judgement::Stopped;
+        }
+    }
+    if outcome.ending == Ending::AbnormalExit {
+        let was_forced = outcome
+            .processes
+            .iter()
+            .any(|member| member.fate == Fate::Killed);
+        outcome.ending = if was_forced {
+            Ending::Forced
+        } else {
+            Ending::Graceful
+        };
     }
 }
 
