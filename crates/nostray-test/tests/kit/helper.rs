@@ -16,7 +16,7 @@ const LIFETIME: Duration = Duration::from_secs(600);
 
 /// Says why a test does nothing, where the harness does not capture it.
 pub fn skip(reason: &str) {
-    let _ = writeln!(io::stderr(), "skipped: {reason}");
+    let _ = io::stderr().write_all(format!("skipped: {reason}\n").as_bytes());
 }
 
 /// One helper, known by the directory in which it holds a lock.
