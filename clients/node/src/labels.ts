@@ -16,38 +16,36 @@ export interface Label {
 }
 
 type Callable = (...args: unknown[]) => unknown;
+type Source = () => Label | undefined;
 
-/** Labels each child with what `current` gives as it starts, until the returned function is called. */
-export function labelChildren(current: () => Label | undefined): () => void {
-  const intercept = (owner: object, method: string, edit: (args: unknown[], label: Label) => void) => {
-    const original = Reflect.get(owner, method) as Callable;
-    const replacement = new Proxy(original, {
-      apply(target, self, args: unknown[]) {
-        const label = current();
-        if (label) edit(args, label);
-        const result = Reflect.apply(target, self, args);
-        if (self instanceof childProcess.ChildProcess && self.pid !== undefined) label?.started(self.pid);
-        return result;
-      },
-    });
-    Reflect.set(owner, method, replacement);
-    return () => {
-      if (Reflect.get(owner, method) === replacement) Reflect.set(owner, method, original);
-    };
-  };
+/** Vitest's vm pools load this module anew for each file. The first copy's wrappers serve them all. */
+const SOURCE = Symbol.for("nostray.label");
 
-  const undo = [
-    // spawn, exec, execFile and fork all end here, however they were imported.
-    intercept(childProcess.ChildProcess.prototype, "spawn", labelPairs),
-    intercept(childProcess, "spawnSync", labelOptionsAfterArguments),
-    intercept(childProcess, "execFileSync", labelOptionsAfterArguments),
-    intercept(childProcess, "execSync", (args, label) => labelOptions(args, 1, label)),
-  ];
+/** Labels each child with what `source` gives as it starts. Call it before a module can keep an unwrapped function. */
+export function labelChildren(source: Source): void {
+  const isWrapped = SOURCE in childProcess.ChildProcess;
+  Reflect.set(childProcess.ChildProcess, SOURCE, source);
+  if (isWrapped) return;
+  // spawn, exec, execFile and fork all end here, however they were imported.
+  wrap(childProcess.ChildProcess.prototype, "spawn", labelPairs);
+  wrap(childProcess, "spawnSync", labelOptionsAfterArguments);
+  wrap(childProcess, "execFileSync", labelOptionsAfterArguments);
+  wrap(childProcess, "execSync", (args, label) => labelOptions(args, 1, label));
   syncBuiltinESMExports();
-  return () => {
-    for (const restore of undo) restore();
-    syncBuiltinESMExports();
-  };
+}
+
+function wrap(owner: object, method: string, edit: (args: unknown[], label: Label) => void): void {
+  const { ChildProcess } = childProcess;
+  const wrapper = new Proxy(Reflect.get(owner, method) as Callable, {
+    apply(original, self, args: unknown[]) {
+      const label = (Reflect.get(ChildProcess, SOURCE) as Source)();
+      if (label) edit(args, label);
+      const result = Reflect.apply(original, self, args);
+      if (self instanceof ChildProcess && self.pid !== undefined) label?.started(self.pid);
+      return result;
+    },
+  });
+  Reflect.set(owner, method, wrapper);
 }
 
 function labelPairs([options]: unknown[], label: Label): void {

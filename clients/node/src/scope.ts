@@ -27,7 +27,7 @@ const open = new Set<Scope>();
 const context = new AsyncLocalStorage<Scope>();
 const warned = new Set<string>();
 /** Exists while a scope is open, so a runner that reloads this module for each file piles nothing up. */
-let session: { connection: Connection; stopLabelling: () => void } | undefined;
+let connection: Connection | undefined;
 
 export class Scope {
   readonly name: string;
@@ -43,8 +43,7 @@ export class Scope {
 
   /** Begins a scope. Await `begun` before running its code. */
   constructor({ name, kind, parent, overlapping = false }: ScopeOptions) {
-    session ??= { connection: new Connection(address), stopLabelling: labelChildren(Scope.running) };
-    this.#connection = session.connection;
+    this.#connection = connection ??= new Connection(address);
     this.name = distinct(printable(name));
     this.parent = parent;
     this.overlapping = overlapping || (parent?.overlapping ?? false);
@@ -99,9 +98,8 @@ export class Scope {
     const { failed, report } = await this.#request("end");
     open.delete(this);
     if (open.size === 0) {
-      session?.stopLabelling();
-      session?.connection.close();
-      session = undefined;
+      this.#connection.close();
+      connection = undefined;
     }
     if (failed) return leakError(report ?? "");
     if (report) warn(report);
@@ -134,6 +132,8 @@ export class Scope {
     else process.env.NOSTRAY_TEST = name;
   }
 }
+
+if (guarded) labelChildren(Scope.running);
 
 /** `code`, run inside the scope that `scope` gives at each call. Its length and kind, which runners inspect, stay. */
 export function within<Code extends object>(scope: () => Scope, code: Code): Code {

@@ -27,7 +27,7 @@ const nodeFiles = ["serial", "concurrent", "service", "special", "module"].map((
 const RUNNERS = {
   vitest: {
     modes: {
-      "forks, serial": ["--pool=forks", "--no-file-parallelism"],
+      "forks, serial, in one process": ["--pool=forks", "--no-file-parallelism", "--no-isolate"],
       "forks, parallel": ["--pool=forks", "--maxWorkers=4"],
       "threads, serial": ["--pool=threads", "--no-file-parallelism"],
       "threads, parallel": ["--pool=threads", "--maxWorkers=4"],

@@ -21,7 +21,8 @@ const script = (code) => ["--input-type=module", "-e", PRELUDE + code];
 const exec = promisify(execFile);
 
 async function guarded(code) {
-  const { stdout } = await exec(process.env.NOSTRAY_BIN, ["run", "--", process.execPath, ...script(code)]);
+  const env = { ...process.env, NOSTRAY_TEST: undefined };
+  const { stdout } = await exec(process.env.NOSTRAY_BIN, ["run", "--", process.execPath, ...script(code)], { env });
   return stdout.split(/\r?\n/).filter(Boolean);
 }
 
@@ -42,16 +43,15 @@ test("an overlapping scope names the children of every function, whatever their 
   assert.deepEqual(seen, Array(5).fill("a:yes"));
 });
 
-test("a serial scope leaves an empty environment empty, corrects a stale name, and puts everything back", async () => {
+test("a serial scope leaves an empty environment empty, corrects a stale name, and names nothing once it has ended", async () => {
   const seen = await guarded(`
-    const original = cp.spawnSync;
     const scope = new Scope({ name: "a", kind: "test" });
     await scope.begun;
     for (const env of [{}, { NOSTRAY_TEST: "stale" }, undefined]) cp.spawnSync(node, show, { env, stdio: "inherit" });
     await scope.end();
-    console.log(cp.spawnSync === original);
+    cp.spawnSync(node, show, { stdio: "inherit" });
   `);
-  assert.deepEqual(seen, ["undefined:undefined", "a:undefined", "a:undefined", "true"]);
+  assert.deepEqual(seen, ["undefined:undefined", "a:undefined", "a:undefined", "undefined:undefined"]);
 });
 
 test("overlapping tests with one name get distinct scopes", async () => {

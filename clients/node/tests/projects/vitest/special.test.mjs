@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { expect, test as base, vi } from "vitest";
+import { afterAll, expect, test as base, vi } from "vitest";
 import { isRunning, start, stop } from "../common/processes.cjs";
 
 const test = base.extend({
@@ -37,4 +37,8 @@ test("odd \0 name \ud800", () => {
 
 test("leaves the timers mocked", () => {
   vi.useFakeTimers();
+});
+
+afterAll(() => {
+  vi.useRealTimers();
 });
