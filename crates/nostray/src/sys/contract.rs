@@ -191,6 +191,8 @@ pub struct RootSpec {
     pub cwd: Option<OsString>,
     /// The root leads a new session, with its input as the controlling terminal.
     pub own_terminal: bool,
+    /// On Windows, that terminal. The owner keeps it open until the root has started.
+    pub pseudoconsole: Option<isize>,
     /// Open the socket for scopes, and give the root its address in [`SOCKET_VARIABLE`].
     pub scopes: bool,
     /// A further process that the tree must not outlive.

@@ -10,7 +10,7 @@ mod portable;
 mod signal;
 #[cfg(test)]
 pub mod simulated;
-#[cfg(all(unix, feature = "pty", feature = "tokio"))]
+#[cfg(all(feature = "pty", feature = "tokio"))]
 mod waiters;
 
 #[cfg(target_os = "linux")]

@@ -13,6 +13,8 @@ mod port;
 mod ports;
 mod process;
 #[cfg(feature = "pty")]
+mod pseudoconsole;
+#[cfg(feature = "pty")]
 pub mod pty;
 mod relay;
 mod root;

@@ -24,14 +24,6 @@ pub fn start_root(
     mut spec: RootSpec,
     side: &mut KeeperSide,
 ) -> Result<impl Enclosure + use<>, StartError> {
-    if spec.own_terminal {
-        // A pseudoconsole would be a third kind of `Inheritance`, with an attribute of its own.
-        let cause = "a terminal of the root's own is not available on Windows";
-        return Err(StartError::Command(io::Error::new(
-            io::ErrorKind::Unsupported,
-            cause,
-        )));
-    }
     let job = Job::new(&side.port).map_err(StartError::Guard)?;
     if spec.scopes {
         // Without the pipe, plugins stay inert and the run as a whole is still checked.
@@ -48,12 +40,13 @@ pub fn start_root(
     let launch = Launch::new(&spec).map_err(StartError::Command)?;
     // A group of its own is what a Ctrl-Break can be aimed at, but it turns Ctrl-C off. The
     // library's root gets the one, and the command's keeps the other.
-    let (inheritance, flags) = match side.streams.take() {
-        Some(sources) => {
+    let (inheritance, flags) = match (spec.pseudoconsole, side.streams.take()) {
+        (Some(console), _) => (Inheritance::Pseudoconsole(console), 0),
+        (None, Some(sources)) => {
             let streams = open_streams(sources).map_err(StartError::Command)?;
             (Inheritance::Streams(streams), CREATE_NEW_PROCESS_GROUP)
         }
-        None => (Inheritance::Everything, 0),
+        (None, None) => (Inheritance::Everything, 0),
     };
     let root = launch
         .start(&inheritance, Some(job.as_handle()), flags)

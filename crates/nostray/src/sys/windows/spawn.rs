@@ -10,12 +10,13 @@ use std::{io, ptr};
 
 use windows_sys::Win32::Foundation::{HANDLE, HANDLE_FLAG_INHERIT, SetHandleInformation};
 use windows_sys::Win32::Globalization::{CSTR_EQUAL, CompareStringOrdinal};
+use windows_sys::Win32::System::Console::HPCON;
 use windows_sys::Win32::System::Threading::{
     CREATE_UNICODE_ENVIRONMENT, CreateProcessW, DeleteProcThreadAttributeList,
     EXTENDED_STARTUPINFO_PRESENT, GetStartupInfoW, InitializeProcThreadAttributeList,
-    PROC_THREAD_ATTRIBUTE_HANDLE_LIST, PROC_THREAD_ATTRIBUTE_JOB_LIST, PROCESS_CREATION_FLAGS,
-    PROCESS_INFORMATION, STARTF_USESTDHANDLES, STARTUPINFOEXW, STARTUPINFOW,
-    UpdateProcThreadAttribute,
+    PROC_THREAD_ATTRIBUTE_HANDLE_LIST, PROC_THREAD_ATTRIBUTE_JOB_LIST,
+    PROC_THREAD_ATTRIBUTE_PSEUDOCONSOLE, PROCESS_CREATION_FLAGS, PROCESS_INFORMATION,
+    STARTF_USESTDHANDLES, STARTUPINFOEXW, STARTUPINFOW, UpdateProcThreadAttribute,
 };
 
 use super::handle::{checked, owned, terminated, wide};
@@ -31,6 +32,8 @@ pub enum Inheritance {
     Everything,
     /// These standard streams and no more, so that it holds no pipe of another tree's.
     Streams(Vec<Option<Channel>>),
+    /// None, but it is attached to this console.
+    Pseudoconsole(HPCON),
 }
 
 /// A command in the form that the system takes. Every text is terminated.
@@ -98,6 +101,7 @@ impl Launch {
                 .iter()
                 .map(|stream| stream.as_ref().map(AsHandle::as_handle))
                 .collect(),
+            Inheritance::Pseudoconsole(_) => vec![None; 3],
         };
         // Until they are closed, a child that other code of this process starts gets them too.
         let streams = Vec::from_iter(
@@ -120,6 +124,18 @@ impl Launch {
         }
         if !handles.is_empty() {
             info.dwFlags |= STARTF_USESTDHANDLES;
+        }
+        if let Inheritance::Pseudoconsole(console) = *inheritance {
+            // Null streams become the console's. Without the flag it would get our redirected ones.
+            info.dwFlags |= STARTF_USESTDHANDLES;
+            // SAFETY: this attribute takes the handle itself, which the owner keeps open.
+            unsafe {
+                attributes.add(
+                    PROC_THREAD_ATTRIBUTE_PSEUDOCONSOLE,
+                    console as _,
+                    size_of::<HPCON>(),
+                )
+            }?;
         }
         startup.lpAttributeList = attributes.as_ptr();
 
