@@ -32,6 +32,19 @@ pub fn has_pidfd() -> bool {
     })
 }
 
+/// Whether a pidfd's inode number alone names a process: since Linux 6.9, with 64 bits.
+pub fn has_serials() -> bool {
+    const PIDFS_MAGIC: u32 = 0x5049_4446;
+    static ANSWER: OnceLock<bool> = OnceLock::new();
+    let is_pidfs = || {
+        Ok(
+            rustix::fs::fstatfs(pidfd_open(getpid(), PidfdFlags::empty())?)?.f_type as u32
+                == PIDFS_MAGIC,
+        )
+    };
+    usize::BITS == 64 && has_pidfd() && remembered(&ANSWER, is_pidfs)
+}
+
 /// The `/proc` of an outer PID namespace counts as none: its pids would name strangers here.
 pub fn has_proc() -> bool {
     static ANSWER: OnceLock<bool> = OnceLock::new();

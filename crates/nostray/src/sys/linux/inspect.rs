@@ -25,7 +25,7 @@ fn from_any_thread<T>(process: &Sighting, read: impl Fn(&str) -> Option<T>) -> O
 }
 
 fn read_filled(process: &Sighting, file: &str) -> Vec<u8> {
-    let read = |folder: &str| procfs::read(format_args!("{folder}/{file}")).ok();
+    let read = |folder: &str| procfs::read_memory(format_args!("{folder}/{file}")).ok();
     from_any_thread(process, |folder| {
         read(folder).filter(|bytes| !bytes.is_empty())
     })

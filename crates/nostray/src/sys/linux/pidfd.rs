@@ -4,7 +4,7 @@ use std::io;
 use std::os::fd::OwnedFd;
 
 use rustix::io::Errno;
-use rustix::process::{PidfdFlags, pidfd_open, pidfd_send_signal, test_kill_process};
+use rustix::process::{Pid, PidfdFlags, pidfd_open, pidfd_send_signal, test_kill_process};
 
 use super::stat::Stat;
 use super::{facilities, procfs};
@@ -15,27 +15,39 @@ use crate::sys::{Identity, Sighting, Signal};
 pub struct Found {
     pub sighting: Sighting,
     pub threads: u64,
-    pub pidfd: Option<OwnedFd>,
+    grip: Grip,
 }
 
-/// `None` only if the pid is certainly free. A process that cannot be looked at is an error.
-pub fn find(pid: u32) -> io::Result<Option<Found>> {
-    let Some(native) = native_pid(pid) else {
-        return Ok(None);
-    };
-    // The pidfd comes first. If the pid is recycled before the record is read, the pidfd refers to
-    // the dead process, and a signal through it reaches nobody.
-    let pidfd = match facilities::has_pidfd().then(|| pidfd_open(native, PidfdFlags::empty())) {
+/// A hold on whoever has a pid now.
+pub struct Grip {
+    pub pidfd: Option<OwnedFd>,
+    /// Before Linux 6.9 all pidfds share one inode, which does no harm.
+    serial: u64,
+}
+
+fn grip(pid: Pid) -> io::Result<Option<Grip>> {
+    let pidfd = match facilities::has_pidfd().then(|| pidfd_open(pid, PidfdFlags::empty())) {
         // The last two mean that the number is a thread's, or only a group's.
         Some(Err(Errno::SRCH | Errno::INVAL | Errno::NOENT)) => return Ok(None),
         opened => opened.transpose()?,
     };
-    // Unique since Linux 6.9. Before that all pidfds share one inode, which does no harm.
-    let serial = pidfd
-        .as_ref()
-        .map(rustix::fs::fstat)
-        .transpose()?
-        .map_or(0, |stat| stat.st_ino);
+    let inode = pidfd.as_ref().map(rustix::fs::fstat).transpose()?;
+    Ok(Some(Grip {
+        pidfd,
+        serial: inode.map_or(0, |inode| inode.st_ino),
+    }))
+}
+
+/// `None` only if the pid is certainly free. A process that cannot be looked at is an error.
+pub fn find(pid: u32) -> io::Result<Option<Found>> {
+    // The pidfd comes first. If the pid is recycled before the record is read, the pidfd refers to
+    // the dead process, and a signal through it reaches nobody.
+    let Some(native) = native_pid(pid) else {
+        return Ok(None);
+    };
+    let Some(grip) = grip(native)? else {
+        return Ok(None);
+    };
     let record = if facilities::has_proc() {
         Stat::read(pid)
     } else {
@@ -45,9 +57,9 @@ pub fn find(pid: u32) -> io::Result<Option<Found>> {
         Ok(stat) => {
             let threads = stat.threads;
             Ok(Some(Found {
-                sighting: stat.into_sighting(pid, serial),
+                sighting: stat.into_sighting(pid, grip.serial),
                 threads,
-                pidfd,
+                grip,
             }))
         }
         Err(_) if test_kill_process(native) == Err(Errno::SRCH) => Ok(None),
@@ -60,14 +72,19 @@ pub fn find(pid: u32) -> io::Result<Option<Found>> {
 }
 
 /// `None` if that very process has been reaped.
-pub fn find_again(id: Identity) -> io::Result<Option<Found>> {
+pub fn find_again(id: Identity) -> io::Result<Option<Grip>> {
+    if let Some(pid) = native_pid(id.pid).filter(|_| id.serial != 0 && facilities::has_serials()) {
+        return Ok(grip(pid)?.filter(|grip| grip.serial == id.serial));
+    }
     if id.start == Identity::UNKNOWN_START && find(id.pid)?.is_some() {
         return Err(io::Error::other(format!(
             "process {} was never identified",
             id.pid
         )));
     }
-    Ok(find(id.pid)?.filter(|found| id.is(found.sighting.id)))
+    Ok(find(id.pid)?
+        .filter(|found| id.is(found.sighting.id))
+        .map(|found| found.grip))
 }
 
 pub fn sight(pid: u32) -> io::Result<Option<Sighting>> {
@@ -75,10 +92,10 @@ pub fn sight(pid: u32) -> io::Result<Option<Sighting>> {
 }
 
 pub fn signal(id: Identity, signal: Signal) -> io::Result<()> {
-    let Some(found) = find_again(id)? else {
+    let Some(grip) = find_again(id)? else {
         return Ok(());
     };
-    match found.pidfd {
+    match grip.pidfd {
         Some(pidfd) => match pidfd_send_signal(pidfd, native_signal(signal)?) {
             Ok(()) | Err(Errno::SRCH) => Ok(()),
             Err(error) => Err(error.into()),

@@ -1,13 +1,15 @@
 //! Reads files and folders below `/proc`.
 
 use std::fmt::Arguments;
+use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 
-use rustix::buffer::spare_capacity;
 use rustix::fs::{Mode, OFlags, RawDir};
-use rustix::io::{Errno, Result};
+use rustix::io::{Errno, Result, retry_on_intr};
 
 pub use crate::sys::portable::proc_records::{line_after, number};
+
+const CHUNK: usize = 16 * 1024;
 
 pub fn open(path: Arguments<'_>) -> Result<OwnedFd> {
     rustix::fs::open(
@@ -18,14 +20,26 @@ pub fn open(path: Arguments<'_>) -> Result<OwnedFd> {
 }
 
 pub fn read(path: Arguments<'_>) -> Result<Vec<u8>> {
+    read_until_short(path, 0)
+}
+
+/// For `cmdline` and `environ`, which fill the buffer unless they have ended.
+pub fn read_memory(path: Arguments<'_>) -> Result<Vec<u8>> {
+    read_until_short(path, CHUNK - 1)
+}
+
+fn read_until_short(path: Arguments<'_>, short: usize) -> Result<Vec<u8>> {
     let file = open(path)?;
     let mut bytes = Vec::new();
+    let mut chunk = [MaybeUninit::uninit(); CHUNK];
     loop {
-        bytes.reserve(4096);
-        match rustix::io::read(&file, spare_capacity(&mut bytes)) {
-            Ok(0) => return Ok(bytes),
-            Ok(_) | Err(Errno::INTR) => {}
-            Err(error) => return Err(error),
+        let length = retry_on_intr(|| {
+            let (read, _) = rustix::io::read(&file, &mut chunk)?;
+            bytes.extend_from_slice(read);
+            Ok(read.len())
+        })?;
+        if length <= short {
+            return Ok(bytes);
         }
     }
 }

@@ -27,6 +27,10 @@ impl ProcessTable for ProcTable {
         }))
     }
 
+    fn is_still_there(&mut self, id: Identity) -> bool {
+        matches!(pidfd::find_again(id), Ok(Some(_)))
+    }
+
     fn children(&mut self, pid: u32, threads: u64) -> io::Result<Option<Vec<u32>>> {
         if facilities::has_children_file() {
             return children_from_files(pid, threads);

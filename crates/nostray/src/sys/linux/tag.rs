@@ -3,6 +3,7 @@
 
 use std::collections::HashSet;
 use std::io;
+use std::sync::LazyLock;
 
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 
@@ -12,6 +13,8 @@ use crate::sys::unix::{native_pid, random};
 
 const NUMBER_BITS: u32 = 28;
 const PASSES: usize = 4;
+
+static HARD_LIMIT: LazyLock<Option<u64>> = LazyLock::new(|| getrlimit(Resource::Locks).maximum);
 
 /// The upper bits of one tree's tags: random, so that nested guards do not mistake each other's.
 #[derive(Clone, Copy)]
@@ -35,7 +38,7 @@ impl Tags {
             Resource::Locks,
             Rlimit {
                 current,
-                ..getrlimit(Resource::Locks)
+                maximum: *HARD_LIMIT,
             },
         )?;
         Ok(())

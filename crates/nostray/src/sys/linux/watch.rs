@@ -23,7 +23,7 @@ impl ExitWatch {
     pub fn of(id: Identity) -> Self {
         match pidfd::find_again(id) {
             Ok(None) => Self::Ended,
-            Ok(Some(pidfd::Found {
+            Ok(Some(pidfd::Grip {
                 pidfd: Some(pidfd), ..
             })) => Self::Pidfd(pidfd),
             _ => Self::Polled(id),

@@ -18,6 +18,11 @@ pub trait ProcessTable {
     /// `None` only if the pid is certainly free.
     fn find(&mut self, pid: u32) -> io::Result<Option<Node>>;
 
+    /// True only if that very process certainly holds its pid.
+    fn is_still_there(&mut self, id: Identity) -> bool {
+        matches!(self.find(id.pid), Ok(Some(node)) if id.is(node.sighting.id))
+    }
+
     /// It may omit a child if the one before it is reaped meanwhile. `None` if a thread ended
     /// during the read, and moved its children to another.
     fn children(&mut self, pid: u32, threads: u64) -> io::Result<Option<Vec<u32>>>;
@@ -41,7 +46,8 @@ pub fn lineage(table: impl ProcessTable, tops: &[Identity]) -> io::Result<Listin
     let mut walk = Walk::new(table);
     for &top in tops {
         if walk.seen.get(&top.pid) != Some(&top)
-            && let Some(node) = walk.find_again(top)?
+            && let Some(node) = walk.table.find(top.pid)?
+            && top.is(node.sighting.id)
         {
             walk.descend(node)?;
         }
@@ -121,13 +127,6 @@ impl<T: ProcessTable> Walk<T> {
         }
     }
 
-    fn find_again(&mut self, id: Identity) -> io::Result<Option<Node>> {
-        Ok(self
-            .table
-            .find(id.pid)?
-            .filter(|node| id.is(node.sighting.id)))
-    }
-
     fn descend(&mut self, top: Node) -> io::Result<()> {
         let mut pending = vec![top];
         while let Some(node) = pending.pop() {
@@ -173,7 +172,7 @@ impl<T: ProcessTable> Walk<T> {
         }
         // If the parent's own pid was recycled meanwhile, those were a stranger's children. It
         // cannot have been if the parent holds it still.
-        if !verified.is_empty() && !matches!(self.find_again(id), Ok(Some(_))) {
+        if !verified.is_empty() && !self.table.is_still_there(id) {
             self.listing.complete = false;
             verified.clear();
         }
