@@ -150,10 +150,9 @@ impl ScopeDesk {
         let mut case = Case::new(plan, Some(id), site.board.now());
         let saw_no_birth = scope.born_at.is_some() && scope.born_at == site.roster.listed_at();
         // A shared scope may still claim a member that had not run its exec at the last listing.
-        let is_empty = !scope.is_shared
-            && site.roster.is_complete()
-            && site.roster.view(Some(id)).alive().next().is_none();
-        if saw_no_birth || is_empty {
+        let knows_all = saw_no_birth || (!scope.is_shared && site.roster.is_complete());
+        // Even without a birth it has a member, if `claim` gave it an older one.
+        if knows_all && site.roster.view(Some(id)).alive().next().is_none() {
             case.outcome = Some(Outcome::empty(Verdict::Observed, EndedBy::Exit));
         } else {
             case.feed(Event::RootExited(RootExit::Success), site);

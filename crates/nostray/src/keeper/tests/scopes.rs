@@ -505,3 +505,41 @@ fn strangers_and_bad_requests_are_refused() {
         assert!(runner.ask(other, json!({ "op": "begin", "name": "x" }))["error"].is_string());
     });
 }
+
+#[test]
+fn a_child_is_handed_to_a_wider_scope_with_the_descendants_that_shared_its_own() {
+    with_runner(|mut runner, worker| {
+        let janitor = runner.spawn(worker, named("janitor"));
+        let test = runner.begin(worker, "test", json!({}));
+        let other = runner.begin(worker, "other", json!({ "concurrent": true }));
+        let (held, leak) = (
+            runner.spawn(worker, named("x")),
+            runner.spawn(janitor, named("x")),
+        );
+        let (below, others) = (
+            runner.spawn(held, named("x")),
+            runner.spawn(held, in_test("other")),
+        );
+        let daemon = runner.orphan(worker, named("x"));
+        let asking = json!({ "op": "end", "scope": test, "ask_first": true });
+        assert_eq!(
+            runner.ask(worker, asking),
+            json!({ "children": [leak.pid, held.pid] })
+        );
+
+        let fixture = runner.begin(worker, "fixture", json!({ "parent": test }));
+        runner.ask(
+            worker,
+            json!({ "op": "claim", "scope": fixture, "pid": held.pid }),
+        );
+        assert_eq!(
+            runner.end(worker, &fixture),
+            [(held, NamedBy::Worker), (below, NamedBy::Ancestor)]
+        );
+        assert_eq!(runner.end(worker, &other), [(others, NamedBy::Environment)]);
+        assert_eq!(
+            runner.end(worker, &test),
+            [(leak, NamedBy::Worker), (daemon, NamedBy::Tag)]
+        );
+    });
+}

@@ -258,10 +258,6 @@ impl Switchboard for Simulated {
 
     fn wait(&mut self, until: Option<Duration>) -> Vec<Incoming> {
         let mut kernel = self.call();
-        assert!(
-            kernel.now < Duration::from_secs(60),
-            "the keeper never finishes"
-        );
         while !kernel.bell
             && kernel.inbox.is_empty()
             && until.is_none_or(|until| kernel.now < until)

@@ -95,6 +95,7 @@ pub struct Kernel {
     pub(super) births: u64,
     timeline: BTreeMap<(Duration, u64), Happening>,
     scheduled: u64,
+    calls: u32,
     last_pid: u32,
 
     // What happened, for the invariants.
@@ -128,6 +129,7 @@ impl Kernel {
             births: 0,
             timeline: BTreeMap::new(),
             scheduled: 0,
+            calls: 0,
             last_pid: KEEPER,
             deliveries: Vec::new(),
             members: Vec::new(),
@@ -213,6 +215,8 @@ impl Kernel {
 
     /// A system call takes microseconds, unless the keeper loses the processor in it.
     pub(super) fn enter_call(&mut self) {
+        self.calls += 1;
+        assert!(self.calls < 100_000, "the keeper spins");
         let micros = if self.rng.u32(..50) == 0 {
             self.rng.u64(..3000)
         } else {

@@ -73,6 +73,7 @@ struct Rig {
     policy: Reclaim,
     now: Duration,
     view: View,
+    events: u32,
     log: Vec<(Duration, Action)>,
 }
 
@@ -86,6 +87,7 @@ impl Rig {
             policy: Reclaim::new(plan, ms(0)),
             now: ms(0),
             view,
+            events: 0,
             log: Vec::new(),
         }
     }
@@ -97,6 +99,8 @@ impl Rig {
     }
 
     fn feed(&mut self, event: Event) -> &mut Self {
+        self.events += 1;
+        assert!(self.events < 2000, "the policy spins");
         for action in self.policy.step(event, self.now) {
             if action == Action::List {
                 self.feed(Event::Listed(self.view.clone()));
