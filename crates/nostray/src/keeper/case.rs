@@ -6,8 +6,7 @@ use std::time::Duration;
 use super::roster::Roster;
 use super::scopes::Scopes;
 use crate::policy::{
-    Action, Check, Event, Fate, Finding, Judge, Judgement, Member, Outcome, Plan, Reclaim, Summary,
-    Wait,
+    Action, Check, Event, Fate, Judge, Judgement, Member, Outcome, Plan, Reclaim, Summary, Wait,
 };
 use crate::process::{Description, Process};
 use crate::protocol::scope::ScopeId;
@@ -137,43 +136,21 @@ impl Case {
         let Site {
             enclosure, roster, ..
         } = site;
-        let listed: Vec<_> = members
-            .iter()
-            .filter_map(|(id, _)| Some(&roster.get(*id)?.seen))
-            .collect();
-        let mut details = if self.describes {
-            enclosure.details(&listed)
-        } else {
-            Vec::new()
-        }
-        .into_iter();
+        // A spared member is mentioned even where leaks are not.
+        let is_described = |verdict| self.describes || verdict == Judgement::Spared;
+        let described = members.iter().filter(|(_, verdict)| is_described(*verdict));
+        let mut all_details =
+            roster.read_up(&Vec::from_iter(described.map(|&(id, _)| id)), enclosure);
         for &(id, verdict) in members {
             roster.pin(id);
-            // A spared member is mentioned even where leaks are not.
-            let details = details.next().or_else(|| {
-                let spared = &roster
-                    .get(id)
-                    .filter(|_| verdict == Judgement::Spared)?
-                    .seen;
-                enclosure.details(&[spared]).pop()
-            });
-            let writes_to = |pipe| {
-                details
-                    .iter()
-                    .flat_map(|details| &details.pipes)
-                    .any(|end| end.writes && end.pipe == pipe)
-            };
-            let holds = enclosure
-                .output_pipes()
-                .iter()
-                .filter(|(_, pipe)| writes_to(*pipe))
-                .map(|(stream, _)| *stream)
-                .collect();
-            if let Some((description, finding)) = roster.describe(id, details, enclosure) {
-                let finding = Finding {
-                    check: self.scope.map_or(Check::Run, |_| Check::Scope),
-                    ..finding
-                };
+            let details = all_details.remove(&id);
+            let ends = || details.iter().flat_map(|details| &details.pipes);
+            let outputs = enclosure.output_pipes().iter();
+            let held =
+                outputs.filter(|(_, pipe)| ends().any(|end| end.writes && end.pipe == *pipe));
+            let holds = held.map(|&(stream, _)| stream).collect();
+            if let Some((description, mut finding)) = roster.describe(id, details, enclosure) {
+                finding.check = self.scope.map_or(Check::Run, |_| Check::Scope);
                 self.members.push(Member {
                     process: Process(id),
                     description,

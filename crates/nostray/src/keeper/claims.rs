@@ -104,7 +104,9 @@ fn by_variable(
         .filter(|scope| is_timely(scope) && is_eligible(scope))
         .peekable();
     eligible.peek()?;
-    let name = enclosure.variable_reader(&member.seen)(TEST_VARIABLE)?;
+    let name = enclosure
+        .in_environments(&[&member.seen], &|variable| variable(TEST_VARIABLE))
+        .pop()??;
     let mut named: Vec<&Scope> = eligible.filter(|scope| scope.label.name == name).collect();
     // Two workers may run tests of one name; then only ancestry can tell.
     let mut ancestors = std::iter::successors(member.parent, |&place| roster[place].parent)

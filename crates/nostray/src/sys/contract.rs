@@ -33,6 +33,8 @@ pub enum Change {
 /// Looks up variables in the environment of one process.
 pub type VariableReader = Box<dyn Fn(&str) -> Option<String>>;
 
+pub type EnvironmentQuery<'a> = &'a (dyn Fn(&VariableReader) -> Option<String> + Sync);
+
 /// One tree, as the system sees it. No method blocks.
 pub trait Enclosure {
     fn proof(&self) -> Proof;
@@ -95,12 +97,23 @@ pub trait Enclosure {
         true
     }
 
-    fn command_line(&mut self, member: &Sighting) -> Vec<String> {
-        super::command_line(member)
+    fn command_lines(&mut self, members: &[&Sighting]) -> Vec<Vec<String>> {
+        members
+            .iter()
+            .map(|member| super::command_line(member))
+            .collect()
     }
 
-    fn variable_reader(&mut self, member: &Sighting) -> VariableReader {
-        super::variable_reader(member)
+    /// What `read` finds in each member's environment.
+    fn in_environments(
+        &mut self,
+        members: &[&Sighting],
+        read: EnvironmentQuery<'_>,
+    ) -> Vec<Option<String>> {
+        members
+            .iter()
+            .map(|member| read(&super::variable_reader(member)))
+            .collect()
     }
 
     fn details(&mut self, members: &[&Sighting]) -> Vec<Details> {

@@ -11,11 +11,12 @@ use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions, wait, waitid};
 
 use super::table::{ProcTable, lineage};
 use super::tag::Tags;
-use super::{blind, facilities, procfs};
+use super::{blind, facilities, inspect, parallel, procfs};
 use crate::sys::portable::walk::{OwnChildren, own_descendants};
 use crate::sys::unix::{SignalSet, kill, native_pid, process_group, signal_from_number};
 use crate::sys::{
-    Change, Enclosure, Identity, Listing, Loss, Proof, RootSpec, Sighting, Signal, Stream,
+    Change, Details, Enclosure, EnvironmentQuery, Identity, Listing, Loss, Proof, RootSpec,
+    Sighting, Signal, Stream,
 };
 
 /// Without it, `wait` overlooks a child that was cloned with another exit signal than `SIGCHLD`.
@@ -199,7 +200,7 @@ impl Enclosure for TreeEnclosure {
         match self.proof {
             Proof::Kernel if facilities::has_proc() => {
                 let (listing, children) =
-                    own_descendants(ProcTable::default(), std::process::id())?;
+                    own_descendants(ProcTable::of_keeper(), std::process::id())?;
                 self.children = children;
                 Ok(listing)
             }
@@ -244,6 +245,22 @@ impl Enclosure for TreeEnclosure {
     fn root_shares_terminal_signals(&self) -> bool {
         self.root
             .is_none_or(|root| process_group(root) == self.owners_group)
+    }
+
+    fn command_lines(&mut self, members: &[&Sighting]) -> Vec<Vec<String>> {
+        parallel::map(members, |member| inspect::command_line(member))
+    }
+
+    fn in_environments(
+        &mut self,
+        members: &[&Sighting],
+        read: EnvironmentQuery<'_>,
+    ) -> Vec<Option<String>> {
+        parallel::map(members, |member| read(&inspect::variable_reader(member)))
+    }
+
+    fn details(&mut self, members: &[&Sighting]) -> Vec<Details> {
+        parallel::in_parts(members, inspect::details)
     }
 
     fn output_pipes(&self) -> &[(Stream, u64)] {

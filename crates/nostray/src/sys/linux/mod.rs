@@ -5,6 +5,7 @@ mod enclosure;
 mod facilities;
 mod host;
 mod inspect;
+mod parallel;
 mod pidfd;
 mod ports;
 mod procfs;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io;
 
 use super::stat::Stat;
-use super::{facilities, pidfd, procfs};
+use super::{facilities, parallel, pidfd, procfs};
 use crate::sys::portable::walk::{self, Node, ProcessTable};
 use crate::sys::{Identity, Listing};
 
@@ -17,14 +17,56 @@ pub fn lineage(tops: &[Identity]) -> io::Result<Listing> {
 pub struct ProcTable {
     /// Every process's children, where the kernel has no file for them.
     scan: Option<HashMap<u32, Vec<u32>>>,
+    /// Only a keeper starts threads: the library must leave its host as it is.
+    may_use_threads: bool,
+    /// Each answer that was read ahead is given once.
+    found_ahead: HashMap<u32, Node>,
+    children_ahead: HashMap<u32, Vec<u32>>,
+}
+
+impl ProcTable {
+    pub fn of_keeper() -> Self {
+        Self {
+            may_use_threads: true,
+            ..Self::default()
+        }
+    }
+}
+
+fn find_now(pid: u32) -> io::Result<Option<Node>> {
+    Ok(pidfd::find(pid)?.map(|found| Node {
+        sighting: found.sighting,
+        threads: found.threads,
+    }))
 }
 
 impl ProcessTable for ProcTable {
     fn find(&mut self, pid: u32) -> io::Result<Option<Node>> {
-        Ok(pidfd::find(pid)?.map(|found| Node {
-            sighting: found.sighting,
-            threads: found.threads,
-        }))
+        // Children that were read ahead belong to the process that was found with them, alone.
+        self.found_ahead.remove(&pid).map_or_else(
+            || {
+                self.children_ahead.remove(&pid);
+                find_now(pid)
+            },
+            |node| Ok(Some(node)),
+        )
+    }
+
+    fn expect(&mut self, pids: &[u32]) {
+        if !self.may_use_threads
+            || pids.len() < parallel::WORTH_A_THREAD
+            || !facilities::has_children_file()
+        {
+            return;
+        }
+        let read = |&pid: &u32| {
+            let node = find_now(pid).ok()??;
+            Some((pid, children_from_files(pid, node.threads).ok()??, node))
+        };
+        for (pid, children, node) in parallel::map(pids, read).into_iter().flatten() {
+            self.found_ahead.insert(pid, node);
+            self.children_ahead.insert(pid, children);
+        }
     }
 
     fn is_still_there(&mut self, id: Identity) -> bool {
@@ -32,7 +74,9 @@ impl ProcessTable for ProcTable {
     }
 
     fn children(&mut self, pid: u32, threads: u64) -> io::Result<Option<Vec<u32>>> {
-        if facilities::has_children_file() {
+        if let Some(children) = self.children_ahead.remove(&pid) {
+            return Ok(Some(children));
+        } else if facilities::has_children_file() {
             return children_from_files(pid, threads);
         }
         let scan = match &mut self.scan {

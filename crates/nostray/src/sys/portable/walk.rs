@@ -27,6 +27,9 @@ pub trait ProcessTable {
     /// during the read, and moved its children to another.
     fn children(&mut self, pid: u32, threads: u64) -> io::Result<Option<Vec<u32>>>;
 
+    /// `find` and then `children` are about to be called for each of these, and may be read ahead.
+    fn expect(&mut self, _pids: &[u32]) {}
+
     /// Later calls of `children` must not answer from what was read before this one.
     fn forget(&mut self) {}
 }
@@ -84,10 +87,10 @@ pub fn own_descendants(table: impl ProcessTable, this: u32) -> io::Result<(Listi
     for _ in 0..=REREADS {
         walk.table.forget();
         let before = walk.seen.len();
-        for pid in walk.table.children(this, 1)?.unwrap_or_default() {
-            if children.0.contains_key(&pid) {
-                continue;
-            }
+        let mut newcomers = walk.table.children(this, 1)?.unwrap_or_default();
+        newcomers.retain(|pid| !children.0.contains_key(pid));
+        walk.table.expect(&newcomers);
+        for pid in newcomers {
             if let Ok(Some(child)) = walk.table.find(pid) {
                 children.insert(child.sighting.id);
                 walk.descend(child)?;
@@ -153,11 +156,10 @@ impl<T: ProcessTable> Walk<T> {
         for round in 1..=REREADS {
             let listed = self.table.children(id.pid, parent.threads)?;
             let mut is_steady = listed.is_some();
-            for pid in listed
-                .into_iter()
-                .flatten()
-                .filter(|&pid| looked_at.insert(pid))
-            {
+            let mut newcomers = listed.unwrap_or_default();
+            newcomers.retain(|&pid| looked_at.insert(pid));
+            self.table.expect(&newcomers);
+            for pid in newcomers {
                 match self.table.find(pid) {
                     // A child that was reaped, and its pid recycled, has another parent.
                     Ok(Some(child)) if child.sighting.ppid == id.pid => verified.push(child),

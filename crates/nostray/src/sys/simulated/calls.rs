@@ -8,8 +8,8 @@ use std::time::Duration;
 use super::{KEEPER, Kernel, Life};
 use crate::sys::portable::walk::{self, Node, OwnChildren, ProcessTable, state_from_letter};
 use crate::sys::{
-    Change, ClientId, Details, Enclosure, Identity, Incoming, Listing, Loss, PipeEnd, Proof,
-    Sighting, Signal, Stream, Switchboard, VariableReader, status_from_raw,
+    Change, ClientId, Details, Enclosure, EnvironmentQuery, Identity, Incoming, Listing, Loss,
+    PipeEnd, Proof, Sighting, Signal, Stream, Switchboard, VariableReader, status_from_raw,
 };
 
 #[derive(Clone)]
@@ -191,23 +191,34 @@ impl Enclosure for Simulated {
         permitted(self.root.is_none_or(|root| self.call().kill(root, signal)))
     }
 
-    fn command_line(&mut self, member: &Sighting) -> Vec<String> {
-        let kernel = self.call();
-        let process = kernel
-            .processes
-            .get(&member.id.pid)
-            .filter(|process| process.life == Life::Alive);
-        process
-            .map(|process| process.nature.argv.split(' ').map(String::from).collect())
-            .unwrap_or_default()
+    fn command_lines(&mut self, members: &[&Sighting]) -> Vec<Vec<String>> {
+        let read = |member: &&Sighting| {
+            let kernel = self.call();
+            let process = kernel
+                .processes
+                .get(&member.id.pid)
+                .filter(|process| process.life == Life::Alive);
+            Some(process?.nature.argv.split(' ').map(String::from).collect())
+        };
+        members
+            .iter()
+            .map(|member| read(member).unwrap_or_default())
+            .collect()
     }
 
-    fn variable_reader(&mut self, member: &Sighting) -> VariableReader {
-        let test = self
-            .call()
-            .get(member.id)
-            .and_then(|process| process.nature.test);
-        Box::new(move |name| test.filter(|_| name == "NOSTRAY_TEST").map(String::from))
+    fn in_environments(
+        &mut self,
+        members: &[&Sighting],
+        read: EnvironmentQuery<'_>,
+    ) -> Vec<Option<String>> {
+        let reader = |member: &Sighting| -> VariableReader {
+            let test = self
+                .call()
+                .get(member.id)
+                .and_then(|process| process.nature.test);
+            Box::new(move |name| test.filter(|_| name == "NOSTRAY_TEST").map(String::from))
+        };
+        members.iter().map(|member| read(&reader(member))).collect()
     }
 
     /// Everybody writes to the command's output, and only reads its error output.
