@@ -44,6 +44,10 @@ pub enum RunError {
 /// Runs a job to its end. The calling process must have one thread and no open file of its own,
 /// and should end with [`exit`].
 pub fn run(job: Job, foreground: Arc<dyn Foreground>) -> Result<Conclusion, RunError> {
+    // A report is due even if this process is killed.
+    if let Some(status) = job.full_report.then(sys::run_in_deputy).flatten() {
+        return Ok(Conclusion::like(status));
+    }
     let spec = RootSpec {
         program: job.program,
         args: job.args,

@@ -148,6 +148,11 @@ pub fn launch_keeper(entry: &KeeperEntry, streams: [StreamSource; 3]) -> io::Res
     })
 }
 
+/// No second run of the command is needed here: the keeper outlives it.
+pub fn run_in_deputy() -> Option<std::process::ExitStatus> {
+    None
+}
+
 /// Forks the `nostray` command, which must have only one thread, and runs `keep` in the child.
 pub fn split_keeper(
     relay: &Relay,

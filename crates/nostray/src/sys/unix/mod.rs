@@ -22,7 +22,7 @@ use rustix::io::Errno;
 use rustix::process::Pid;
 
 pub(crate) use launch::keeper_entry;
-pub use launch::{KeeperEntry, launch_keeper, split_keeper};
+pub use launch::{KeeperEntry, launch_keeper, run_in_deputy, split_keeper};
 pub use link::Link;
 #[cfg(feature = "tokio")]
 pub use link::NewsReadiness;

@@ -2,6 +2,7 @@
 
 mod clients;
 mod console;
+mod deputy;
 mod enclosure;
 mod handle;
 mod inspect;
@@ -24,6 +25,7 @@ mod status;
 mod streams;
 mod switchboard;
 
+pub use deputy::run_in_deputy;
 pub use enclosure::Backstop;
 pub use inspect::{command_line, details, variable_reader};
 #[cfg(feature = "tokio")]

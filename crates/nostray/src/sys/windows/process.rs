@@ -26,6 +26,7 @@ use windows_sys::Win32::System::Threading::{
     QueryFullProcessImageNameW, TerminateProcess,
 };
 
+use super::deputy::principal;
 use super::handle::{checked, has_code, is_signalled, owned, wait_any};
 use super::lookup::system_folder;
 use super::status::{KILLED, unsupported};
@@ -229,9 +230,9 @@ pub fn wait_gone(id: Identity, timeout: Duration) -> io::Result<bool> {
     }
 }
 
-/// `None` once the parent has exited: nobody adopts an orphan.
+/// `None` once the parent has exited: nobody adopts an orphan. A deputy has its principal's.
 pub fn parent_pid() -> Option<u32> {
-    let this = sight(std::process::id()).ok()??;
+    let this = sight(principal().map_or(std::process::id(), |principal| principal.pid)).ok()??;
     let parent = sight(this.ppid).ok()??;
     (parent.is_alive() && is_parent(&parent, &this)).then_some(this.ppid)
 }

@@ -16,7 +16,7 @@ use super::job::Job;
 use super::relay::stand_aside;
 use super::spawn::{Inheritance, Launch};
 use super::streams::open_streams;
-use super::{KeeperSide, Relay};
+use super::{KeeperSide, Relay, deputy};
 use crate::sys::portable::job::Ledger;
 use crate::sys::{Enclosure, RootSpec, SOCKET_VARIABLE, StartError};
 
@@ -34,7 +34,8 @@ pub fn start_root(
             .map(|clients| clients.address().into());
         spec.env.push((SOCKET_VARIABLE.into(), address));
     }
-    if let Some(owner) = spec.second_owner {
+    spec.env.push((deputy::MARKER.into(), None));
+    for owner in spec.second_owner.into_iter().chain(deputy::principal()) {
         side.watch_owner(owner).map_err(StartError::Guard)?;
     }
     let launch = Launch::new(&spec).map_err(StartError::Command)?;
@@ -78,11 +79,19 @@ fn blame(error: io::Error, launch: &Launch) -> StartError {
 
 /// Runs the command to its end, for want of a guard.
 pub fn run_unguarded(spec: &RootSpec, _: &Relay) -> io::Result<ExitStatus> {
+    let mut spec = spec.clone();
+    spec.env.push((deputy::MARKER.into(), None));
+    run_to_end(&spec)
+}
+
+/// Runs a command in this process's place, as far as Windows can. An error means that it never ran.
+pub(super) fn run_to_end(spec: &RootSpec) -> io::Result<ExitStatus> {
     let child = Launch::new(spec)?.start(&Inheritance::Everything, None, 0)?;
     stand_aside();
     loop {
-        wait_any(&[child.as_handle()], None)?;
-        if let Some(status) = child.exit_status()? {
+        // Neither call can fail on the handle of one's own child.
+        let _ = wait_any(&[child.as_handle()], None);
+        if let Ok(Some(status)) = child.exit_status() {
             return Ok(status);
         }
     }

@@ -1,12 +1,27 @@
 //! The fixture on Windows, where the polite signal is a console event.
+//!
+//! | step | |
+//! |---|---|
+//! | `group [ STEPS ]`, `console [ STEPS ]` | start a child in a process group of its own, or with a hidden console |
+//! | `break-away [ STEPS ]` | start a child outside the job if that is allowed, and inside it if not |
+//! | `press-ctrl-c=F` | send Ctrl-C to a console made for the test, and write to `F` how many events arrive |
+//! | `request=F [ WORDS ]` | send the words to the keeper as lines, and write the last answer to `F` |
 
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Write};
 use std::os::windows::process::CommandExt;
 use std::process::{self, Command, Stdio};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
 
-use windows_sys::Win32::System::Console::SetConsoleCtrlHandler;
+use windows_sys::Win32::System::Console::{
+    CTRL_C_EVENT, GenerateConsoleCtrlEvent, GetConsoleProcessList, SetConsoleCtrlHandler,
+};
 use windows_sys::Win32::System::Threading::{
-    CREATE_NEW_PROCESS_GROUP, DETACHED_PROCESS, GetCurrentProcess, TerminateProcess,
+    CREATE_BREAKAWAY_FROM_JOB, CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW, DETACHED_PROCESS,
+    GetCurrentProcess, TerminateProcess,
 };
 use windows_sys::core::BOOL;
 
@@ -14,11 +29,66 @@ use crate::Result;
 use crate::actor::Actor;
 use crate::syntax::Step;
 
-static ARRIVED: AtomicBool = AtomicBool::new(false);
+static ARRIVALS: AtomicU32 = AtomicU32::new(0);
 
-/// Windows has no steps of its own.
-pub fn perform(_: &mut Actor, _: &Step) -> Result<bool> {
-    Ok(false)
+pub fn perform(actor: &mut Actor, Step { verb, value, block }: &Step) -> Result<bool> {
+    match verb.as_str() {
+        "group" => drop(actor.spawn(block, with_flags::<CREATE_NEW_PROCESS_GROUP>)?),
+        "console" => drop(actor.spawn(block, with_flags::<CREATE_NO_WINDOW>)?),
+        "break-away" => {
+            let outside = actor.spawn(block, with_flags::<CREATE_BREAKAWAY_FROM_JOB>);
+            outside.or_else(|_| actor.spawn(block, with_flags::<0>))?;
+        }
+        "press-ctrl-c" => actor.note(value, press_ctrl_c(actor)?.to_string())?,
+        "request" => actor.note(value, request(block)?)?,
+        _ => return Ok(false),
+    }
+    Ok(true)
+}
+
+fn with_flags<const FLAGS: u32>(command: &mut Command) -> &mut Command {
+    command.creation_flags(FLAGS)
+}
+
+fn press_ctrl_c(actor: &Actor) -> Result<u32> {
+    /// This process, the guard and its deputy.
+    const OURS: u32 = 3;
+    let mut attached = [0; OURS as usize];
+    // SAFETY: the buffer has room for that many.
+    if !(1..=OURS).contains(&unsafe { GetConsoleProcessList(attached.as_mut_ptr(), OURS) }) {
+        return Err("this console is not the test's own".into());
+    }
+    ignore_polite_signals();
+    // SAFETY: neither call takes a pointer. The first undoes an inherited order to ignore Ctrl-C.
+    unsafe {
+        SetConsoleCtrlHandler(None, 0);
+        GenerateConsoleCtrlEvent(CTRL_C_EVENT, 0);
+    }
+    actor.wait_until(|| ARRIVALS.load(Ordering::SeqCst) > 0);
+    // Nothing announces that a second event will never come.
+    std::thread::sleep(Duration::from_secs(1));
+    Ok(ARRIVALS.load(Ordering::SeqCst))
+}
+
+/// All requests of a process go over one connection.
+fn request(lines: &[OsString]) -> Result<String> {
+    static CONNECTION: Mutex<Option<BufReader<File>>> = Mutex::new(None);
+    let mut connection = CONNECTION.lock().map_err(|_| "a request panicked")?;
+    let connection = match &mut *connection {
+        Some(connection) => connection,
+        none => {
+            let address = std::env::var("NOSTRAY_SOCKET")?;
+            none.insert(BufReader::new(
+                File::options().read(true).write(true).open(address)?,
+            ))
+        }
+    };
+    let text = String::from_iter(lines.iter().map(|line| format!("{}\n", line.display())));
+    connection.get_mut().write_all(text.as_bytes())?;
+    Ok(connection
+        .lines()
+        .nth(lines.len() - 1)
+        .ok_or("no answer")??)
 }
 
 pub fn detached(command: &mut Command) -> &mut Command {
@@ -31,7 +101,7 @@ pub fn detached(command: &mut Command) -> &mut Command {
 
 pub fn ignore_polite_signals() {
     extern "system" fn note_arrival(_event: u32) -> BOOL {
-        ARRIVED.store(true, Ordering::SeqCst);
+        ARRIVALS.fetch_add(1, Ordering::SeqCst);
         1
     }
     // SAFETY: the handler only stores to a static.
@@ -41,7 +111,7 @@ pub fn ignore_polite_signals() {
 /// Returns a function that says whether a console event has arrived since this call.
 pub fn catch_polite_signal() -> impl FnMut() -> bool {
     ignore_polite_signals();
-    || ARRIVED.swap(false, Ordering::SeqCst)
+    || ARRIVALS.swap(0, Ordering::SeqCst) > 0
 }
 
 /// Ends with the status of an abort, but without the crash reporter, which would join the tree.
