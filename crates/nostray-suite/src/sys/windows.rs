@@ -37,6 +37,9 @@ pub fn hold_lock(path: &Path) -> io::Result<File> {
 }
 
 pub fn lock_is_free(path: &Path) -> bool {
+    // A probe holds the lock for a moment, and another would take that for a member.
+    static PROBING: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    let _turn = PROBING.lock();
     match OpenOptions::new().read(true).share_mode(0).open(path) {
         Ok(_) => true,
         Err(error) if is_in_use(&error) => false,

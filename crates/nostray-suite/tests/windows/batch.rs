@@ -62,7 +62,17 @@ fn quote_in_an_argument_stays_text() {
 }
 
 #[test]
+fn variable_in_an_argument_fares_as_with_std() {
+    let stage = stage!();
+    let script = shim(&stage, "tool.cmd").words("print-args [ %OS% 100% ]");
+    let output = script.command().output().unwrap();
+    assert!(output.stdout.ends_with(b"\0"), "{output:?}");
+    assert_eq!(output.stdout, script.bare().output().unwrap().stdout);
+}
+
+#[test]
 fn variable_in_an_argument_stays_text() {
+    native_only!("Wine's cmd.exe expands a line more than once");
     assert_stay_text(&["%SECRET%", "100%", "%%"]);
 }
 

@@ -18,7 +18,7 @@ fn all_32_bits_of_an_exit_code_are_kept() {
             .assert_ended(code);
         let run = stage.guard("", script).run();
         run.assert_ended(code);
-        assert_eq!(run.report["status"]["code"], code);
+        assert_eq!(run.report["status"]["code"], code.cast_unsigned());
     }
 }
 

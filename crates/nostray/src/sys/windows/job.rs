@@ -14,6 +14,7 @@ use windows_sys::Win32::System::JobObjects::{
     JobObjectBasicProcessIdList, JobObjectExtendedLimitInformation, QueryInformationJobObject,
     SetInformationJobObject, TerminateJobObject,
 };
+use windows_sys::Win32::System::Threading::PROCESS_QUERY_INFORMATION;
 
 use super::handle::{checked, has_code, owned};
 use super::port::{Alarm, Port};
@@ -139,7 +140,11 @@ impl JobObject for Job {
     }
 
     fn open(&self, pid: u32) -> io::Result<Option<Watched>> {
-        Ok(ProcessHandle::open(pid, 0)?.map(Watched::from))
+        // Wine's `IsProcessInJob` needs the wider right, which an elevated member would refuse.
+        let opened = ProcessHandle::open(pid, PROCESS_QUERY_INFORMATION);
+        Ok(opened
+            .or_else(|_| ProcessHandle::open(pid, 0))?
+            .map(Watched::from))
     }
 
     fn contains(&self, member: &Watched) -> io::Result<bool> {
