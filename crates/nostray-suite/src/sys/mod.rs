@@ -37,3 +37,9 @@ pub use windows::*;
 pub fn best_verdict_name() -> String {
     format!("{BEST_VERDICT:?}").to_lowercase()
 }
+
+/// Whether Wine stands in for Windows. It does not say whose a port is, among other things.
+pub fn is_wine() -> bool {
+    let system = std::path::PathBuf::from(std::env::var_os("SystemRoot").unwrap_or_default());
+    cfg!(windows) && system.join(r"system32\wineboot.exe").exists()
+}

@@ -96,6 +96,10 @@ fn server_with_workers_is_one_leak() {
 
 #[test]
 fn listening_port_is_named() {
+    skip_unless!(
+        !sys::is_wine(),
+        "native only: Wine does not say whose a port is"
+    );
     let stage = stage!();
     let run = stage
         .guard(

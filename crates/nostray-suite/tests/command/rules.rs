@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use nostray_suite::{FAILED, LEAKED, QUICK, TIMED_OUT, skip_unless, stage, sys};
+use nostray_suite::{LEAKED, QUICK, TIMED_OUT, skip_unless, stage, sys};
 
 const THREE: &str = "detach [ name=a tag=alpha hang ] detach [ name=b tag=bravo hang ] detach [ name=c tag=charlie hang ]";
 
@@ -90,10 +90,6 @@ fn spared_member_stays_with_its_descendants() {
     let run = stage
         .guard(&format!("{QUICK} --spare tag=shared"), script)
         .run();
-    skip_unless!(
-        sys::HAS_SIGNALS || run.code() != FAILED,
-        "this system refuses --spare"
-    );
     stage.assert_only_running(&["daemon", "worker"]);
     assert_eq!(
         (run.code(), &run.report["tree"]),
@@ -117,10 +113,6 @@ fn spared_member_is_not_waited_for() {
             stage.stray("detach [ name=daemon tag=shared hang ]"),
         )
         .run();
-    skip_unless!(
-        sys::HAS_SIGNALS || run.code() != FAILED,
-        "this system refuses --spare"
-    );
     stage.assert_only_running(&["daemon"]);
     assert_eq!(run.code(), 0);
 }
@@ -147,16 +139,11 @@ fn root_is_never_spared() {
         sys::FIRST_TIMEOUT.as_millis()
     );
     let run = stage.guard(&options, stage.stray("tag=shared hang")).run();
-    skip_unless!(
-        sys::HAS_SIGNALS || run.code() != FAILED,
-        "this system refuses --spare"
-    );
     run.assert_ended(TIMED_OUT);
 }
 
 #[test]
 fn outer_guard_reclaims_what_an_inner_one_spared() {
-    skip_unless!(sys::HAS_SIGNALS, "an inner job ends with its guard");
     let stage = stage!();
     let inner = stage.guarded(
         "--spare tag=shared",

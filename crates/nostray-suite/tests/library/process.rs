@@ -87,10 +87,12 @@ fn description_says_what_a_report_would() {
         "{description:?}"
     );
     assert_eq!(description.cwd, Some(stage.path("data")));
-    assert_eq!(
-        description.ports,
-        [stage.note("port").parse::<u16>().unwrap()]
-    );
+    if !nostray_suite::sys::is_wine() {
+        assert_eq!(
+            description.ports,
+            [stage.note("port").parse::<u16>().unwrap()]
+        );
+    }
     assert_eq!(description.test.as_deref(), Some("api::boots"));
     assert!(description.age < budget() * 2);
 }

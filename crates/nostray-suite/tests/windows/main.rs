@@ -5,9 +5,10 @@
 /// Skips a test that Wine cannot run.
 macro_rules! native_only {
     ($reason:literal) => {
-        let system = std::path::PathBuf::from(std::env::var_os("SystemRoot").unwrap_or_default());
-        let is_wine = system.join(r"system32\wineboot.exe").exists();
-        nostray_suite::skip_unless!(!is_wine, concat!("native only: ", $reason));
+        nostray_suite::skip_unless!(
+            !nostray_suite::sys::is_wine(),
+            concat!("native only: ", $reason)
+        );
     };
 }
 

@@ -70,13 +70,15 @@ pub trait Enclosure {
     /// Gives each member these signals, in this order. False if the system has no way to bring
     /// them to anybody, so that no answer need be waited for.
     fn signal_each(&mut self, members: &[Identity], signals: &[Signal]) -> bool {
+        let mut has_way = false;
         for &member in members {
             for &signal in signals {
                 // A member that cannot be signalled stays in the listings, and ends up a survivor.
-                let _ = self.signal(member, signal);
+                let failure = self.signal(member, signal).err().map(|error| error.kind());
+                has_way |= failure != Some(io::ErrorKind::Unsupported);
             }
         }
-        true
+        has_way
     }
 
     /// The signal that ended the root, by its status or by the code that shells give for it.

@@ -139,15 +139,15 @@ impl Reclaim {
             Event::Departed(pid) => self.on_departure(pid, now),
             Event::Listed(view) => self.on_listing(&view, now),
             Event::Empty => self.finish(Verdict::Confirmed, &View::default(), now),
-            Event::Signalled if self.window_awaits_signals => {
+            Event::Unheard if self.stage == Stage::Grace => {
+                (self.window_awaits_signals, self.window) = (false, Duration::ZERO);
+                self.list();
+            }
+            Event::Signalled | Event::Unheard if self.window_awaits_signals => {
                 self.window_awaits_signals = false;
                 let delay = now.saturating_sub(self.since);
                 self.since = now;
                 self.next_listing = self.next_listing.map(|at| at.saturating_add(delay));
-            }
-            Event::Unheard if self.stage == Stage::Grace => {
-                (self.window_awaits_signals, self.window) = (false, Duration::ZERO);
-                self.list();
             }
             Event::FarewellWritten
                 if self.stage == Stage::Farewell && self.ladder.end_of_input.is_some() =>

@@ -110,7 +110,7 @@ impl<J: JobObject> Ledger<J> {
         let mut changes = Vec::new();
         for pid in exited {
             let is_news = self.members.remove(&pid).is_some_and(|member| {
-                member.was_seen_running && !self.job.is_console_host(&member.handle)
+                member.was_seen_running && !self.is_console_host(pid, &member)
             });
             changes.extend((is_news && self.root != Some(pid)).then_some(Change::Departed(pid)));
         }
@@ -150,7 +150,7 @@ impl<J: JobObject> Ledger<J> {
         let hidden = |pid| Sighting::hidden(Identity::hidden(pid), 0);
         let examined = self
             .running()
-            .filter(|(_, member)| !self.job.is_console_host(&member.handle))
+            .filter(|&(pid, member)| !self.is_console_host(pid, member))
             .map(|(pid, member)| self.job.sight(&member.handle).unwrap_or(hidden(pid)));
         // An unexamined pid that the job does not list may be a stranger's by now.
         let unexamined = active.iter().filter(|pid| self.unexamined.contains(pid));
@@ -212,6 +212,11 @@ impl<J: JobObject> Ledger<J> {
         let member = self.members.get(&id.pid)?;
         let seen = self.job.sight(&member.handle).ok()?;
         id.is(seen.id).then_some(member)
+    }
+
+    /// The root is the command, whatever program it is.
+    fn is_console_host(&self, pid: u32, member: &Member<J::Handle>) -> bool {
+        self.root != Some(pid) && self.job.is_console_host(&member.handle)
     }
 
     /// A failed query counts as running.
@@ -287,13 +292,9 @@ impl<J: JobObject> Ledger<J> {
     /// A console host is never listed, so no stop kills it; but a stranger that is attached to its
     /// console would keep it, and with it the job, alive.
     fn dismiss_console_hosts(&mut self) {
-        let is_host = |member: &Member<_>| self.job.is_console_host(&member.handle);
+        let is_host = |&(&pid, member): &(&u32, &Member<_>)| self.is_console_host(pid, member);
         // Every member is asked, since its image has no name any more once it has exited.
-        let hosts = self
-            .members
-            .values()
-            .filter(|member| is_host(member))
-            .count();
+        let hosts = self.members.iter().filter(is_host).count();
         if hosts == 0 || hosts < self.members.len() {
             return;
         }

@@ -248,6 +248,15 @@ fn console_host_is_killed_only_when_nobody_else_is_left() {
 }
 
 #[test]
+fn root_is_never_taken_for_a_console_host() {
+    let mut trial = Trial::new();
+    trial.world().get(ROOT).is_console_host = true;
+    trial.ledger.changes();
+    assert_eq!(trial.listed(), [ROOT]);
+    assert!(!trial.world().get(ROOT).was_killed);
+}
+
+#[test]
 fn job_is_killed_only_if_nobody_is_to_be_left() {
     let mut trial = Trial::with_children(&[8]);
     trial.ledger.kill(&[]);

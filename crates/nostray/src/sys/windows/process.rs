@@ -269,7 +269,7 @@ pub fn table() -> io::Result<Vec<Row>> {
     }
 }
 
-/// Those of `tops` that are running, and their running descendants, without console hosts.
+/// Those of `tops` that are running, and their running descendants that are no console hosts.
 pub fn lineage(tops: &[Identity]) -> io::Result<Listing> {
     let mut children = HashMap::<u32, Vec<u32>>::new();
     for row in table()? {
@@ -284,7 +284,7 @@ pub fn lineage(tops: &[Identity]) -> io::Result<Listing> {
     let (mut processes, mut visited, mut complete) = (Vec::new(), HashSet::new(), true);
     // A parent's handle stays open while its children are looked at, so its pid is its own.
     while let Some((parent, handle)) = pending.pop() {
-        if !parent.is_alive() || handle.is_console_host() || !visited.insert(parent.id) {
+        if !parent.is_alive() || !visited.insert(parent.id) {
             continue;
         }
         for pid in children.remove(&parent.id.pid).unwrap_or_default() {
@@ -294,7 +294,9 @@ pub fn lineage(tops: &[Identity]) -> io::Result<Listing> {
                 Err(_) => complete = false,
             }
         }
-        processes.push(parent);
+        if !handle.is_console_host() || tops.contains(&parent.id) {
+            processes.push(parent);
+        }
     }
     Ok(Listing {
         processes,
