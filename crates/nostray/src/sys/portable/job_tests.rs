@@ -125,6 +125,7 @@ fn exiting_member_whose_message_was_lost_is_searched_for() {
     trial.world().start_unannounced(12, 0).is_stranger = true;
     trial.world().start_unannounced(16, 0).is_stranger = true;
     trial.world().get(16).is_protected = true;
+    trial.world().start_unannounced(20, ROOT).life = Life::Exited;
     trial.end_root();
     trial.assert_waits_for(8);
     assert_eq!(trial.world().sweeps, 1);
