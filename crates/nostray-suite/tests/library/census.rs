@@ -11,11 +11,13 @@ fn unguarded<'a>(stage: &'a Stage, steps: &str) -> (Running<'a>, Process) {
 
 #[track_caller]
 fn assert_found(found: std::io::Result<Vec<Process>>, stage: &Stage, names: &[&str]) {
-    let mut found: Vec<_> = found.unwrap().iter().map(|process| process.pid()).collect();
+    let found = found.unwrap();
+    let described: Vec<_> = found.iter().map(Process::describe).collect();
+    let mut found: Vec<_> = found.iter().map(|process| process.pid()).collect();
     let mut expected: Vec<_> = names.iter().map(|name| stage.who(name).pid).collect();
     found.sort_unstable();
     expected.sort_unstable();
-    assert_eq!(found, expected, "expected {names:?}");
+    assert_eq!(found, expected, "expected {names:?} in {described:#?}");
 }
 
 #[test]

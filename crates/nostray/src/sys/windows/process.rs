@@ -269,7 +269,8 @@ pub fn table() -> io::Result<Vec<Row>> {
     }
 }
 
-/// Those of `tops` that are running, and their running descendants that are no console hosts.
+/// Those of `tops` that are running, and their running descendants. A console host is passed
+/// over with all that it started, which under Wine is the desktop.
 pub fn lineage(tops: &[Identity]) -> io::Result<Listing> {
     let mut children = HashMap::<u32, Vec<u32>>::new();
     for row in table()? {
@@ -284,7 +285,8 @@ pub fn lineage(tops: &[Identity]) -> io::Result<Listing> {
     let (mut processes, mut visited, mut complete) = (Vec::new(), HashSet::new(), true);
     // A parent's handle stays open while its children are looked at, so its pid is its own.
     while let Some((parent, handle)) = pending.pop() {
-        if !parent.is_alive() || !visited.insert(parent.id) {
+        let is_passed_over = handle.is_console_host() && !tops.contains(&parent.id);
+        if !parent.is_alive() || is_passed_over || !visited.insert(parent.id) {
             continue;
         }
         for pid in children.remove(&parent.id.pid).unwrap_or_default() {
@@ -294,9 +296,7 @@ pub fn lineage(tops: &[Identity]) -> io::Result<Listing> {
                 Err(_) => complete = false,
             }
         }
-        if !handle.is_console_host() || tops.contains(&parent.id) {
-            processes.push(parent);
-        }
+        processes.push(parent);
     }
     Ok(Listing {
         processes,
