@@ -62,18 +62,23 @@ fn await_launch(side: &mut KeeperSide) -> Option<Launch> {
     }
 }
 
+/// An owner with a backstop needs only the root's pid, which saves reading its identity.
 pub fn serve_command(
     mut side: KeeperSide,
     root: RootSpec,
     windows: Windows,
     purpose: Purpose<'_>,
     overseer: &dyn Overseer,
+    has_backstop: bool,
 ) {
     let news = match sys::start_root(root, &mut side) {
         Ok(enclosure) => {
-            side.notify(&encode(&Notice::Started {
-                root: root_of(&enclosure),
-            }));
+            let root = if has_backstop {
+                Process(Identity::hidden(enclosure.root_pid().unwrap_or_default()))
+            } else {
+                root_of(&enclosure)
+            };
+            side.notify(&encode(&Notice::Started { root }));
             let ended = Keeper::new(enclosure, &mut side, overseer, windows, purpose).run();
             ended.map_or(Notice::Detached, |(outcome, unfinished)| {
                 Notice::Concluded(overseer.conclude(&outcome, &unfinished))

@@ -59,6 +59,7 @@ pub fn run(job: Job, foreground: Arc<dyn Foreground>) -> Result<Conclusion, RunE
     };
     let mut relay = Relay::begin();
     let backstop = Backstop::arm();
+    let has_backstop = backstop.is_some();
     let (root_spec, overseer) = (spec.clone(), Arc::clone(&foreground));
     let Job {
         windows,
@@ -74,7 +75,7 @@ pub fn run(job: Job, foreground: Arc<dyn Foreground>) -> Result<Conclusion, RunE
             describe,
             full_report,
         };
-        serve_command(side, root_spec, windows, purpose, &*overseer);
+        serve_command(side, root_spec, windows, purpose, &*overseer, has_backstop);
     });
     let cause = match split.map(|link| attend(&link, &mut relay, &*foreground)) {
         Ok(LastWord::Concluded(conclusion)) => return Ok(conclusion),

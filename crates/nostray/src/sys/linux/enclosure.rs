@@ -1,7 +1,7 @@
 //! The tree below a keeper.
 
 use std::io;
-use std::os::fd::{FromRawFd, OwnedFd};
+use std::os::fd::{FromRawFd, OwnedFd, RawFd};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::sync::Arc;
@@ -81,8 +81,10 @@ impl TreeEnclosure {
         })
     }
 
-    /// Runs in the forked root just before its exec, where only system calls are safe.
-    pub fn enter(&self) {}
+    /// A descriptor of ours that the root is to inherit.
+    pub fn heirloom(&self) -> Option<RawFd> {
+        None
+    }
 
     /// The root has been forked, and waits for this call before it runs any code.
     pub fn admit(&mut self, root: Pid) -> io::Result<()> {

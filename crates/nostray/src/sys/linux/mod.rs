@@ -9,6 +9,7 @@ mod parallel;
 mod pidfd;
 mod ports;
 mod procfs;
+mod spawn;
 mod stat;
 mod table;
 mod tag;
@@ -21,5 +22,6 @@ pub use host::{
 };
 pub use inspect::{command_line, details, variable_reader};
 pub use pidfd::{sight, signal};
+pub use spawn::start_child;
 pub use table::lineage;
 pub use watch::{ExitWatch, wait_gone};

@@ -3,7 +3,7 @@
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 
-use rustix::io::{FdFlags, fcntl_dupfd_cloexec, fcntl_setfd};
+use rustix::io::fcntl_dupfd_cloexec;
 
 use super::inspect::arguments;
 use super::kernel::Xnu;
@@ -43,13 +43,6 @@ impl Clues {
             pipe: idle_pipe().ok(),
             coalition: coalition_of(std::process::id()),
         })
-    }
-
-    /// For the forked root: lets the descriptor survive its exec.
-    pub fn pass_on(&self) {
-        if let Some(pipe) = self.descriptor() {
-            let _ = fcntl_setfd(pipe, FdFlags::empty());
-        }
     }
 
     pub fn descriptor(&self) -> Option<&OwnedFd> {

@@ -61,9 +61,9 @@ impl TreeEnclosure {
         })
     }
 
-    /// Runs in the forked root just before its exec, where only system calls are safe.
-    pub fn enter(&self) {
-        self.clues.pass_on();
+    /// A descriptor of ours that the root is to inherit.
+    pub fn heirloom(&self) -> Option<std::os::fd::RawFd> {
+        self.clues.descriptor().map(std::os::fd::AsRawFd::as_raw_fd)
     }
 
     /// The root has been forked, and waits for this call before it runs any code.

@@ -14,6 +14,7 @@ mod responsibility;
 mod terminal;
 mod watch;
 
+pub use super::unix::fork_child as start_child;
 pub use enclosure::{Backstop, TreeEnclosure};
 pub use host::{
     SEND_FLAGS, ScopeListener, close_descriptors, forbid_core_dump, last_signal, own_executable,

@@ -29,7 +29,7 @@ pub use link::NewsReadiness;
 pub use relay::{Relay, exit_like};
 #[cfg(target_os = "macos")]
 pub use root::{CStrings, environment_entry};
-pub use root::{run_unguarded, start_root};
+pub use root::{fork_child, run_unguarded, start_root};
 pub use signals::{
     SignalSet, fatal_signal, kill, native_signal, signal_from_number, signal_number,
     status_from_raw, status_to_raw,

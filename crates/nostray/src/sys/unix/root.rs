@@ -42,7 +42,7 @@ pub fn start_root(
         side.watch_second_owner(owner);
     }
     let exec = Exec::new(&spec, side.inherited, side.is_command).map_err(StartError::Command)?;
-    fork_root(&exec, &mut enclosure)?;
+    fork_root(exec, &mut enclosure)?;
 
     side.bell = Some(enclosure.bell());
     let mut keep = side.descriptors();
@@ -63,23 +63,42 @@ pub fn run_unguarded(spec: &RootSpec, relay: &Relay) -> io::Result<ExitStatus> {
     ))
 }
 
-fn fork_root(exec: &Exec, enclosure: &mut TreeEnclosure) -> Result<(), StartError> {
+/// # Safety
+/// `child` may only make system calls, and must not return.
+pub unsafe fn fork_child(child: impl Fn()) -> io::Result<Pid> {
+    // SAFETY: passed on to the caller.
+    match unsafe { libc::fork() } {
+        -1 => return Err(io::Error::last_os_error()),
+        0 => child(),
+        pid => return Pid::from_raw(pid).ok_or_else(|| io::ErrorKind::Other.into()),
+    }
+    std::process::abort()
+}
+
+fn fork_root(exec: Exec, enclosure: &mut TreeEnclosure) -> Result<(), StartError> {
     // One byte to the root lets it go on. Back comes an error number, or the end of file of its exec.
-    let (mut gate, mut roots_gate) = os::socket_pair().map_err(StartError::Guard)?;
-    // SAFETY: the child makes only system calls, on memory that was prepared before, and never returns.
-    let root = match unsafe { libc::fork() } {
-        -1 => return Err(StartError::Guard(io::Error::last_os_error())),
-        0 => {
-            drop(gate);
-            if roots_gate.read_exact(&mut [0]).is_ok() {
-                enclosure.enter();
-                let _ = roots_gate.write_all(&exec.run().to_ne_bytes());
+    let (mut gate, roots_gate) = os::socket_pair().map_err(StartError::Guard)?;
+    let (keepers_end, roots_end, heirloom) = (
+        gate.as_raw_fd(),
+        roots_gate.as_raw_fd(),
+        enclosure.heirloom(),
+    );
+    let become_root = move || {
+        // SAFETY: the child has its own copies of these descriptors, and uses the first no more.
+        unsafe {
+            libc::close(keepers_end);
+            if libc::read(roots_end, [0_u8].as_mut_ptr().cast(), 1) == 1 {
+                if let Some(fd) = heirloom {
+                    libc::fcntl(fd, libc::F_SETFD, 0);
+                }
+                let error = exec.run().to_ne_bytes();
+                libc::write(roots_end, error.as_ptr().cast(), error.len());
             }
-            // SAFETY: `_exit` has no preconditions.
-            unsafe { libc::_exit(127) }
+            libc::_exit(127)
         }
-        pid => Pid::from_raw(pid).ok_or_else(|| StartError::Guard(io::ErrorKind::Other.into()))?,
     };
+    // SAFETY: the child makes only system calls, on memory that it owns, and never returns.
+    let root = unsafe { os::start_child(become_root) }.map_err(StartError::Guard)?;
     drop(roots_gate);
     let started = release_root(&mut gate, root, enclosure);
     if started.is_err() {
