@@ -84,7 +84,8 @@ class Lab:
     def forest(self) -> str:
         """Static too, so that ten thousand copies are small."""
         target = Path(self.nostray).parents[1].name
-        flags = f"{os.environ.get('RUSTFLAGS', '')} -C target-feature=+crt-static"
+        static = "-C target-feature=+crt-static -C relocation-model=static"
+        flags = f"{os.environ.get('RUSTFLAGS', '')} {static}"
         return self.build("forest", ["--target", target], {"RUSTFLAGS": flags})
 
     @cached_property

@@ -55,10 +55,6 @@ impl Judge for Guard {
         self.rulebook.has_rules()
     }
 
-    fn may_spare(&self) -> bool {
-        self.rulebook.may_spare()
-    }
-
     fn rule(&self, argv: &[String], test: TestLookup<'_>) -> Ruling {
         self.rulebook.rule(argv, test)
     }

@@ -18,18 +18,38 @@ mod sys;
 use clap::Parser;
 use nostray::engine::{self, Conclusion};
 
+use crate::commands::Command;
+use crate::commands::run::Run;
+
 /// No process outlives its owner.
 #[derive(Parser)]
 #[command(name = "nostray", bin_name = "nostray", version)]
 struct Cli {
     #[command(subcommand)]
-    command: commands::Command,
+    command: Command,
+}
+
+/// Whether the environment may set an option.
+fn has_own_variables() -> bool {
+    let is_ours = |name: &[u8]| {
+        name.get(..8)
+            .is_some_and(|start| start.eq_ignore_ascii_case(b"NOSTRAY_"))
+    };
+    std::env::vars_os().any(|(name, _)| is_ours(name.as_encoded_bytes()))
+}
+
+fn parse() -> Result<Command, clap::Error> {
+    let arguments = Vec::from_iter(std::env::args_os().skip(1));
+    match Run::without_options(&arguments).filter(|_| !has_own_variables()) {
+        Some(run) => Ok(Command::Run(run.into())),
+        None => Cli::try_parse().map(|cli| cli.command),
+    }
 }
 
 #[doc(hidden)]
 pub fn main() -> ! {
-    let conclusion = match Cli::try_parse() {
-        Ok(cli) => cli.command.execute().unwrap_or_else(|failure| {
+    let conclusion = match parse() {
+        Ok(command) => command.execute().unwrap_or_else(|failure| {
             console::say(console::ERROR, &failure.message);
             Conclusion::Code(failure.code)
         }),

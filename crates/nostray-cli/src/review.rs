@@ -12,7 +12,7 @@ use crate::report::{Destination, Report, github, junit};
 use crate::settings::Reaction;
 use crate::status::{self, Failure};
 
-#[derive(clap::Args, Debug)]
+#[derive(clap::Args, Debug, Default)]
 pub struct ReviewOptions {
     /// What a leak does to a passing run; it is stopped in any case [default: fail]
     #[arg(long, value_name = "WHAT", env = "NOSTRAY_ON_LEAK")]

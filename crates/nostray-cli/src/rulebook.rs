@@ -79,11 +79,6 @@ impl Judge for Rulebook {
             || self.only.has_rules()
     }
 
-    /// Only what the user asked for counts: a system that cannot spare refuses such a run.
-    fn may_spare(&self) -> bool {
-        self.excuses.may_spare() || self.rules.iter().any(|rule| rule.class == Class::Spared)
-    }
-
     fn rule(&self, argv: &[String], test: TestLookup<'_>) -> Ruling {
         let asked = match class_by(&self.excuses, argv) {
             Class::Suspect => self.by_rules(argv, test),

@@ -17,7 +17,7 @@ pub enum Reaction {
     Ignore,
 }
 
-#[derive(Args, Debug)]
+#[derive(Args, Debug, Default)]
 pub struct GuardOptions {
     /// How long members may take to exit unaided once the command has [default: 500ms]
     #[arg(long, value_name = "D", env = "NOSTRAY_SETTLE", value_parser = parse_duration, allow_hyphen_values = true)]

@@ -17,7 +17,7 @@ use crate::report::text::some_of;
 use crate::report::{Destination, ProcessEntry, Report};
 use crate::status::Failure;
 
-#[derive(clap::Args, Debug)]
+#[derive(clap::Args, Debug, Default)]
 #[command(next_help_heading = "Baseline")]
 pub struct BaselineOptions {
     /// Fail only on leaks that this file does not list

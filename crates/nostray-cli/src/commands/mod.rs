@@ -7,7 +7,7 @@ mod man;
 mod probe;
 mod ps;
 mod report;
-mod run;
+pub mod run;
 mod stop;
 
 use nostray::engine::Conclusion;

@@ -21,7 +21,7 @@ A duration D is seconds (1.5) or has a unit (500ms, 30s, 2m, 1h, 1d). Patterns r
 Exit status: the command's own if it failed; else 122 unconfirmed, 123 leaked.
 124 timed out, 125 bad usage or our own failure, 126 not runnable, 127 not found.";
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Debug, Default)]
 #[command(after_help = AFTER_HELP, args_override_self = true)]
 pub struct Run {
     #[command(flatten)]
@@ -51,6 +51,20 @@ pub struct Run {
 }
 
 impl Run {
+    /// The run that these arguments ask for, if it has no options. Building the parser would take
+    /// a tenth of such a run's time.
+    pub fn without_options(arguments: &[OsString]) -> Option<Self> {
+        let is_option = |word: &OsString| word.as_encoded_bytes().starts_with(b"-");
+        let command = match arguments.strip_prefix(&["run".into()])? {
+            [separator, command @ ..] if separator == "--" => command,
+            command => Some(command).filter(|command| !command.first().is_some_and(is_option))?,
+        };
+        (!command.is_empty()).then(|| Self {
+            command: command.to_vec(),
+            ..Self::default()
+        })
+    }
+
     pub fn execute(self) -> Result<Conclusion, Failure> {
         let config = self.config.load()?;
         let review = self.review.resolve(&config)?;
@@ -115,5 +129,47 @@ fn find_owner(name: &str) -> Result<Process, Failure> {
         Ok(owner)
     } else {
         Err(refused(&format!("process {} is not running", owner.pid())))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use super::*;
+    use crate::commands::Command;
+
+    fn words(line: &str) -> Vec<OsString> {
+        line.split(' ').map(OsString::from).collect()
+    }
+
+    #[test]
+    fn the_short_cut_reads_as_the_parser_does() {
+        if crate::has_own_variables() {
+            return eprintln!("skipped: the parser would read the NOSTRAY_ variables");
+        }
+        for line in [
+            "run a",
+            "run -- a --json x",
+            "run a -- -b",
+            "run -- -- -a",
+            "run help",
+        ] {
+            let parsed = crate::Cli::parse_from(words(&format!("nostray {line}"))).command;
+            let Command::Run(parsed) = parsed else {
+                panic!("{line}")
+            };
+            assert_eq!(
+                format!("{:?}", Run::without_options(&words(line))),
+                format!("{:?}", Some(parsed))
+            );
+        }
+    }
+
+    #[test]
+    fn anything_else_goes_to_the_parser() {
+        for line in ["run", "run --", "run -h", "run --settle 1 a", "ps 1"] {
+            assert!(Run::without_options(&words(line)).is_none(), "{line}");
+        }
     }
 }

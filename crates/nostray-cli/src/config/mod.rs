@@ -35,7 +35,7 @@ const KEYS: [&str; 12] = [
     "rule",
 ];
 
-#[derive(clap::Args, Debug)]
+#[derive(clap::Args, Debug, Default)]
 #[command(next_help_heading = "Configuration")]
 pub struct ConfigOptions {
     /// Read this file [default: the nearest nostray.toml, up to the repository root]

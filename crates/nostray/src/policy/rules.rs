@@ -44,9 +44,6 @@ pub trait Judge {
     /// False if every member is a suspect, so that no command line need be read to decide.
     fn has_rules(&self) -> bool;
 
-    /// Whether any rule may spare a member.
-    fn may_spare(&self) -> bool;
-
     /// `argv` is empty where it cannot be read.
     fn rule(&self, argv: &[String], test: TestLookup<'_>) -> Ruling;
 }
@@ -62,10 +59,6 @@ pub struct Patterns {
 impl Judge for Patterns {
     fn has_rules(&self) -> bool {
         !(self.only.is_empty() && self.allow.is_empty() && self.spare.is_empty())
-    }
-
-    fn may_spare(&self) -> bool {
-        !self.spare.is_empty()
     }
 
     fn rule(&self, argv: &[String], _: TestLookup<'_>) -> Ruling {

@@ -214,8 +214,6 @@ pub struct RootSpec {
     pub second_owner: Option<Identity>,
     /// Fail with [`StartError::Guard`] where the proof would be [`Proof::None`].
     pub require_guard: bool,
-    /// Some members may be left running on purpose.
-    pub spares: bool,
 }
 
 pub const SOCKET_VARIABLE: &str = "NOSTRAY_SOCKET";

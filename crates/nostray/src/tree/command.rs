@@ -135,7 +135,6 @@ impl Command {
     /// The root never is. The verdict is then [`Observed`](crate::Verdict::Observed).
     pub fn spare(&mut self, text: impl Into<String>) -> &mut Self {
         self.launch.patterns.spare.push(text.into());
-        self.launch.root.spares = true;
         self
     }
 

@@ -54,7 +54,6 @@ pub fn run(job: Job, foreground: Arc<dyn Foreground>) -> Result<Conclusion, RunE
         scopes: true,
         second_owner: job.owner.map(|owner| owner.0),
         require_guard: job.require_guard,
-        spares: foreground.may_spare(),
         ..RootSpec::default()
     };
     let mut relay = Relay::begin();
@@ -111,7 +110,7 @@ fn attend(link: &Link, relay: &mut Relay, foreground: &dyn Foreground) -> LastWo
     let mut last_word = LastWord::None { root: None };
     let mut news = Vec::new();
     let mut is_open = true;
-    while is_open {
+    while is_open && matches!(last_word, LastWord::None { .. }) {
         if let Ok(Wake::Signal {
             signal,
             from_terminal,

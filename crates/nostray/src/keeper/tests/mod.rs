@@ -52,10 +52,6 @@ impl Judge for ByName {
         true
     }
 
-    fn may_spare(&self) -> bool {
-        true
-    }
-
     fn rule(&self, argv: &[String], test: TestLookup<'_>) -> Ruling {
         let class = match argv.first().map(String::as_str) {
             Some("allowed") => Class::Allowed,

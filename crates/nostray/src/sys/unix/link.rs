@@ -74,7 +74,7 @@ impl Link {
         poll(&mut [PollFd::new(&self.news, PollFlags::IN)], timeout).map(drop)
     }
 
-    /// Call it once, after the news has ended. A host that reaps all its children may have been first.
+    /// Call it once, after the keeper's last news. A host that reaps all its children may have been first.
     pub fn reap(&self) {
         let _ = retry_on_intr(|| rustix::process::waitpid(Some(self.keeper), WaitOptions::empty()));
     }
