@@ -1,6 +1,7 @@
 //! The real keeper and stop policy, on a simulated kernel.
 
 mod orders;
+mod runner;
 mod scenario;
 mod schedules;
 mod scopes;
