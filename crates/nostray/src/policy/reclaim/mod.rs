@@ -309,6 +309,9 @@ impl Reclaim {
         self.actions.push(Action::CloseInput);
         if self.root.is_some() {
             self.shorten_input_wait(now);
+        } else if self.plan.proof == Proof::Kernel {
+            // While the root runs the tree is not over, nobody can escape, and its exit brings a listing.
+            return;
         }
         self.list();
     }
