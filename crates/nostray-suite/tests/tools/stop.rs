@@ -130,7 +130,8 @@ fn itself_and_its_ancestors_are_refused() {
 fn members_of_a_job_get_the_polite_signal_and_no_hang_up() {
     let stage = stage!();
     // The root's death orphans the group, and the kernel hangs up on such a group if any of it is frozen.
-    let steps = "spawn [ own-group wide=20 spawn [ await-term mark=tidied ] hang ] ready hang";
+    let steps =
+        "own-session spawn [ own-group wide=20 spawn [ await-term mark=tidied ] hang ] ready hang";
     let _root = unowned(&stage, steps);
     tool(&stage, "stop --grace 1d").run().assert_ended(0);
     assert!(stage.has("tidied"));
