@@ -45,7 +45,7 @@ def peers(lab: Lab, shape: str, count: int) -> dict[str, list[str]]:
 
 
 def time_stop(lab: Lab, argv: Sequence[str]) -> Stop:
-    """From the root's exit to the guard's. Every member holds stdout, so its end shows them gone."""
+    """From the root's exit to the guard's. Members hold stdout, so its end shows them gone."""
     errors = lab.scratch / "stderr"
     with (
         errors.open("wb") as stderr,
