@@ -52,7 +52,15 @@ pub fn review(
         return side_by_side.or_else(|| member.claim.clone());
     }
     if let Some(current) = launching_worker(member, roster, scopes) {
-        let claim = current.map(|scope| Claim {
+        // If a listing missed it, the scope that was current at its birth may be so no longer.
+        let is_direct = parent.is_some_and(|parent| parent.ruling.class != Class::Janitor);
+        let at_birth = is_direct
+            .then(|| enclosure.tag_of(member.seen.id))
+            .flatten();
+        let at_birth = at_birth
+            .and_then(|tag| scopes.get(tag))
+            .filter(|scope| scope.worker.pid == member.seen.ppid);
+        let claim = at_birth.or(current).map(|scope| Claim {
             scope: Rc::clone(&scope.label),
             evidence: NamedBy::Worker,
         });

@@ -428,3 +428,28 @@ fn an_unattended_stop_ends_with_its_ladder() {
         );
     }
 }
+
+#[test]
+fn members_are_released_only_if_one_is_spared() {
+    for (name, is_released) in [("spared", true), ("leak", false)] {
+        let (system, root) = quiet_kernel(brief("root"));
+        spawn(&system, root, named(name));
+        keep(&system, Windows::default(), COMMAND);
+        assert_eq!(system.kernel().is_released, is_released);
+    }
+}
+
+#[test]
+fn a_root_that_exits_with_an_error_code_has_ended_abnormally() {
+    let (system, root) = quiet_kernel(brief("root"));
+    system
+        .kernel()
+        .processes
+        .get_mut(&root.pid)
+        .unwrap()
+        .raw_status = 3 << 8;
+    assert_eq!(
+        keep(&system, Windows::default(), COMMAND).unwrap().ending,
+        Ending::AbnormalExit
+    );
+}

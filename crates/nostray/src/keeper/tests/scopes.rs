@@ -404,3 +404,104 @@ fn a_child_is_handed_to_a_wider_scope_with_the_descendants_that_shared_its_own()
         );
     });
 }
+
+#[test]
+fn a_scope_does_not_end_on_a_failed_listing() {
+    with_runner(|mut runner, worker| {
+        let scope = runner.begin(worker, "t", json!({}));
+        let leak = runner.spawn(worker, named("x"));
+        runner.system.kernel().failure_odds = 1;
+        runner.send(worker, json!({ "op": "end", "scope": scope }));
+        runner.keeper.turn();
+        runner.system.kernel().failure_odds = 0;
+        assert_eq!(
+            runner.answer(worker.pid.into())["outcome"]["processes"][0]["description"]["pid"],
+            leak.pid
+        );
+    });
+}
+
+#[test]
+fn a_scope_with_births_but_no_members_costs_one_listing() {
+    with_runner(|mut runner, worker| {
+        let scope = runner.begin(worker, "t", json!({}));
+        runner.spawn(runner.root, named("x"));
+        let listings = runner.system.kernel().listings;
+        assert_eq!(
+            (runner.end(worker, &scope), runner.system.kernel().listings),
+            (vec![], listings + 1)
+        );
+    });
+}
+
+#[test]
+fn an_orphan_from_before_a_scope_is_not_claimed_by_its_name() {
+    with_runner(|mut runner, worker| {
+        runner.orphan(worker, in_test("a"));
+        let [a, _] = ["a", "b"].map(|name| runner.begin(worker, name, json!({})));
+        runner.spawn(runner.root, named("x"));
+        assert_eq!(runner.end(worker, &a), []);
+    });
+}
+
+#[test]
+fn a_members_fate_in_its_scope_stands_unless_it_survived_that() {
+    with_runner(|mut runner, worker| {
+        let scope = runner.begin(worker, "t", json!({}));
+        runner.spawn(
+            worker,
+            Nature {
+                on_signal: OnSignal::Ignores,
+                ..named("x")
+            },
+        );
+        let foreign = runner.spawn(
+            worker,
+            Nature {
+                is_foreign: true,
+                ..named("x")
+            },
+        );
+        assert_eq!(
+            runner.ask(worker, json!({ "op": "end", "scope": scope }))["outcome"]["verdict"],
+            "unconfirmed"
+        );
+        runner.system.kernel().die(foreign);
+        let fates = runner
+            .finish()
+            .0
+            .processes
+            .into_iter()
+            .map(|member| member.fate);
+        assert_eq!(
+            Vec::from_iter(fates.take(2)),
+            [Fate::Killed, Fate::Terminated]
+        );
+    });
+}
+
+#[test]
+fn a_worker_that_hangs_up_between_scopes_is_a_member_like_any_other() {
+    with_runner(|mut runner, worker| {
+        let outer = runner.begin(worker, "outer", json!({ "concurrent": true }));
+        let nested = runner.worker(worker);
+        runner.ask(
+            worker,
+            json!({ "op": "claim", "scope": outer, "pid": nested.pid }),
+        );
+        runner.tell(Incoming::Connected {
+            client: 900,
+            pid: Some(nested.pid),
+        });
+        runner.tell(Incoming::Disconnected(900));
+        let inner = runner.begin(nested, "inner", json!({}));
+        let inners = runner.spawn(nested, named("x"));
+        assert_eq!(runner.end(nested, &inner), [(inners, NamedBy::Worker)]);
+        runner.tell(Incoming::Disconnected(nested.pid.into()));
+        let child = runner.spawn(nested, in_test("outer"));
+        assert_eq!(
+            runner.end(worker, &outer),
+            [(nested, NamedBy::Worker), (child, NamedBy::Environment)]
+        );
+    });
+}

@@ -187,6 +187,11 @@ impl Enclosure for Simulated {
         permitted(kernel.get(member).is_none() || kernel.kill(member.pid, signal))
     }
 
+    fn release(&mut self) -> io::Result<()> {
+        self.kernel().is_released = true;
+        Ok(())
+    }
+
     fn signal_root(&mut self, signal: Signal) -> io::Result<()> {
         permitted(self.root.is_none_or(|root| self.call().kill(root, signal)))
     }

@@ -109,6 +109,7 @@ pub struct Kernel {
     pub owner_resumptions: usize,
     pub input: Vec<u8>,
     pub input_is_closed: bool,
+    pub is_released: bool,
     pub answers: Vec<(ClientId, Vec<u8>)>,
     pub hung_up: Vec<ClientId>,
 }
@@ -140,6 +141,7 @@ impl Kernel {
             owner_resumptions: 0,
             input: Vec::new(),
             input_is_closed: false,
+            is_released: false,
             answers: Vec::new(),
             hung_up: Vec::new(),
         }
