@@ -26,13 +26,32 @@ jobs:
         os: [ubuntu-latest, ubuntu-24.04-arm, windows-latest, macos-14, macos-latest]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 45
+    env:
+      # With CI=true a missing tool fails its test. Only Linux gets them all; elsewhere those tests skip.
+      CI: ${{ startsWith(matrix.os, 'ubuntu') }}
     steps:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
       - name: Install Rust
         run: rustup toolchain install stable --profile minimal --component clippy --no-self-update
+      - uses: actions/setup-go@v5
+        with:
+          go-version: stable
+          cache: false
+      - name: Install the programs that the tests run
+        if: ${{ runner.os == 'Linux' }}
+        run: |
+          sudo apt-get update
+          sudo apt-get install -y --no-install-recommends esbuild gnupg python3-jsonschema redis-server sccache zsh
+          cargo +stable install --locked cargo-nextest
+      - name: Test, with the runner plugins
+        if: ${{ runner.os == 'Linux' }}
+        run: scripts/test
+        env:
+          RUSTUP_TOOLCHAIN: stable
       - name: Test
+        if: ${{ runner.os != 'Linux' }}
         run: cargo +stable test --workspace --all-features --locked --no-fail-fast
       - name: Doctor
         if: ${{ !cancelled() }}
