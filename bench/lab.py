@@ -76,14 +76,25 @@ class Lab:
         return samples
 
     @cached_property
+    def _built_nostray(self) -> Path:
+        return Path(output_of([str(REPOSITORY / "scripts/build-static")]).strip())
+
+    @cached_property
     def nostray(self) -> str:
-        """The static release binary."""
-        return output_of([str(REPOSITORY / "scripts/build-static")]).strip()
+        """The static release binary, copied as an installation would, and as the peers were.
+
+        The linker writes through a mapping, which leaves small pages in the cache. They take a
+        tenth of a short run to map.
+        """
+        installed = self.scratch / "nostray"
+        installed.write_bytes(self._built_nostray.read_bytes())
+        installed.chmod(0o755)
+        return str(installed)
 
     @cached_property
     def forest(self) -> str:
         """Static too, so that ten thousand copies are small."""
-        target = Path(self.nostray).parents[1].name
+        target = self._built_nostray.parents[1].name
         static = "-C target-feature=+crt-static -C relocation-model=static"
         flags = f"{os.environ.get('RUSTFLAGS', '')} {static}"
         return self.build("forest", ["--target", target], {"RUSTFLAGS": flags})

@@ -29,18 +29,9 @@ struct Cli {
     command: Command,
 }
 
-/// Whether the environment may set an option.
-fn has_own_variables() -> bool {
-    let is_ours = |name: &[u8]| {
-        name.get(..8)
-            .is_some_and(|start| start.eq_ignore_ascii_case(b"NOSTRAY_"))
-    };
-    std::env::vars_os().any(|(name, _)| is_ours(name.as_encoded_bytes()))
-}
-
 fn parse() -> Result<Command, clap::Error> {
     let arguments = Vec::from_iter(std::env::args_os().skip(1));
-    match Run::without_options(&arguments).filter(|_| !has_own_variables()) {
+    match Run::without_options(&arguments).filter(|_| !Run::has_variables()) {
         Some(run) => Ok(Command::Run(run.into())),
         None => Cli::try_parse().map(|cli| cli.command),
     }

@@ -21,6 +21,22 @@ A duration D is seconds (1.5) or has a unit (500ms, 30s, 2m, 1h, 1d). Patterns r
 Exit status: the command's own if it failed; else 122 unconfirmed, 123 leaked.
 124 timed out, 125 bad usage or our own failure, 126 not runnable, 127 not found.";
 
+/// Those that set an option.
+const VARIABLES: [&str; 12] = [
+    "NOSTRAY_BASELINE",
+    "NOSTRAY_CONFIG",
+    "NOSTRAY_CONFIRM_WITHIN",
+    "NOSTRAY_GRACE",
+    "NOSTRAY_NO_GITHUB",
+    "NOSTRAY_NO_KNOWN",
+    "NOSTRAY_ON_LEAK",
+    "NOSTRAY_SETTLE",
+    "NOSTRAY_TIMEOUT",
+    "NOSTRAY_TRUST_CONFIG",
+    "NOSTRAY_UPDATE_BASELINE",
+    "NOSTRAY_ZOMBIES",
+];
+
 #[derive(clap::Args, Debug, Default)]
 #[command(after_help = AFTER_HELP, args_override_self = true)]
 pub struct Run {
@@ -63,6 +79,13 @@ impl Run {
             command: command.to_vec(),
             ..Self::default()
         })
+    }
+
+    /// Whether the environment sets an option.
+    pub fn has_variables() -> bool {
+        VARIABLES
+            .iter()
+            .any(|name| std::env::var_os(name).is_some())
     }
 
     pub fn execute(self) -> Result<Conclusion, Failure> {
@@ -134,7 +157,7 @@ fn find_owner(name: &str) -> Result<Process, Failure> {
 
 #[cfg(test)]
 mod tests {
-    use clap::Parser;
+    use clap::{CommandFactory, Parser};
 
     use super::*;
     use crate::commands::Command;
@@ -145,7 +168,7 @@ mod tests {
 
     #[test]
     fn the_short_cut_reads_as_the_parser_does() {
-        if crate::has_own_variables() {
+        if Run::has_variables() {
             return eprintln!("skipped: the parser would read the NOSTRAY_ variables");
         }
         for line in [
@@ -164,6 +187,15 @@ mod tests {
                 format!("{:?}", Some(parsed))
             );
         }
+    }
+
+    #[test]
+    fn the_short_cut_knows_every_variable() {
+        let cli = crate::Cli::command();
+        let options = cli.find_subcommand("run").unwrap().get_arguments();
+        let mut variables = Vec::from_iter(options.filter_map(clap::Arg::get_env));
+        variables.sort();
+        assert_eq!(variables, VARIABLES);
     }
 
     #[test]

@@ -145,3 +145,11 @@ pub fn is_from_terminal(info: &libc::siginfo_t) -> bool {
 pub fn last_signal() -> i32 {
     libc::SIGRTMAX()
 }
+
+pub fn environ() -> *const *const libc::c_char {
+    unsafe extern "C" {
+        static mut environ: *const *const libc::c_char;
+    }
+    // SAFETY: whoever changes the environment must see to it that nobody reads it meanwhile.
+    unsafe { environ }
+}

@@ -17,8 +17,8 @@ mod watch;
 
 pub use enclosure::{Backstop, TreeEnclosure};
 pub use host::{
-    SEND_FLAGS, ScopeListener, close_descriptors, forbid_core_dump, is_from_terminal, last_signal,
-    own_executable, peer_pid, prepare_launched_keeper, socket_pair,
+    SEND_FLAGS, ScopeListener, close_descriptors, environ, forbid_core_dump, is_from_terminal,
+    last_signal, own_executable, peer_pid, prepare_launched_keeper, socket_pair,
 };
 pub use inspect::{command_line, details, variable_reader};
 pub use pidfd::{sight, signal};

@@ -15,6 +15,10 @@ const STACK_BYTES: usize = 64 * 1024;
 /// `child` may only make system calls, and must not return. It shares the caller's `errno`, so the
 /// caller should go by no error of libc's until the exec.
 pub unsafe fn start_child<F: Fn() + 'static>(child: F) -> io::Result<Pid> {
+    if runs_under_valgrind() {
+        // SAFETY: passed on to the caller.
+        return unsafe { fork_child(child) };
+    }
     extern "C" fn enter<F: Fn()>(child: *mut c_void) -> i32 {
         // SAFETY: this is the closure that was leaked below.
         (unsafe { &*child.cast::<F>() })();
@@ -34,4 +38,9 @@ pub unsafe fn start_child<F: Fn() + 'static>(child: F) -> io::Result<Pid> {
     // Emulators refuse to share memory between processes.
     // SAFETY: passed on to the caller.
     Pid::from_raw(pid.max(0)).map_or_else(|| unsafe { fork_child(child) }, Ok)
+}
+
+/// Valgrind does not refuse such a clone: it ends the program.
+fn runs_under_valgrind() -> bool {
+    std::env::var("LD_PRELOAD").is_ok_and(|libraries| libraries.contains("vgpreload_core"))
 }

@@ -152,3 +152,9 @@ pub fn forbid_core_dump() {}
 pub fn last_signal() -> i32 {
     libc::SIGUSR2
 }
+
+pub fn environ() -> *const *const libc::c_char {
+    // SAFETY: the function returns the address of a static. Whoever changes the environment must
+    // see to it that nobody reads it meanwhile.
+    unsafe { *libc::_NSGetEnviron() }.cast_const().cast()
+}

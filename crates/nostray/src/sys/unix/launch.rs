@@ -12,7 +12,7 @@ use std::{io, mem, ptr};
 use rustix::io::{FdFlags, fcntl_dupfd_cloexec, fcntl_setfd};
 use rustix::process::Pid;
 
-use super::root::{CStrings, environment_entry};
+use super::c_strings::{CStrings, environment_entry};
 use super::signals::{Inherited, SignalSet, set_ignored};
 use super::streams::open_null;
 use super::{KeeperSide, Link, Relay, relay};

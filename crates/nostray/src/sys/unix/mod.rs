@@ -1,5 +1,6 @@
 //! What Linux and macOS share: the keeper as a process, its sockets, and signals.
 
+mod c_strings;
 mod clients;
 mod launch;
 mod link;
@@ -21,14 +22,14 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
 use rustix::process::Pid;
 
+#[cfg(target_os = "macos")]
+pub use c_strings::{CStrings, environment_entry};
 pub(crate) use launch::keeper_entry;
 pub use launch::{KeeperEntry, launch_keeper, run_in_deputy, split_keeper};
 pub use link::Link;
 #[cfg(feature = "tokio")]
 pub use link::NewsReadiness;
 pub use relay::{Relay, exit_like};
-#[cfg(target_os = "macos")]
-pub use root::{CStrings, environment_entry};
 pub use root::{fork_child, run_unguarded, start_root};
 pub use signals::{
     SignalSet, fatal_signal, kill, native_signal, signal_from_number, signal_number,

@@ -6,14 +6,13 @@ use std::os::fd::AsRawFd;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::net::UnixStream;
 use std::process::ExitStatus;
-use std::ptr;
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags};
 use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions, waitid};
 
+use super::c_strings::CStrings;
 use super::clients::Clients;
-use super::launch::MARKER;
 use super::signals::Inherited;
 use super::streams::release_descriptors;
 use super::{KeeperSide, Relay, poll};
@@ -161,11 +160,8 @@ struct Exec {
 
 impl Exec {
     fn new(spec: &RootSpec, inherited: Inherited, as_shells_do: bool) -> io::Result<Self> {
-        let variables = environment(spec);
-        let path = variables
-            .iter()
-            .find(|(name, _)| name == "PATH")
-            .map(|(_, value)| value);
+        // SAFETY: only a keeper or the command gets here. They have one thread, and set no variable.
+        let envp = unsafe { CStrings::environment_for(spec) }?;
         let candidate = |path: OsString| {
             let script = || {
                 CStrings::new(
@@ -178,12 +174,12 @@ impl Exec {
             Ok((CString::new(path.into_vec())?, script))
         };
         Ok(Self {
-            candidates: search(&spec.program, path)
+            candidates: search(&spec.program, envp.value_of("PATH"))
                 .into_iter()
                 .map(candidate)
                 .collect::<io::Result<_>>()?,
             argv: CStrings::new([&spec.program].into_iter().chain(&spec.args))?,
-            envp: CStrings::new(variables.into_iter().map(environment_entry))?,
+            envp,
             cwd: spec
                 .cwd
                 .as_ref()
@@ -231,55 +227,11 @@ impl Exec {
     }
 }
 
-fn environment(spec: &RootSpec) -> Vec<(OsString, OsString)> {
-    let inherited = std::env::vars_os().filter(|(name, _)| !spec.clear_env && name != MARKER);
-    let mut variables: Vec<_> = inherited.collect();
-    for (name, value) in &spec.env {
-        variables.retain(|(other, _)| other != name);
-        variables.extend(value.clone().map(|value| (name.clone(), value)));
-    }
-    variables
-}
-
-pub fn environment_entry((mut entry, value): (OsString, OsString)) -> OsString {
-    entry.push("=");
-    entry.push(value);
-    entry
-}
-
 /// Where a program may be, as `execvp` has it.
-fn search(program: &OsStr, path: Option<&OsString>) -> Vec<OsString> {
+fn search(program: &OsStr, path: Option<&OsStr>) -> Vec<OsString> {
     if program.is_empty() || program.as_bytes().contains(&b'/') {
         return vec![program.to_owned()];
     }
-    let folders = std::env::split_paths(path.map_or(OsStr::new("/bin:/usr/bin"), AsRef::as_ref));
+    let folders = std::env::split_paths(path.unwrap_or(OsStr::new("/bin:/usr/bin")));
     folders.map(|folder| folder.join(program).into()).collect()
-}
-
-/// A null-terminated list of C strings.
-pub struct CStrings {
-    pointers: Vec<*const c_char>,
-    _strings: Vec<CString>,
-}
-
-impl CStrings {
-    pub fn new(items: impl IntoIterator<Item = impl Into<OsString>>) -> io::Result<Self> {
-        let strings = items
-            .into_iter()
-            .map(|item| CString::new(item.into().into_vec()));
-        let strings = strings.collect::<Result<Vec<_>, _>>()?;
-        let pointers = strings
-            .iter()
-            .map(|string| string.as_ptr())
-            .chain([ptr::null()])
-            .collect();
-        Ok(Self {
-            pointers,
-            _strings: strings,
-        })
-    }
-
-    pub fn as_ptr(&self) -> *const *const c_char {
-        self.pointers.as_ptr()
-    }
 }

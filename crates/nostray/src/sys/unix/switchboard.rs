@@ -1,5 +1,6 @@
 //! The keeper's one place to sleep: a `poll` over the owner, the tree and the scope clients.
 
+use std::cell::OnceCell;
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
@@ -33,9 +34,17 @@ pub struct KeeperSide {
 struct Owner {
     pid: u32,
     /// A forked child of the owner may hold the lifeline open, so the process is watched too.
-    watch: ExitWatch,
+    watch: OnceCell<ExitWatch>,
     lifeline: Wire,
     news: Wire,
+}
+
+impl Owner {
+    /// Set up when first needed, so that the root need not wait for it. An owner that has ended
+    /// by then is noticed all the same.
+    fn watch(&self) -> &ExitWatch {
+        self.watch.get_or_init(|| ExitWatch::of_parent(self.pid))
+    }
 }
 
 impl KeeperSide {
@@ -54,7 +63,7 @@ impl KeeperSide {
             started: Instant::now(),
             owner: Some(Owner {
                 pid: owner,
-                watch: ExitWatch::of_parent(owner),
+                watch: OnceCell::new(),
                 lifeline,
                 news,
             }),
@@ -71,7 +80,7 @@ impl KeeperSide {
     fn watches(&self) -> impl Iterator<Item = &ExitWatch> {
         self.owner
             .iter()
-            .map(|owner| &owner.watch)
+            .map(Owner::watch)
             .chain(&self.second_owner)
     }
 
@@ -180,7 +189,7 @@ impl Switchboard for KeeperSide {
         let owner_ended = self
             .owner
             .as_ref()
-            .is_some_and(|owner| has_ended(&owner.watch));
+            .is_some_and(|owner| has_ended(owner.watch()));
         let second_ended = self
             .second_owner
             .take_if(|watch| has_ended(watch))

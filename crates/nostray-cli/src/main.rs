@@ -1,3 +1,0 @@
-fn main() {
-    nostray_cli::main()
-}
