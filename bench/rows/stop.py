@@ -6,11 +6,13 @@ from lab import Lab, table
 from trees import FLOOR, must_stop, peers, stoppers, time_stop
 
 COUNT = 1000
+INFORMED = "the same, after reading children and command lines"
 
 
 def measure(lab: Lab) -> None:
     for shape in "wide", "deep":
         ours, theirs = stoppers(lab, shape, COUNT), peers(lab, shape, COUNT)
+        ours[INFORMED] = [lab.forest, "informed-floor", shape, str(COUNT)]
         contenders = {name: partial(must_stop, lab, argv) for name, argv in ours.items()}
         contenders |= {name: partial(time_stop, lab, argv) for name, argv in theirs.items()}
         samples = {}

@@ -1,5 +1,6 @@
 //! The commands of `forest`.
 
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::process::{self, Command};
 
@@ -12,7 +13,8 @@ pub fn main() -> Result {
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         [shape @ ("wide" | "deep"), count] => leave(shape, count.parse()?).map(drop),
         ["link", below] => link(below.parse()?),
-        ["floor", shape, count] => floor(shape, count.parse()?),
+        ["floor", shape, count] => floor(shape, count.parse()?, false),
+        ["informed-floor", shape, count] => floor(shape, count.parse()?, true),
         ["crowd", count] => {
             plant("wide", count.parse()?)?;
             println!("standing");
@@ -83,7 +85,7 @@ fn leave(shape: &str, count: usize) -> Result<Vec<u8>> {
 }
 
 /// The least that any guard must do: adopt the root's orphans, signal each, and reap each.
-fn floor(shape: &str, count: usize) -> Result {
+fn floor(shape: &str, count: usize, reads_first: bool) -> Result {
     sys::become_subreaper()?;
     let (mut reader, mut writer) = io::pipe()?;
     if sys::fork()? {
@@ -94,11 +96,28 @@ fn floor(shape: &str, count: usize) -> Result {
     drop(writer);
     reader.read_exact(&mut pids)?;
     sys::reap_one();
+    if reads_first {
+        let (first, second) = pids.as_chunks().0.split_at(count / 2);
+        std::thread::scope(|scope| {
+            let helper = scope.spawn(|| read_up(second));
+            read_up(first).and(helper.join().expect("reading does not panic"))
+        })?;
+    }
     // Nothing reaps a member before this loop ends, so no pid can have been recycled.
     for pid in pids.as_chunks().0 {
         sys::kill(u32::from_ne_bytes(*pid))?;
     }
     sys::reap_all();
+    Ok(())
+}
+
+/// The least that a guard must read to find each member, and to know a daemon that it should spare.
+fn read_up(pids: &[[u8; 4]]) -> io::Result<()> {
+    for pid in pids.iter().copied().map(u32::from_ne_bytes) {
+        for file in [format!("task/{pid}/children"), "cmdline".into()] {
+            let _ = File::open(format!("/proc/{pid}/{file}"))?.read(&mut [0; 4096])?;
+        }
+    }
     Ok(())
 }
 

@@ -11,7 +11,7 @@ use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions, wait, waitid};
 
 use super::table::{ProcTable, lineage};
 use super::tag::Tags;
-use super::{blind, facilities, inspect, parallel, procfs};
+use super::{blind, facilities, inspect, parallel, pidfd, procfs};
 use crate::sys::portable::walk::{OwnChildren, own_descendants};
 use crate::sys::unix::{SignalSet, kill, native_pid, process_group, signal_from_number};
 use crate::sys::{
@@ -107,6 +107,16 @@ impl TreeEnclosure {
     /// The descriptors that must stay open when the keeper closes the command's.
     pub fn descriptors(&self) -> Vec<&OwnedFd> {
         vec![&self.bell]
+    }
+
+    fn signal_in_turn(&self, member: Identity, signals: &[Signal]) -> io::Result<()> {
+        if self.root == Some(member.pid) || self.children.contains(member) {
+            signals
+                .iter()
+                .try_for_each(|&signal| kill(member.pid, signal))
+        } else {
+            pidfd::signal_in_turn(member, signals)
+        }
     }
 
     fn tags(&mut self) -> Tags {
@@ -233,11 +243,15 @@ impl Enclosure for TreeEnclosure {
     }
 
     fn signal(&mut self, member: Identity, signal: Signal) -> io::Result<()> {
-        if self.root == Some(member.pid) || self.children.contains(member) {
-            kill(member.pid, signal)
-        } else {
-            super::signal(member, signal)
+        self.signal_in_turn(member, &[signal])
+    }
+
+    fn signal_each(&mut self, members: &[Identity], signals: &[Signal]) -> bool {
+        for &member in members {
+            // A member that cannot be signalled stays in the listings, and ends up a survivor.
+            let _ = self.signal_in_turn(member, signals);
         }
+        !members.is_empty()
     }
 
     fn signal_root(&mut self, signal: Signal) -> io::Result<()> {

@@ -92,15 +92,27 @@ pub fn sight(pid: u32) -> io::Result<Option<Sighting>> {
 }
 
 pub fn signal(id: Identity, signal: Signal) -> io::Result<()> {
+    signal_in_turn(id, &[signal])
+}
+
+pub fn signal_in_turn(id: Identity, signals: &[Signal]) -> io::Result<()> {
     let Some(grip) = find_again(id)? else {
         return Ok(());
     };
-    match grip.pidfd {
-        Some(pidfd) => match pidfd_send_signal(pidfd, native_signal(signal)?) {
-            Ok(()) | Err(Errno::SRCH) => Ok(()),
-            Err(error) => Err(error.into()),
-        },
-        // To hit a stranger, the pid must be reaped and given out again since the check above.
-        None => kill(id.pid, signal),
+    let Some(pidfd) = grip.pidfd else {
+        // To hit a stranger, the pid must be reaped and given out again since the check above. One
+        // signal may have that effect, so the next gets a check of its own.
+        let Some((&first, later)) = signals.split_first() else {
+            return Ok(());
+        };
+        kill(id.pid, first)?;
+        return later.iter().try_for_each(|&next| signal(id, next));
+    };
+    for &signal in signals {
+        match pidfd_send_signal(&pidfd, native_signal(signal)?) {
+            Ok(()) | Err(Errno::SRCH) => {}
+            Err(error) => return Err(error.into()),
+        }
     }
+    Ok(())
 }
