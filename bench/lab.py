@@ -81,15 +81,8 @@ class Lab:
 
     @cached_property
     def nostray(self) -> str:
-        """The static release binary, copied as an installation would, and as the peers were.
-
-        The linker writes through a mapping, which leaves small pages in the cache. They take a
-        tenth of a short run to map.
-        """
-        installed = self.scratch / "nostray"
-        installed.write_bytes(self._built_nostray.read_bytes())
-        installed.chmod(0o755)
-        return str(installed)
+        """The static release binary."""
+        return self._install(self._built_nostray)
 
     @cached_property
     def forest(self) -> str:
@@ -117,7 +110,19 @@ class Lab:
         cargo = ["cargo", "build", "--release", "--manifest-path", manifest, "--bin", binary]
         cargo += ["--message-format", "json-render-diagnostics", *options]
         messages = map(json.loads, output_of(cargo, {**os.environ, **(env or {})}).splitlines())
-        return next(str(message["executable"]) for message in messages if message.get("executable"))
+        built = next(message["executable"] for message in messages if message.get("executable"))
+        return self._install(Path(built))
+
+    def _install(self, program: Path) -> str:
+        """Copies a program, as the peers were copied when they were installed.
+
+        The linker writes through a mapping, which leaves small pages in the cache. Those take a
+        tenth of a short run to map.
+        """
+        copy = self.scratch / program.name
+        copy.write_bytes(program.read_bytes())
+        copy.chmod(0o755)
+        return str(copy)
 
     def milliseconds(self, argv: Sequence[str], runs: int = 20) -> float:
         """The median time of a short command, from its spawn to its exit."""

@@ -108,6 +108,12 @@ def test_fixtures_are_still_checked_after_an_early_stop(runner):
     assert str(run.pid("session-leak")) in summary
 
 
+def test_a_hook_may_set_up_a_fixture_for_the_last_report(runner):
+    run = runner.guarded("hooks", "-Wignore::DeprecationWarning", "-Wignore::pytest.PytestWarning")
+    assert run.outcomes() == {"test_hooks::test_leaks": "failure"}
+    assert run.blame() == {"leak": "hooks/test_hooks.py::test_leaks"}
+
+
 def test_markers(runner):
     run = runner.guarded("markers")
     assert run.outcomes() == {

@@ -98,10 +98,17 @@ class Checks:
             raise
         return (yield)
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_teardown(self) -> None:
-        if self._test:
-            self._test.is_tearing_down = True
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_teardown(self) -> Generator[None, object, object]:
+        test = self._test
+        if test:
+            test.is_tearing_down = True
+        result = yield
+        if test and test.scope:
+            # Ask now, so that the keeper works while pytest makes the report.
+            with contextlib.suppress(KeeperError):
+                self._scopes.ask_to_end(test.scope, self._live_fixtures)
+        return result
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -125,6 +132,9 @@ class Checks:
     ) -> Generator[None, object, object]:
         if fixturedef.scope == "function":
             return (yield)
+        # A hook that makes the last report may ask for a fixture, and the keeper's answer is due.
+        if self._test and self._test.scope and self._test.scope.pools_at_end is not None:
+            self._end_test(self._test)
         scope = self._begin(_fixture_name(fixturedef, request.node), "fixture", request.node)
         if scope is None:
             return (yield)

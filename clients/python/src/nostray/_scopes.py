@@ -29,6 +29,7 @@ class Scope:
     pid: int
     number: int | None = None  # until the keeper has answered
     outer_label: str | None = None
+    pools_at_end: _pools.Census | None = None  # once the keeper has been asked to end it
 
 
 class Scopes:
@@ -73,11 +74,19 @@ class Scopes:
         self._tell(scope, "pause")
         self._pop(scope)
 
+    def ask_to_end(self, scope: Scope, fixtures: Mapping[Scope, object]) -> None:
+        """The first half of `end`, which must be the next call."""
+        if scope.pools_at_end is None and scope.pid == getpid():
+            pools = _pools.census()
+            self._ask(scope, "end", ask_first=bool(fixtures))
+            scope.pools_at_end = pools
+
     def end(self, scope: Scope, fixtures: Mapping[Scope, object]) -> Verdict:
         """`fixtures` has the value of each fixture that lives on, oldest first."""
-        pools = _pools.census()
         try:
-            answer = self._tell(scope, "end", ask_first=bool(fixtures))
+            self.ask_to_end(scope, fixtures)
+            pools = scope.pools_at_end
+            answer = self._connection.receive() if scope.pid == getpid() else {}
             if "children" in answer:
                 self._hand_over(set(answer["children"]), fixtures)
                 answer = self._tell(scope, "end")
@@ -98,9 +107,12 @@ class Scopes:
     def _tell(self, scope: Scope, op: str, **keys: object) -> dict[str, Any]:
         if scope.pid != getpid():
             return {}  # a forked child inherits the object, but the scope stays its parent's
+        self._ask(scope, op, **keys)
+        return self._connection.receive()
+
+    def _ask(self, scope: Scope, op: str, **keys: object) -> None:
         self.confirm(scope)
         self._connection.send({"op": op, "scope": scope.number, **keys})
-        return self._connection.receive()
 
     def _tell_innermost(self, op: str) -> None:
         if self._entered:

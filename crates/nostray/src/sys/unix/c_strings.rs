@@ -80,8 +80,9 @@ fn value_in<'a>(entry: &'a CStr, name: &OsStr) -> Option<&'a OsStr> {
     rest.strip_prefix(b"=").map(OsStr::from_bytes)
 }
 
-pub fn environment_entry((mut entry, value): (OsString, OsString)) -> OsString {
-    entry.push("=");
-    entry.push(value);
+pub fn environment_entry((name, value): (OsString, OsString)) -> OsString {
+    // With room for the terminator.
+    let mut entry = OsString::with_capacity(name.len() + value.len() + 2);
+    entry.extend([&*name, "=".as_ref(), &*value]);
     entry
 }

@@ -1,6 +1,7 @@
 //! What a blocking terminal and an async one have in common: all that does not wait.
 
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 use std::{fmt, io};
 
 use super::{Close, Size};
@@ -53,8 +54,9 @@ impl Session {
     /// The order goes out before the hang-up, or the keeper would take the root's death for a crash.
     pub fn begin_close(&self, close: Close) {
         self.pty.claim();
+        // Unlike `is_running`, this needs no `/proc`, which would slow the close by a twentieth.
         self.root_ran_at_close
-            .get_or_init(|| self.shared.root.is_running());
+            .get_or_init(|| !self.shared.root.wait_gone(Duration::ZERO));
         self.shared.begin_ladder(close.0);
         self.pty.hang_up();
     }
