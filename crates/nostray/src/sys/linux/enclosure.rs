@@ -37,6 +37,8 @@ pub struct TreeEnclosure {
     /// The last listing, where orphans leave the tree.
     remembered: Vec<Identity>,
     tags: Option<Tags>,
+    /// A worker is tagged twice for each test.
+    last_tagged: pidfd::Reminder,
     output_pipes: Vec<(Stream, u64)>,
     load_average: Option<OwnedFd>,
 }
@@ -76,6 +78,7 @@ impl TreeEnclosure {
             has_children: None,
             remembered: Vec::new(),
             tags: None,
+            last_tagged: Default::default(),
             output_pipes: outputs.into_iter().filter_map(pipe_inode).collect(),
             load_average: None,
         })
@@ -284,8 +287,10 @@ impl Enclosure for TreeEnclosure {
     }
 
     fn tag(&mut self, member: Identity, tag: u32) {
-        // Without the tag, a scope still has ancestry and the environment to go by.
-        let _ = self.tags().set(member, tag);
+        if let Some(pid) = native_pid(member.pid).filter(|_| self.last_tagged.is_there(member)) {
+            // Without the tag, a scope still has ancestry and the environment to go by.
+            let _ = self.tags().set_by_pid(pid, tag);
+        }
     }
 
     fn tag_of(&mut self, member: Identity) -> Option<u32> {

@@ -2,13 +2,15 @@
 
 use std::io;
 use std::os::fd::OwnedFd;
+use std::time::Duration;
 
+use rustix::event::{PollFd, PollFlags};
 use rustix::io::Errno;
 use rustix::process::{Pid, PidfdFlags, pidfd_open, pidfd_send_signal, test_kill_process};
 
 use super::stat::Stat;
 use super::{facilities, procfs};
-use crate::sys::unix::{kill, native_pid, native_signal};
+use crate::sys::unix::{kill, native_pid, native_signal, poll};
 use crate::sys::{Identity, Sighting, Signal};
 
 /// A process that was there a moment ago.
@@ -85,6 +87,26 @@ pub fn find_again(id: Identity) -> io::Result<Option<Grip>> {
     Ok(find(id.pid)?
         .filter(|found| id.is(found.sighting.id))
         .map(|found| found.grip))
+}
+
+/// Keeps the pidfd of the process that was last asked after, since opening one is slow.
+#[derive(Default)]
+pub struct Reminder(Option<(Identity, OwnedFd)>);
+
+impl Reminder {
+    /// True only if that very process holds its pid.
+    pub fn is_there(&mut self, id: Identity) -> bool {
+        // A pidfd becomes readable at the exit, which comes before the pid is freed.
+        if let Some((_, pidfd)) = self.0.as_ref().filter(|(known, _)| *known == id) {
+            let exit = PollFd::new(pidfd, PollFlags::IN);
+            return matches!(poll(&mut [exit], Some(Duration::ZERO)), Ok(0));
+        }
+        let Ok(Some(grip)) = find_again(id) else {
+            return false;
+        };
+        self.0 = grip.pidfd.map(|pidfd| (id, pidfd));
+        true
+    }
 }
 
 pub fn sight(pid: u32) -> io::Result<Option<Sighting>> {

@@ -9,7 +9,7 @@ use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 
 use super::{pidfd, procfs};
 use crate::sys::Identity;
-use crate::sys::unix::{native_pid, random};
+use crate::sys::unix::random;
 
 const NUMBER_BITS: u32 = 28;
 const PASSES: usize = 4;
@@ -42,13 +42,6 @@ impl Tags {
             },
         )?;
         Ok(())
-    }
-
-    pub fn set(self, member: Identity, number: u32) -> io::Result<()> {
-        match native_pid(member.pid) {
-            Some(pid) if pidfd::find_again(member)?.is_some() => self.set_by_pid(pid, number),
-            _ => Ok(()),
-        }
     }
 
     pub fn number_of(self, pid: u32) -> Option<u32> {

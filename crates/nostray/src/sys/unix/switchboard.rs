@@ -158,6 +158,15 @@ impl KeeperSide {
         fds.iter().map(|fd| !fd.revents().is_empty()).collect()
     }
 
+    fn take_orders(&mut self) -> Vec<Incoming> {
+        let Some(Owner { lifeline, .. }) = &mut self.owner else {
+            return Vec::new();
+        };
+        lifeline.flush();
+        self.input = lifeline.receive().or(self.input.take());
+        Vec::from_iter(std::iter::from_fn(|| lifeline.take_line()).map(Incoming::Order))
+    }
+
     /// Returns whether the write is over.
     fn continue_writing(&mut self) -> bool {
         let Some(bytes) = &mut self.unwritten_input else {
@@ -182,6 +191,17 @@ impl Switchboard for KeeperSide {
     }
 
     fn wait(&mut self, until: Option<Duration>) -> Vec<Incoming> {
+        // The first order, which starts the root, has usually come already.
+        if self
+            .owner
+            .as_ref()
+            .is_some_and(|owner| owner.watch.get().is_none())
+        {
+            let orders = self.take_orders();
+            if !orders.is_empty() {
+                return orders;
+            }
+        }
         let mut ready = self.sleep(until).into_iter();
         let mut has_ended = |watch: &ExitWatch| {
             watch.has_ended(watch.descriptor().is_some() && ready.next() == Some(true))
@@ -196,17 +216,14 @@ impl Switchboard for KeeperSide {
             .is_some();
 
         let mut incoming = Vec::new();
-        if let Some(owner) = &mut self.owner {
-            if ready.next() == Some(true) {
-                owner.lifeline.flush();
-                self.input = owner.lifeline.receive().or(self.input.take());
-                incoming
-                    .extend(std::iter::from_fn(|| owner.lifeline.take_line()).map(Incoming::Order));
-            }
-            if ready.next() == Some(true) {
-                owner.news.flush();
-                owner.news.receive();
-            }
+        if self.owner.is_some() && ready.next() == Some(true) {
+            incoming = self.take_orders();
+        }
+        if let Some(owner) = &mut self.owner
+            && ready.next() == Some(true)
+        {
+            owner.news.flush();
+            owner.news.receive();
         }
         let is_gone =
             |owner: &mut Owner| owner_ended || owner.lifeline.is_closed() || owner.news.is_closed();
