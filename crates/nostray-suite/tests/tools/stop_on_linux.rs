@@ -31,6 +31,15 @@ fn children_forked_during_the_stop_do_not_escape() {
 }
 
 #[test]
+fn member_in_the_middle_of_a_fork_is_let_finish_it() {
+    let stage = stage!();
+    // The root is blocked until its child has exited, and the child until it is thawed.
+    let _root = unowned(&stage, "vfork [ await-thaw=ready mark=finished ] hang");
+    tool(&stage, "stop").run().assert_ended(0);
+    assert!(stage.path("finished").exists());
+}
+
+#[test]
 fn member_that_replaces_its_children_goes_with_them() {
     let stage = stage!();
     let _root = unowned(

@@ -8,14 +8,15 @@ use super::stop_unattended;
 use crate::policy::{EndedBy, Outcome, Patterns, Verdict};
 use crate::process::Process;
 use crate::protocol::Takeover;
-use crate::sys::{self, Change, Enclosure, Identity, Listing, Proof, Signal, State};
+use crate::sys::{self, Change, Enclosure, Identity, Listing, Proof, Sighting, Signal, State};
 
 /// After this many listings that each showed somebody new, the stop goes ahead anyway.
 const MAX_FREEZE_ROUNDS: usize = 16;
 
-/// How long a member may take to freeze while it waits for a processor, and while it is blocked.
-/// A blocked one may never: the parent in a `vfork` waits for a child that is frozen too.
-const RUNNABLE_PATIENCE: Duration = Duration::from_secs(1);
+/// Only a member that is stuck in the kernel takes this long to freeze.
+const FREEZE_CEILING: Duration = Duration::from_secs(10);
+
+/// After this long, a member that is still blocked may be waiting for one that is frozen.
 const BLOCKED_PATIENCE: Duration = Duration::from_millis(50);
 
 /// Stops a tree that somebody else started, from the calling thread.
@@ -91,17 +92,46 @@ impl Unkept {
     /// listed only once the parent has come to rest.
     fn await_freeze(&mut self) {
         let start = Instant::now();
-        let is_moving = |&member: &Identity| match Process(member).look() {
-            Ok(Some(seen)) if seen.state == State::Running => start.elapsed() < RUNNABLE_PATIENCE,
-            Ok(Some(seen)) if seen.state == State::Sleeping => start.elapsed() < BLOCKED_PATIENCE,
-            _ => false,
-        };
-        loop {
-            self.freezing.retain(is_moving);
+        let mut thawed = Vec::new();
+        while start.elapsed() < FREEZE_CEILING {
+            let state = |member| Some(Process(member).look().ok()??.state);
+            let mut blocked = Vec::new();
+            self.freezing.retain(|&member| match state(member) {
+                Some(State::Sleeping) => {
+                    blocked.push(member);
+                    true
+                }
+                state => state == Some(State::Running),
+            });
             if self.freezing.is_empty() {
-                return;
+                if thawed.is_empty() {
+                    return;
+                }
+                self.freeze_again(&mut thawed);
+            } else if start.elapsed() > BLOCKED_PATIENCE {
+                thawed.extend(self.thaw_below(&blocked));
             }
             std::thread::sleep(Duration::from_millis(1));
+        }
+        self.freeze_again(&mut thawed);
+        self.freezing.clear();
+    }
+
+    /// The parent in a `vfork` comes to rest only when its child has run its exec.
+    fn thaw_below(&mut self, blocked: &[Identity]) -> Vec<Identity> {
+        let below = sys::lineage(blocked).unwrap_or_default().processes;
+        let is_child = |seen: &Sighting| blocked.iter().any(|parent| parent.pid == seen.ppid);
+        let mut thawed = Vec::from_iter(below.into_iter().filter(is_child).map(|seen| seen.id));
+        thawed.retain(|child| !self.freezing.contains(child) && self.frozen.remove(child));
+        for &child in &thawed {
+            let _ = sys::signal(child, Signal::Continue);
+        }
+        thawed
+    }
+
+    fn freeze_again(&mut self, thawed: &mut Vec<Identity>) {
+        for member in thawed.drain(..) {
+            let _ = self.signal(member, Signal::Stop);
         }
     }
 

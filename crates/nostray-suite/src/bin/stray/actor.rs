@@ -76,9 +76,7 @@ impl Actor {
     }
 
     pub fn stand(&mut self) -> Result {
-        self.cue
-            .take()
-            .map_or(Ok(()), |cue| Ok(fs::write(self.dir.join(cue), "")?))
+        self.cue.take().map_or(Ok(()), |cue| self.note(&cue, ""))
     }
 
     /// Stands, then waits.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Action, Reclaim, Stage};
+use super::{Action, HURRIED_CONFIRMATION, Reclaim, Stage};
 use crate::policy::{Class, Entry, Verdict, View, Wait};
 use crate::sys::{Identity, Proof, Signal};
 
@@ -131,12 +131,16 @@ impl Reclaim {
             self.enter(Stage::LastCall, window, now);
             self.review_grace(view, now);
         } else if self.ladder.kill {
-            self.enter(Stage::Killing, self.ladder.confirm_within, now);
-            (self.window_awaits_signals, self.freeze_rounds) = (true, 0);
-            self.kill(view, now);
+            self.enter_killing(self.ladder.confirm_within, view, now);
         } else {
             self.give_up(view, now);
         }
+    }
+
+    fn enter_killing(&mut self, window: Duration, view: &View, now: Duration) {
+        self.enter(Stage::Killing, window, now);
+        (self.window_awaits_signals, self.freeze_rounds) = (true, 0);
+        self.kill(view, now);
     }
 
     fn kill(&mut self, view: &View, now: Duration) {
@@ -145,7 +149,12 @@ impl Reclaim {
         if self.are_janitors_next(view) {
             return self.begin_kill(view, now);
         }
-        self.janitors_had_last_call |= is_overdue;
+        if is_overdue && !self.janitors_had_last_call && view.has(Class::Janitor) {
+            // Their kill deserves a confirmation: it may have been a janitor that kept the others coming.
+            self.janitors_had_last_call = true;
+            let window = self.ladder.confirm_within.min(HURRIED_CONFIRMATION);
+            return self.enter_killing(window, view, now);
+        }
         let targets = self.targets(view);
 
         // Where orphans escape, killing a parent would hide a child that it has just forked. A

@@ -23,7 +23,7 @@ use super::tally::Tally;
 use super::{Class, EndedBy, Ending, Judgement, Ladder, Plan, Verdict, View};
 use crate::sys::{Identity, Proof, Signal};
 
-/// What is left of the confirmation after an interrupt: enough for a kill that works.
+/// Enough for a kill that works. It is what an interrupt leaves of the confirmation.
 const HURRIED_CONFIRMATION: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -56,8 +56,11 @@ pub fn find(pid: u32) -> io::Result<Option<Found>> {
         Err(Errno::NOENT)
     };
     match record {
-        Ok(stat) => {
+        Ok(mut stat) => {
             let threads = stat.threads;
+            if stat.state == b'Z' && threads > 1 && has_suspended_thread(pid) {
+                stat.state = b'T';
+            }
             Ok(Some(Found {
                 sighting: stat.into_sighting(pid, grip.serial),
                 threads,
@@ -71,6 +74,12 @@ pub fn find(pid: u32) -> io::Result<Option<Found>> {
         }
         Err(error) => Err(error.into()),
     }
+}
+
+/// A process's record shows its first thread, which may have exited.
+fn has_suspended_thread(pid: u32) -> bool {
+    let mut threads = procfs::threads(pid).unwrap_or_default().into_iter();
+    threads.any(|thread| Stat::read(thread).is_ok_and(|stat| stat.state == b'T'))
 }
 
 /// `None` if that very process has been reaped.

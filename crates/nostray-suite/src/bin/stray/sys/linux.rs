@@ -4,10 +4,13 @@
 //! |---|---|
 //! | `headless [ STEPS ]` | end the main thread, so that `/proc` shows a zombie, and go on in another |
 //! | `sibling [ STEPS ]` | fork a child of this process's parent |
+//! | `vfork [ STEPS ]` | fork, and block in the kernel until the child has exited |
+//! | `await-thaw=F` | write `F`, then wait for `SIGCONT` |
 //! | `subreaper`, `trace-me` | adopt orphans; be traced by the parent |
 //! | `odd-name` | take a name that makes a careless reader of `/proc/PID/stat` see a zombie |
 //! | `next-pid=F` | as process 1 of a namespace, give the next child the pid in `F` |
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fs, io, process, thread};
 
 use nostray_suite::Witness;
@@ -31,7 +34,18 @@ pub fn perform(actor: &mut Actor, step: &Step) -> Result<bool> {
             // SAFETY: ends this thread alone, and the other one borrows nothing from it.
             unsafe { libc::syscall(libc::SYS_exit, 0) };
         }
-        "sibling" => unix::split(actor, step.block, clone_parent)?,
+        "sibling" => unix::split(actor, step.block, || fork_with(libc::CLONE_PARENT))?,
+        "vfork" => unix::split(actor, step.block, || fork_with(libc::CLONE_VFORK))?,
+        "await-thaw" => {
+            static IS_THAWED: AtomicBool = AtomicBool::new(false);
+            extern "C" fn note_thaw(_: i32) {
+                IS_THAWED.store(true, Ordering::Relaxed);
+            }
+            // SAFETY: the handler only stores to an atomic.
+            unsafe { libc::signal(libc::SIGCONT, note_thaw as *const () as usize) };
+            actor.note(&step.value, "")?;
+            actor.rest_until(|| IS_THAWED.load(Ordering::Relaxed))?;
+        }
         // SAFETY: takes no pointer.
         "subreaper" => drop(check(unsafe {
             libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1_usize)
@@ -53,8 +67,8 @@ pub fn perform(actor: &mut Actor, step: &Step) -> Result<bool> {
     Ok(true)
 }
 
-fn clone_parent() -> io::Result<bool> {
-    let flags = (libc::CLONE_PARENT | libc::SIGCHLD) as usize;
+fn fork_with(flag: i32) -> io::Result<bool> {
+    let flags = (flag | libc::SIGCHLD) as usize;
     // SAFETY: with no new stack this is a fork, and the process has one thread.
     check(unsafe { libc::syscall(libc::SYS_clone, flags, 0_usize, 0_usize, 0_usize, 0_usize) } as _)
         .map(|pid| pid == 0)

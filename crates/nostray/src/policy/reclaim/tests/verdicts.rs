@@ -24,9 +24,10 @@ fn survivors_are_named_when_the_confirmation_runs_out() {
         .show(&[suspect(2), suspect(3), member(4, Class::Janitor)])
         .until(9000);
     let summary = rig.summary().unwrap();
+    // The janitor is killed last, and has a short confirmation of its own.
     assert_eq!(
         (summary.verdict, summary.elapsed),
-        (Verdict::Unconfirmed, ms(7500))
+        (Verdict::Unconfirmed, ms(7750))
     );
     assert_eq!([2, 3].map(|pid| summary.fate(id(pid))), [Fate::Running; 2]);
     assert_eq!(
