@@ -40,6 +40,15 @@ fn member_in_the_middle_of_a_fork_is_let_finish_it() {
 }
 
 #[test]
+fn member_that_never_freezes_makes_the_stop_unconfirmed() {
+    let stage = stage!();
+    let _root = unowned(&stage, "vfork [ ready hang ] hang");
+    let run = tool(&stage, "stop --grace 0 --confirm-within 100ms").run();
+    assert_eq!(run.code(), UNCONFIRMED);
+    nostray_suite::wait_until("the root is gone", || !stage.who("root").is_running());
+}
+
+#[test]
 fn member_that_replaces_its_children_goes_with_them() {
     let stage = stage!();
     let _root = unowned(

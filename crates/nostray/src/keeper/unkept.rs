@@ -13,8 +13,8 @@ use crate::sys::{self, Change, Enclosure, Identity, Listing, Proof, Sighting, Si
 /// After this many listings that each showed somebody new, the stop goes ahead anyway.
 const MAX_FREEZE_ROUNDS: usize = 16;
 
-/// Only a member that is stuck in the kernel takes this long to freeze.
-const FREEZE_CEILING: Duration = Duration::from_secs(10);
+/// A member that is busy in the kernel gets at least this long to freeze.
+const FREEZE_CEILING: Duration = Duration::from_secs(5);
 
 /// After this long, a member that is still blocked may be waiting for one that is frozen.
 const BLOCKED_PATIENCE: Duration = Duration::from_millis(50);
@@ -24,6 +24,7 @@ pub fn take_over(takeover: &Takeover) -> Outcome {
     let mut tree = Unkept::new(takeover.root, takeover.members.as_deref().unwrap_or(&[]));
     tree.is_root_alone = takeover.members.is_none();
     let mut ladder = takeover.ladder;
+    tree.freeze_ceiling = FREEZE_CEILING.max(ladder.confirm_within);
     // Windows has only the kill for a stranger, so a grace would be a wait for nothing.
     if tree.freeze_all().is_err() {
         ladder.polite = None;
@@ -44,6 +45,9 @@ pub struct Unkept {
     frozen: HashSet<Identity>,
     /// Frozen since the last listing.
     freezing: Vec<Identity>,
+    freeze_ceiling: Duration,
+    /// A member did not freeze in time, so no listing can vouch for its children.
+    may_have_lost_a_child: bool,
     /// The signals that end a freeze, held back until every frozen member has one.
     releases: Vec<(Identity, Signal)>,
 }
@@ -60,6 +64,8 @@ impl Unkept {
                 .collect(),
             frozen: HashSet::new(),
             freezing: Vec::new(),
+            freeze_ceiling: FREEZE_CEILING,
+            may_have_lost_a_child: false,
             releases: Vec::new(),
         }
     }
@@ -93,7 +99,7 @@ impl Unkept {
     fn await_freeze(&mut self) {
         let start = Instant::now();
         let mut thawed = Vec::new();
-        while start.elapsed() < FREEZE_CEILING {
+        while start.elapsed() < self.freeze_ceiling {
             let state = |member| Some(Process(member).look().ok()??.state);
             let mut blocked = Vec::new();
             self.freezing.retain(|&member| match state(member) {
@@ -115,6 +121,7 @@ impl Unkept {
         }
         self.freeze_again(&mut thawed);
         self.freezing.clear();
+        self.may_have_lost_a_child = true;
     }
 
     /// The parent in a `vfork` comes to rest only when its child has run its exec.
@@ -176,7 +183,7 @@ impl Enclosure for Unkept {
     fn list(&mut self) -> io::Result<Listing> {
         self.release_children_first();
         self.await_freeze();
-        let listing = if self.is_root_alone {
+        let mut listing = if self.is_root_alone {
             Listing {
                 processes: Vec::from_iter(self.root.look()?),
                 complete: true,
@@ -184,6 +191,7 @@ impl Enclosure for Unkept {
         } else {
             sys::lineage(&self.known)?
         };
+        listing.complete &= !self.may_have_lost_a_child;
         self.known = listing.processes.iter().map(|seen| seen.id).collect();
         Ok(listing)
     }
