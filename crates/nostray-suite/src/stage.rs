@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::fs;
 use std::io::Write;
 use std::path::{self, Path, PathBuf};
+use std::sync::Mutex;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -19,6 +20,7 @@ pub struct Stage {
     dir: PathBuf,
     stray: PathBuf,
     guard: PathBuf,
+    probing: Mutex<()>,
     _folder: TempDir,
     _watchdog: mpsc::Sender<()>,
 }
@@ -35,6 +37,7 @@ impl Stage {
             dir,
             stray: locate(stray),
             guard: locate(guard),
+            probing: Mutex::default(),
             _folder: folder,
             _watchdog: watchdog(),
         }
@@ -136,6 +139,8 @@ impl Stage {
     }
 
     pub fn lock_is_free(&self) -> bool {
+        // A probe takes the lock for a moment, and another thread's would mistake it for a member.
+        let _turn = self.probing.lock();
         sys::lock_is_free(&self.path(LOCK))
     }
 
