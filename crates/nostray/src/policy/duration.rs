@@ -63,6 +63,7 @@ mod tests {
     #[test]
     fn extremes_neither_vanish_nor_overflow() {
         assert_eq!(parse_duration("1e-30"), Ok(Duration::from_nanos(1)));
+        assert_eq!(parse_duration("0ms"), Ok(Duration::ZERO));
         assert_eq!(parse_duration("1e30d"), Ok(Duration::MAX));
     }
 

@@ -220,3 +220,14 @@ mod raw_status {
         Ok(Option::deserialize(from)?.map(sys::status_from_raw))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn verdicts_and_endings_read_as_words() {
+        let line = format!("{}, {}", Verdict::Unconfirmed, Ending::AbnormalExit);
+        assert_eq!(line, "unconfirmed, abnormal exit");
+    }
+}

@@ -108,6 +108,16 @@ mod tests {
     use super::*;
 
     #[test]
+    fn any_one_text_is_a_rule() {
+        assert!(!Patterns::default().has_rules());
+        for list in 0..3 {
+            let mut patterns = Patterns::default();
+            [&mut patterns.only, &mut patterns.allow, &mut patterns.spare][list].push("x".into());
+            assert!(patterns.has_rules());
+        }
+    }
+
+    #[test]
     fn spare_outranks_allow_which_outranks_only() {
         let texts = |texts: &[&str]| {
             texts

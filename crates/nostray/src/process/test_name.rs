@@ -7,13 +7,16 @@ type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
 const READERS: [fn(Lookup<'_>) -> Option<String>; 4] =
     [|get| get(TEST_VARIABLE), nextest, pytest, bats];
 
-/// Where runners are nested, a name that this process lacks comes first: it is the inner one.
 pub fn test_in_environment(get: Lookup<'_>) -> Option<String> {
+    innermost_test(get, &|name| std::env::var(name).ok())
+}
+
+/// Where runners are nested, a name that `ours` lacks comes first: it is the inner one.
+fn innermost_test(get: Lookup<'_>, ours: Lookup<'_>) -> Option<String> {
     let get = |name: &str| get(name).filter(|value| !value.is_empty());
-    let ours = |name: &str| std::env::var(name).ok();
     let names = READERS
         .iter()
-        .filter_map(|read| read(&get).map(|name| (read(&ours).as_ref() == Some(&name), name)));
+        .filter_map(|read| read(&get).map(|name| (read(ours).as_ref() == Some(&name), name)));
     names
         .min_by_key(|(is_ours_too, _)| *is_ours_too)
         .map(|(_, name)| name)
@@ -63,7 +66,7 @@ fn bats(get: Lookup<'_>) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::test_in_environment;
+    use super::{innermost_test, test_in_environment};
 
     fn name(variables: &[(&str, &str)]) -> Option<String> {
         test_in_environment(&|wanted| {
@@ -93,6 +96,17 @@ mod tests {
             ("BATS_TEST_FILENAME", "/x/api.bats"),
         ];
         assert_eq!(name(&bats).unwrap(), "api.bats: a b_c: é");
+    }
+
+    #[test]
+    fn a_name_that_the_guard_inherited_comes_last() {
+        let ours = |name: &str| (name == "NOSTRAY_TEST").then(|| "outer".to_owned());
+        let theirs = |name: &str| {
+            (name == "PYTEST_CURRENT_TEST")
+                .then(|| "inner".into())
+                .or(ours(name))
+        };
+        assert_eq!(innermost_test(&theirs, &ours).unwrap(), "inner");
     }
 
     #[test]

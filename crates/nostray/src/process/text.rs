@@ -66,6 +66,7 @@ mod tests {
         assert_eq!(line(&["sh", "-c", "it's on", ""]), r"sh -c 'it'\''s on' ''");
         assert_eq!(line(&["nginx: worker process   "]), "nginx: worker process");
         assert_eq!(line(&[]), "[sh]");
+        assert_eq!(command_line(&[], ""), "[unknown]");
     }
 
     #[test]

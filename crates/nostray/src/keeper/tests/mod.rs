@@ -1,5 +1,6 @@
 //! The real keeper and stop policy, on a simulated kernel.
 
+mod books;
 mod orders;
 mod runner;
 mod scenario;

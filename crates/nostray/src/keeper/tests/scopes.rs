@@ -505,3 +505,15 @@ fn a_worker_that_hangs_up_between_scopes_is_a_member_like_any_other() {
         );
     });
 }
+
+#[test]
+fn a_stranger_costs_one_listing() {
+    with_runner(|mut runner, _| {
+        let listings = runner.system.kernel().listings;
+        runner.tell(Incoming::Connected {
+            client: 900,
+            pid: Some(1),
+        });
+        assert_eq!(runner.system.kernel().listings, listings + 1);
+    });
+}

@@ -374,3 +374,56 @@ fn a_polite_signal_that_reaches_nobody_earns_no_grace() {
         .until(5000);
     assert_eq!((rig.sent(1, Signal::Kill), rig.summary()), (Some(10), None));
 }
+
+#[test]
+fn only_the_owners_death_cuts_the_wait_for_input_short_and_it_restarts_nothing() {
+    let mut rig = Rig::new(plan(), &[suspect(2)]);
+    let owner_dies = || Event::Stop(EndedBy::Owner, asked());
+    rig.feed(stop(with_input())).until(200).feed(stop(asked()));
+    rig.until(300)
+        .feed(owner_dies())
+        .until(400)
+        .feed(owner_dies());
+    let sent = |rig: &Rig, signal| rig.sent(2, signal);
+    assert_eq!(sent(&rig, Signal::Terminate), Some(300));
+    assert_eq!(sent(rig.until(3000), Signal::Kill), Some(2300));
+}
+
+#[test]
+fn a_root_that_is_reading_its_last_input_is_listed_only_where_orphans_escape() {
+    let ladder = Ladder {
+        farewell: None,
+        ..with_input()
+    };
+    for (proof, lists) in [(Proof::Kernel, false), (Proof::Sight, true)] {
+        let actions = Reclaim::new(Plan { proof, ..plan() }, ms(0)).step(stop(ladder), ms(0));
+        assert_eq!(actions.contains(&Action::List), lists);
+    }
+}
+
+#[test]
+fn the_timeout_stands_after_a_stop_has_given_up() {
+    let mut plan = plan();
+    plan.windows.timeout = Some(ms(4000));
+    let mut rig = Rig::new(plan, &[suspect(2)]);
+    let without_kill = Ladder {
+        kill: false,
+        ..asked()
+    };
+    rig.feed(stop(without_kill)).until(9000);
+    assert_eq!(rig.sent(2, Signal::Kill), Some(6000));
+}
+
+#[test]
+fn a_lone_janitor_goes_straight_to_its_last_call() {
+    let mut rig = Rig::after_exit(&[member(2, Class::Janitor)]);
+    rig.until(3000);
+    let first = rig
+        .log
+        .iter()
+        .find(|(_, action)| matches!(action, Action::Signal(..)));
+    assert_eq!(
+        first,
+        Some(&(ms(2500), Action::Signal(vec![id(2)], vec![Signal::Kill])))
+    );
+}

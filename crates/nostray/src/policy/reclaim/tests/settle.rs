@@ -208,3 +208,60 @@ fn an_allowed_member_is_waited_for_if_its_rule_has_a_settle() {
     }]);
     assert_eq!(rig.until(1000).sent(2, Signal::Terminate), Some(900));
 }
+
+#[test]
+fn a_listing_comes_when_it_is_due_or_all_that_were_awaited_have_left() {
+    let mut rig = Rig::after_exit(&[suspect(2), suspect(3)]);
+    rig.now = ms(40);
+    let due = rig.feed(Event::Tick).policy.deadline().unwrap();
+    assert_eq!(due, ms(50) + Duration::from_micros(400));
+    assert_eq!(rig.policy.step(Event::Tick, ms(41)), []);
+    assert_eq!(rig.feed(Event::Departed(2)).policy.deadline(), Some(due));
+    assert_eq!(rig.feed(Event::Departed(3)).policy.deadline(), Some(ms(40)));
+}
+
+#[test]
+fn an_allowed_member_is_waited_for_only_while_it_is_newborn() {
+    for (age, signalled_at) in [(49, None), (50, Some(0))] {
+        let rig = Rig::after_exit(&[Entry {
+            age: ms(age),
+            ..member(2, Class::Allowed)
+        }]);
+        assert_eq!(rig.sent(2, Signal::Terminate), signalled_at);
+    }
+}
+
+#[test]
+fn a_long_settle_is_announced_as_one() {
+    let mut plan = plan();
+    (plan.announce, plan.windows.settle) = (true, ms(3000));
+    let mut rig = Rig::new(plan, &[suspect(2)]);
+    rig.feed(SUCCESS).until(2000);
+    assert!(matches!(
+        rig.log[..],
+        [(
+            _,
+            Action::Announce {
+                wait: Wait::Settle,
+                ..
+            }
+        )]
+    ));
+}
+
+#[test]
+fn the_signal_that_ended_the_root_skips_a_wait_when_it_comes_again() {
+    let mut rig = Rig::new(plan(), &[suspect(2)]);
+    let interrupt = || Event::Interrupted(Signal::Interrupt);
+    rig.feed(Event::RootExited(RootExit::Signalled(Signal::Interrupt)));
+    rig.feed(interrupt()).until(100).feed(interrupt());
+    assert_eq!(rig.sent(2, Signal::Terminate), Some(100));
+}
+
+#[test]
+fn a_signal_after_an_ordinary_exit_skips_the_settle_and_excuses_nobody() {
+    let mut rig = Rig::after_exit(&[suspect(2)]);
+    rig.until(100).feed(Event::Interrupted(Signal::Interrupt));
+    assert_eq!(rig.sent(2, Signal::Terminate), Some(100));
+    assert_eq!(rig.recorded(), [(2, Judgement::Leak)]);
+}
