@@ -427,3 +427,11 @@ fn a_lone_janitor_goes_straight_to_its_last_call() {
         Some(&(ms(2500), Action::Signal(vec![id(2)], vec![Signal::Kill])))
     );
 }
+
+#[test]
+fn a_second_stop_does_not_close_the_input_under_the_farewell() {
+    let mut rig = Rig::new(plan(), &[suspect(2)]);
+    rig.feed(stop(with_input())).until(50);
+    rig.feed(stop(with_input())).until(200);
+    assert_eq!(rig.first(&Action::CloseInput), Some(100));
+}
