@@ -191,7 +191,8 @@ mod tests {
 
     #[test]
     fn the_short_cut_knows_every_variable() {
-        let cli = crate::Cli::command();
+        let mut cli = crate::Cli::command();
+        cli.build();
         let options = cli.find_subcommand("run").unwrap().get_arguments();
         let mut variables = Vec::from_iter(options.filter_map(clap::Arg::get_env));
         variables.sort();
