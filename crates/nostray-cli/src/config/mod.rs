@@ -88,14 +88,13 @@ impl ConfigOptions {
 }
 
 fn find() -> Option<PathBuf> {
-    // A link that leads nowhere counts, so that it is reported and not passed over.
-    let exists = |path: &Path| path.symlink_metadata().is_ok();
     for folder in std::env::current_dir().ok()?.ancestors() {
         let path = folder.join(FILE_NAME);
-        if exists(&path) {
+        // A link that leads nowhere counts, so that it is reported and not passed over.
+        if sys::has_entry(&path) {
             return Some(path);
         }
-        if exists(&folder.join(".git")) {
+        if sys::has_entry(&folder.join(".git")) {
             break;
         }
     }

@@ -1,7 +1,7 @@
 //! The program's entry point.
 //!
-//! With glibc it skips Rust's runtime, which reads `/proc/self/maps` and sets up a signal stack:
-//! that is 4% of a short run. Other C libraries need the runtime to pass the arguments on.
+//! With glibc it skips Rust's runtime, which reads `/proc/self/maps` and sets up a signal stack,
+//! and so slows a short run. Other C libraries need the runtime to pass the arguments on.
 #![cfg_attr(all(target_os = "linux", target_env = "gnu"), no_main)]
 #![allow(unsafe_code)]
 

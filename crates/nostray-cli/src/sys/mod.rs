@@ -1,5 +1,6 @@
 //! What differs between systems. Each one provides:
 //!
+//! - `has_entry(path)`: whether anything has this name, even a link that leads nowhere
 //! - `other_writer(path, file)`: who else could have written an open file, in words
 //! - `Lock::try_take(path)`: a lock between processes, whose file goes when it is dropped
 

@@ -6,6 +6,11 @@ use std::path::{Path, PathBuf};
 const GROUP_WRITES: u32 = 0o020;
 const OTHERS_WRITE: u32 = 0o002;
 
+/// Not through std, which answers a missing file with a slow probe for `statx`.
+pub fn has_entry(path: &Path) -> bool {
+    rustix::fs::lstat(path).is_ok()
+}
+
 /// The folder's mode does not matter: a file that another user put there has that user as owner.
 pub fn other_writer(path: &Path, file: &File) -> io::Result<Option<String>> {
     let (found, link) = (file.metadata()?, fs::symlink_metadata(path)?);

@@ -16,6 +16,10 @@ use windows_sys::Win32::Security::{
 use windows_sys::Win32::Storage::FileSystem::FILE_FLAG_DELETE_ON_CLOSE;
 use windows_sys::Win32::System::Threading::{GetCurrentProcess, OpenProcessToken};
 
+pub fn has_entry(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
 /// Only the owner is checked. Outside a profile, the default access list lets every user write,
 /// so to check that too would refuse most checkouts.
 pub fn other_writer(_: &Path, file: &File) -> io::Result<Option<String>> {

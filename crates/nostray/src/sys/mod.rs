@@ -50,7 +50,7 @@ pub use family::{KeeperEntry, Link, launch_keeper};
 pub use family::{NewsReadiness, async_input_channel};
 
 // The command's side: a keeper that runs the command's own code, and the signals around it.
-pub use family::{Relay, exit_like, run_in_deputy, run_unguarded, split_keeper};
+pub use family::{Relay, exit, exit_like, run_in_deputy, run_unguarded, split_keeper};
 pub use os::Backstop;
 
 // Terminals, and tools for trees that no keeper owns.

@@ -172,7 +172,7 @@ fn stop_without_keeper(
 
 pub fn exit(conclusion: Conclusion) -> ! {
     match conclusion {
-        Conclusion::Code(code) => std::process::exit(code),
+        Conclusion::Code(code) => sys::exit(code),
         Conclusion::Status(raw) => sys::exit_like(sys::status_from_raw(raw)),
     }
 }

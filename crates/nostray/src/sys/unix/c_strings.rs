@@ -30,7 +30,7 @@ impl CStrings {
         })
     }
 
-    /// The root's environment. It points into ours, since a copy would slow a short run by 3%.
+    /// The root's environment. It points into ours, since the root would wait for a copy.
     ///
     /// # Safety
     /// This process's environment must not change while the list is in use.

@@ -29,7 +29,7 @@ pub use launch::{KeeperEntry, launch_keeper, run_in_deputy, split_keeper};
 pub use link::Link;
 #[cfg(feature = "tokio")]
 pub use link::NewsReadiness;
-pub use relay::{Relay, exit_like};
+pub use relay::{Relay, exit, exit_like};
 pub use root::{fork_child, run_unguarded, start_root};
 pub use signals::{
     SignalSet, fatal_signal, kill, native_signal, signal_from_number, signal_number,

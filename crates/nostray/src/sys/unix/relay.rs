@@ -197,10 +197,17 @@ impl Drop for Relay {
     }
 }
 
+/// Skips the exit handlers: there are none of ours, and the C library's slow a short run.
+pub fn exit(code: i32) -> ! {
+    let _ = io::Write::flush(&mut io::stdout());
+    // SAFETY: `_exit` has no preconditions.
+    unsafe { libc::_exit(code) }
+}
+
 /// Exits with the same code, or dies of the same signal without a core dump.
 pub fn exit_like(status: ExitStatus) -> ! {
     let Some(number) = status.signal() else {
-        std::process::exit(status.code().unwrap_or(1))
+        exit(status.code().unwrap_or(1))
     };
     let _ = setrlimit(
         Resource::Core,
@@ -215,5 +222,5 @@ pub fn exit_like(status: ExitStatus) -> ! {
     // SAFETY: `raise` has no preconditions.
     unsafe { libc::raise(number) };
     // Process 1 is immune to its own signals.
-    std::process::exit(128 + number)
+    exit(128 + number)
 }

@@ -1,6 +1,6 @@
 //! The keeper's one place to sleep: a `poll` over the owner, the tree and the scope clients.
 
-use std::cell::OnceCell;
+use std::cell::{LazyCell, OnceCell};
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
@@ -23,7 +23,8 @@ pub struct KeeperSide {
     pub(super) is_command: bool,
     pub(super) bell: Option<Arc<OwnedFd>>,
     pub(super) clients: Option<Clients>,
-    started: Instant,
+    /// Read when first needed, so that the root need not wait for the clock to be paged in.
+    started: LazyCell<Instant>,
     /// `None` once it has ended.
     owner: Option<Owner>,
     second_owner: Option<ExitWatch>,
@@ -60,7 +61,7 @@ impl KeeperSide {
             is_command: false,
             bell: None,
             clients: None,
-            started: Instant::now(),
+            started: LazyCell::new(Instant::now),
             owner: Some(Owner {
                 pid: owner,
                 watch: OnceCell::new(),

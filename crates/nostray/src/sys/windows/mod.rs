@@ -25,6 +25,8 @@ mod status;
 mod streams;
 mod switchboard;
 
+pub use std::process::exit;
+
 pub use deputy::run_in_deputy;
 pub use enclosure::Backstop;
 pub use inspect::{command_line, details, variable_reader};

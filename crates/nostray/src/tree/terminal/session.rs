@@ -54,7 +54,7 @@ impl Session {
     /// The order goes out before the hang-up, or the keeper would take the root's death for a crash.
     pub fn begin_close(&self, close: Close) {
         self.pty.claim();
-        // Unlike `is_running`, this needs no `/proc`, which would slow the close by a twentieth.
+        // Unlike `is_running`, this needs no `/proc`, which would slow the close.
         self.root_ran_at_close
             .get_or_init(|| !self.shared.root.wait_gone(Duration::ZERO));
         self.shared.begin_ladder(close.0);
