@@ -41,7 +41,7 @@ def ptrace(request: int, pid: int, data: int = 0) -> None:
 
 def executed_addresses(argv: list[str]) -> set[int]:
     """Steps through the program and its children, each until it runs another program."""
-    program = subprocess.Popen(argv, env={}, preexec_fn=lambda: ptrace(TRACE_ME, 0))
+    program = subprocess.Popen(argv, preexec_fn=lambda: ptrace(TRACE_ME, 0))
     os.waitpid(program.pid, 0)
     ptrace(SET_OPTIONS, program.pid, FOLLOW_FORKS_AND_EXECS | KILL_WITH_TRACER)
     ptrace(SINGLE_STEP, program.pid)
