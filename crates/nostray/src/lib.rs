@@ -22,8 +22,8 @@
 //! keeper before `main`. Your process is left as it was: no signal handler, no subreaper flag, and
 //! nobody else's children reaped.
 //!
-//! From a shared object, or a setuid program, the keeper is the `nostray` binary of the same
-//! version: the one that `NOSTRAY_KEEPER` names, else the one on `PATH`.
+//! From a shared object the keeper is the `nostray` binary of the same version: the one that
+//! `NOSTRAY_KEEPER` names, else the one on `PATH`. A setuid program can start no keeper.
 //!
 //! # Features
 //!
@@ -64,9 +64,9 @@ pub mod engine {
     pub use crate::policy::{
         Check, Class, Finding, Judge, NamedBy, Patterns, Ruling, TestLookup, Wait, Windows,
     };
+    pub use crate::process::survey::{Row, Survey, survey};
     pub use crate::process::{command_line, escape, human_duration};
     pub use crate::protocol::{Conclusion, Waiting};
     pub use crate::sys::{HeldSignals, State};
     pub use crate::tree::foreground::{Foreground, Job, RunError, exit, exit_code, run};
-    pub use crate::tree::survey::{Row, Survey, survey};
 }

@@ -36,6 +36,12 @@ pub fn without_kill_capability(command: &mut Command) -> &mut Command {
     }
 }
 
+/// The command starts as a program of root's that is setuid does, when another user runs it.
+pub fn as_if_setuid(command: &mut Command) -> &mut Command {
+    // SAFETY: the call takes no pointer, and the forked child has one thread.
+    unsafe { command.pre_exec(|| check(libc::setreuid(65533, 0)).map(drop)) }
+}
+
 /// The kernel answers these system calls with this error, for the command and all that it starts.
 pub fn refusing<'a>(command: &'a mut Command, calls: &[c_long], error: i32) -> &'a mut Command {
     let instruction = |code: u32, skip_if_false, k| libc::sock_filter {

@@ -12,7 +12,22 @@ use tokio::time::timeout;
 const BRIEF: Duration = Duration::from_millis(20);
 
 fn ready_tree(stage: &Stage, steps: &str) -> Tree {
-    Tree::new(stage.spawn_ready(stage.stray(steps).command().stdin(Stdio::piped()))).unwrap()
+    let tree = stage
+        .stray(steps)
+        .command()
+        .stdin(Stdio::piped())
+        .spawn_async();
+    let tree = tree.unwrap();
+    stage.wait_ready();
+    tree
+}
+
+#[test]
+fn nothing_is_started_outside_a_runtime() {
+    let error = nostray::Command::new("no-such-program")
+        .spawn_async()
+        .unwrap_err();
+    assert!(error.to_string().contains("runtime"), "{error}");
 }
 
 #[tokio::test]

@@ -90,7 +90,6 @@ fn program_is_looked_up_on_the_childs_path() {
     let stray = stage.stray("");
     let folder = std::path::Path::new(&stray.argv()[0]).parent().unwrap();
     let mut command = Command::new("stray");
-    assert_eq!(command.get_program(), "stray");
     assert_eq!(
         printed(
             command

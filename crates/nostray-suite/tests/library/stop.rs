@@ -137,6 +137,16 @@ fn polite_signal_can_be_chosen() {
 }
 
 #[test]
+fn polite_signal_may_be_given_by_its_number() {
+    skip_unless!(sys::HAS_SIGNALS, "needs signals");
+    let stage = stage!();
+    let stop = patient_stop().polite(Some(Signal::Other(15)));
+    let outcome = stage.tree("ready hang").stop(stop).unwrap();
+    stage.assert_gone();
+    assert_eq!(outcome.ending, Ending::Graceful);
+}
+
+#[test]
 fn polite_signal_can_be_left_out() {
     let stage = stage!();
     let outcome = stage

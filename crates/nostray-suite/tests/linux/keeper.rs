@@ -159,6 +159,30 @@ fn library_answers_unconfirmed_when_its_keeper_is_killed() {
 }
 
 #[test]
+fn runtime_goes_on_while_the_tree_of_a_killed_keeper_is_stopped() {
+    let stage = stage!();
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    let runtime = runtime.enable_all().max_blocking_threads(1).build();
+    runtime.unwrap().block_on(async {
+        let mut command = stage.stray("name=root ready hang").command();
+        let mut tree = command.spawn_async().unwrap();
+        stage.wait_ready();
+        let keeper = keeper_of(&stage);
+        sys::signal(keeper.pid, SIGKILL);
+        nostray_suite::wait_until("the keeper is dead", || !keeper.is_running());
+
+        // While the one blocking thread is taken, only the runtime's own could make the stop.
+        let (release, released) = std::sync::mpsc::channel::<()>();
+        tokio::task::spawn_blocking(move || released.recv());
+        let early = tree.wait_timeout(std::time::Duration::ZERO).await;
+        assert_eq!(early.unwrap(), None);
+        drop(release);
+        assert_eq!(tree.wait().await.unwrap().ended_by, EndedBy::KeeperLost);
+    });
+    stage.wait_gone();
+}
+
+#[test]
 fn child_inherited_across_exec_is_a_stranger() {
     let (stage, outside) = (stage!(), stage!());
     let guarded = stage.guarded(QUICK, &stage.stray("shape=daemon exit=7"));

@@ -8,7 +8,8 @@ use nostray_suite::sys::sandbox::{
     self, CAP_SETPCAP, CAP_SETUID, CAP_SYS_ADMIN, in_new_namespaces, is_root_with, mounting_on_proc,
 };
 use nostray_suite::{
-    Guard, LEAKED, QUICK, Running, Stage, UNCONFIRMED, roll, skip_unless, stage, sys,
+    Guard, LEAKED, QUICK, Running, Stage, UNCONFIRMED, Witness, roll, skip_unless, stage, sys,
+    wait_until,
 };
 use serde_json::json;
 
@@ -162,4 +163,41 @@ fn identity_does_not_pass_to_a_recycled_pid() {
         host.finish();
         assert_eq!(stage.note("answer"), "false");
     });
+}
+
+#[test]
+fn child_that_has_a_reaped_keepers_pid_is_not_waited_for() {
+    skip_unless!(is_root_with(&[CAP_SYS_ADMIN]), NAMESPACES);
+    let stage = stage!();
+    in_new_namespaces(|| {
+        let script = stage.stray(
+            "own [ name=root await=leave ] ready await=pid next-pid=pid \
+             spawn [ name=stranger hang ] wait-tree=outcome hang",
+        );
+        // With the signal ignored, the kernel reaps the keeper.
+        let _host = Guard::new(&stage, script)
+            .with(|host| sys::with_signals(with_own_proc(host), &[libc::SIGCHLD], &[]))
+            .start_ready();
+        let keeper = Witness::of(sys::parent_of(stage.who("root").pid));
+        stage.mark("leave");
+        wait_until("the keeper is reaped", || !keeper.is_listed());
+        recycle(&stage, keeper.pid);
+        assert_eq!(stage.note("outcome"), "Confirmed []");
+        assert!(stage.who("stranger").is_running());
+    });
+}
+
+#[test]
+fn host_with_raised_privileges_runs_no_program_that_its_caller_names() {
+    skip_unless!(
+        is_root_with(&[CAP_SETUID]),
+        "needs root, to stand in for a setuid program"
+    );
+    let stage = stage!();
+    let run = Guard::new(&stage, stage.stray("own [ mark=ran ]"))
+        .env("NOSTRAY_KEEPER", &stage.nostray("").argv()[0])
+        .with(sandbox::as_if_setuid)
+        .run();
+    run.assert_says("this program runs with raised privileges");
+    assert!(!stage.has("ran"));
 }

@@ -33,6 +33,17 @@ async fn text_goes_both_ways_while_a_reader_waits() {
 }
 
 #[tokio::test]
+async fn wait_timeout_gives_the_outcome_only_once_the_root_has_exited() {
+    let stage = stage!();
+    let terminal = open(&stage, "ready await=go exit=3");
+    let early = terminal.wait_timeout(std::time::Duration::ZERO).await;
+    assert_eq!(early.unwrap(), None);
+    stage.mark("go");
+    let outcome = terminal.wait_timeout(FOREVER).await.unwrap().unwrap();
+    assert_eq!(outcome.status.unwrap().code(), Some(3));
+}
+
+#[tokio::test]
 async fn close_all_ends_every_tree_and_wakes_every_reader() {
     let stages = [stage!(), stage!()];
     let steps = "deaf shape=detached say=last-words ready hang";

@@ -163,10 +163,9 @@ fn recycled_pid_is_left_alone() {
             let (stage, outside) = (stage!(), stage!());
             let mut was_in_time = false;
             in_new_namespaces(|| {
-                // The probe tells two holders of a pid apart by their start, in ticks of 10 ms.
                 let _init = start_init(
                     &outside,
-                    "await=pid pause=10ms next-pid=pid spawn [ name=stranger hang ] hang",
+                    "await=pid next-pid=pid spawn [ name=stranger hang ] hang",
                 );
                 let _root = unowned(
                     &stage,

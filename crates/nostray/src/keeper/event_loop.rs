@@ -172,8 +172,8 @@ impl<'a, E: Enclosure, S: Switchboard> Keeper<'a, E, S> {
 
     fn take(&mut self, incoming: Incoming) {
         match incoming {
+            _ if self.is_detached => {}
             Incoming::Order(line) => decode(&line).into_iter().for_each(|order| self.obey(order)),
-            Incoming::OwnerGone if self.is_detached => {}
             Incoming::OwnerGone => {
                 self.feed(Event::Stop(EndedBy::Owner, Ladder::unasked(&self.windows)))
             }

@@ -3,12 +3,18 @@
 use std::io;
 
 use super::Process;
-use crate::sys::{self, Sighting};
+use crate::sys::{self, Listing, Sighting};
+
+/// A process that exits during a listing may hide another from it.
+const ATTEMPTS: usize = 8;
 
 /// The running descendants of `root`, each after its parent.
 ///
 /// It follows the parents that processes have now, so it cannot see a descendant that was
 /// reparented earlier, such as a daemon. [`Tree::members`](crate::Tree::members) can.
+///
+/// # Errors
+/// If a descendant cannot be looked at, or they change too fast to be listed whole.
 pub fn descendants(root: Process) -> io::Result<Vec<Process>> {
     below(root, Sighting::is_alive)
 }
@@ -30,10 +36,42 @@ pub fn unreaped(root: Process) -> io::Result<Vec<Process>> {
 }
 
 fn below(root: Process, wanted: impl Fn(&Sighting) -> bool) -> io::Result<Vec<Process>> {
-    let listing = sys::lineage(&[root.0])?;
+    let listing = first_complete(|| sys::lineage(&[root.0]))?;
     let found = listing
         .processes
         .iter()
         .filter(|seen| seen.id.pid != root.pid() && wanted(seen));
     Ok(found.map(|seen| Process(seen.id)).collect())
+}
+
+fn first_complete(mut list: impl FnMut() -> io::Result<Listing>) -> io::Result<Listing> {
+    for _ in 0..ATTEMPTS {
+        let listing = list()?;
+        if listing.complete {
+            return Ok(listing);
+        }
+    }
+    Err(io::Error::other(
+        "some descendants are hidden, or change too fast to be listed",
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_listing_that_missed_somebody_is_made_again_and_never_returned() {
+        let complete_at = |wanted| {
+            let mut attempts = 1..;
+            first_complete(|| {
+                Ok(Listing {
+                    complete: attempts.next() == Some(wanted),
+                    ..Listing::default()
+                })
+            })
+        };
+        assert!(complete_at(ATTEMPTS).unwrap().complete);
+        assert!(complete_at(ATTEMPTS + 1).is_err());
+    }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{Description, test_in_environment};
 use crate::sys::{self, Identity, Sighting};
 
-/// One process, for good: a later process with the same pid is not this one.
+/// One process, until the machine restarts: a later process with the same pid is another.
 ///
 /// It holds no descriptor and works for any process that the system shows, in a tree or not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -82,7 +82,7 @@ impl Process {
     }
 }
 
-fn not_running(pid: u32) -> io::Error {
+pub fn not_running(pid: u32) -> io::Error {
     io::Error::new(
         io::ErrorKind::NotFound,
         format!("process {pid} is not running"),

@@ -3,6 +3,8 @@
 mod census;
 mod description;
 mod identity;
+#[allow(missing_docs)]
+pub mod survey;
 mod test_name;
 #[cfg(test)]
 mod tests;
@@ -10,6 +12,6 @@ mod text;
 
 pub use census::{descendants, holding, unreaped};
 pub use description::Description;
-pub use identity::Process;
+pub use identity::{Process, not_running};
 pub use test_name::{TEST_VARIABLE, test_in_environment};
 pub use text::{command_line, escape, human_duration};

@@ -216,6 +216,8 @@ pub struct RootSpec {
     pub require_guard: bool,
 }
 
+pub const KEEPER_NAME: &str = "nostray-keeper";
+
 pub const SOCKET_VARIABLE: &str = "NOSTRAY_SOCKET";
 
 /// Why the root did not start. In both cases nothing has run.

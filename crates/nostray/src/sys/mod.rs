@@ -4,12 +4,18 @@
 //! runs on, and the types that cross the boundary.
 #![allow(unsafe_code)]
 
+#[cfg(not(any(target_os = "linux", target_os = "macos", windows)))]
+compile_error!("nostray supports Linux, macOS and Windows");
+
 mod contract;
 mod facts;
+mod lock;
 mod portable;
 mod signal;
 #[cfg(test)]
 pub mod simulated;
+#[cfg(feature = "pty")]
+mod terminal;
 #[cfg(all(feature = "pty", feature = "tokio"))]
 mod waiters;
 
@@ -33,6 +39,7 @@ use {windows as family, windows as os};
 
 pub use contract::*;
 pub use facts::*;
+pub use lock::lock;
 #[cfg(any(test, fuzzing))]
 pub use portable::{proc_records, quoting};
 pub use signal::Signal;
@@ -56,10 +63,10 @@ pub use os::Backstop;
 // Terminals, and tools for trees that no keeper owns.
 #[cfg(feature = "pty")]
 pub use family::pty::Pty;
-pub use family::session::{HeldSignals, leave_session, session_of};
+pub use family::session::{CAN_FREEZE, HeldSignals, leave_session, session_of};
 
 // Standard streams and exit statuses.
 pub use family::{
-    Channel, fatal_signal, parent_pid, read_to_end_or_quiet, signal_number, status_from_raw,
-    status_to_raw, stream_pipe,
+    Channel, fatal_signal, parent_pid, read_to_end_or_quiet, signal_from_number, signal_number,
+    status_from_raw, status_to_raw, stream_pipe,
 };

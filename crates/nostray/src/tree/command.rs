@@ -99,8 +99,8 @@ impl Command {
         self
     }
 
-    /// The wait between the polite signal and the kill, after the settle, a timeout or this
-    /// process's death. The default is 2 s. A [`Stop`](crate::Stop) has its own.
+    /// The wait between the polite signal and the kill, after the settle, a timeout or, on
+    /// Unix, this process's death. The default is 2 s. A [`Stop`](crate::Stop) has its own.
     pub fn grace(&mut self, grace: Duration) -> &mut Self {
         self.launch.windows.grace = grace;
         self
@@ -136,11 +136,6 @@ impl Command {
     pub fn spare(&mut self, text: impl Into<String>) -> &mut Self {
         self.launch.patterns.spare.push(text.into());
         self
-    }
-
-    /// The program that was given to [`new`](Self::new).
-    pub fn get_program(&self) -> &OsStr {
-        &self.launch.root.program
     }
 
     /// Starts the tree. Streams that were not set are inherited.

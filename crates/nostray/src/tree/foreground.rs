@@ -147,7 +147,7 @@ fn attend(link: &Link, relay: &mut Relay, foreground: &dyn Foreground) -> LastWo
             relay.suspend(signal, link);
         }
     }
-    link.reap();
+    link.reap(None);
     last_word
 }
 

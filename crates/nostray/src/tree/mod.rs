@@ -8,8 +8,6 @@ mod owned;
 mod shared;
 mod stdio;
 mod stop;
-#[allow(missing_docs)]
-pub mod survey;
 #[cfg(feature = "pty")]
 pub mod terminal;
 #[cfg(feature = "tokio")]

@@ -1,7 +1,7 @@
 //! The owner's side of one tree, shared by its `Tree`, its handles, and their async twins.
 
 use std::io;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use super::Stop;
@@ -9,7 +9,7 @@ use crate::keeper::{ENTRY, Unkept, stop_unattended};
 use crate::policy::{EndedBy, Ladder, Outcome, Patterns, Verdict};
 use crate::process::Process;
 use crate::protocol::{Launch, Notice, Order, Reply, decode, encode, take_notices};
-use crate::sys::{self, Channel, Link, Signal, StreamSource};
+use crate::sys::{self, Channel, Link, Signal, StreamSource, lock};
 
 /// How much longer than the confirmation a drop waits, before it takes the keeper for stuck.
 const KEEPER_SLACK: Duration = Duration::from_secs(10);
@@ -25,14 +25,13 @@ pub struct Shared {
     /// Held from a question to its reply.
     asking: Mutex<()>,
     state: Mutex<State>,
+    end: OnceLock<End>,
 }
 
 #[derive(Default)]
 struct State {
     news: Vec<u8>,
-    end: Option<End>,
-    /// The keeper has exited and been reaped, so `end` is final.
-    is_over: bool,
+    is_keeper_reaped: bool,
     is_awaited: bool,
     /// Whom to kill if the keeper is.
     known: Vec<Process>,
@@ -67,10 +66,6 @@ impl End {
     }
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Shared {
     pub fn launch(launch: &Launch, streams: [StreamSource; 3]) -> io::Result<Arc<Self>> {
         let link = sys::launch_keeper(&ENTRY, streams)?;
@@ -87,7 +82,7 @@ impl Shared {
                 ),
             )),
         };
-        let started = started.inspect_err(|_| link.reap())?;
+        let started = started.inspect_err(|_| link.reap(None))?;
         Ok(Arc::new(Self {
             link,
             root: started.root,
@@ -99,6 +94,7 @@ impl Shared {
             sending: Mutex::default(),
             asking: Mutex::default(),
             state: Mutex::default(),
+            end: OnceLock::new(),
         }))
     }
 
@@ -188,7 +184,7 @@ impl Shared {
 
     /// Asks for the kill, unless the tree has ended. Returns whether there is anything to wait for.
     pub fn begin_drop(&self) -> bool {
-        let is_over = lock(&self.state).is_over;
+        let is_over = self.end.get().is_some();
         if !is_over {
             self.begin_ladder(self.immediate_stop().ladder);
         }
@@ -203,7 +199,8 @@ impl Shared {
     pub fn finish_drop(&self, ceiling: Duration) {
         if let (Ok(None), Some(keeper)) = (self.end_within(Some(ceiling)), self.keeper) {
             // It still knows the tree, so the members are noted before it goes.
-            let members = crate::process::descendants(keeper).unwrap_or_default();
+            let listed = sys::lineage(&[keeper.0]).unwrap_or_default().processes;
+            let members = listed.into_iter().skip(1).map(|seen| Process(seen.id));
             lock(&self.state).known.extend(members);
             let _ = sys::signal(keeper.0, Signal::Kill);
             let _ = self.end_within(Some(KEEPER_SLACK));
@@ -235,32 +232,39 @@ impl Shared {
         }
     }
 
-    /// Reads the news, and returns the end once the keeper is gone.
+    /// Reads the news, and returns the end once the keeper is gone. If that was killed, the first
+    /// caller stops the tree and the others wait for it.
     pub fn end(&self) -> Option<End> {
+        let end = || self.end.get_or_init(|| End::Finished(self.kill_known()));
+        self.has_keeper_ended().then(end).cloned()
+    }
+
+    /// The end, if the keeper has told it or the stop without a keeper is over.
+    #[cfg(feature = "tokio")]
+    pub fn known_end(&self) -> Option<End> {
+        self.end.get().cloned()
+    }
+
+    /// Reads the news, and reaps the keeper after its last.
+    pub fn has_keeper_ended(&self) -> bool {
         let mut state = lock(&self.state);
-        if !state.is_over {
-            if self.link.read_news(&mut state.news) {
-                return None;
+        if !state.is_keeper_reaped && !self.link.read_news(&mut state.news) {
+            self.link.reap(self.keeper.map(|keeper| keeper.0));
+            state.is_keeper_reaped = true;
+            for notice in take_notices(&mut state.news) {
+                let _ = match notice {
+                    Notice::Finished(outcome) => self.end.set(End::Finished(outcome)),
+                    Notice::Detached => self.end.set(End::Detached),
+                    _ => Ok(()),
+                };
             }
-            state.end = take_notices(&mut state.news)
-                .into_iter()
-                .find_map(|notice| match notice {
-                    Notice::Finished(outcome) => Some(End::Finished(outcome)),
-                    Notice::Detached => Some(End::Detached),
-                    _ => None,
-                });
-            self.link.reap();
-            if state.end.is_none() {
-                state.end = Some(End::Finished(self.kill_known(&state.known)));
-            }
-            state.is_over = true;
         }
-        state.end.clone()
+        state.is_keeper_reaped
     }
 
     /// The keeper was killed. Orphans that it had adopted and we never saw are out of reach.
-    fn kill_known(&self, known: &[Process]) -> Outcome {
-        let unkept = Unkept::new(self.root, known);
+    fn kill_known(&self) -> Outcome {
+        let unkept = Unkept::new(self.root, &lock(&self.state).known);
         let outcome = stop_unattended(
             unkept,
             &self.patterns,

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use crate::policy::{Ladder, Windows};
-use crate::sys::Signal;
+use crate::sys::{self, Signal};
 
 /// How to stop a tree. Each step is optional, and each wait is a ceiling that ends as soon as the
 /// tree is gone.
@@ -65,7 +65,10 @@ impl Stop {
 
     /// The signal that asks every member to exit, or `None` to skip it and the grace.
     pub fn polite(mut self, signal: Option<Signal>) -> Self {
-        self.ladder.polite = signal;
+        self.ladder.polite = signal.map(|signal| match signal {
+            Signal::Other(number) => sys::signal_from_number(number),
+            named => named,
+        });
         self
     }
 

@@ -1,6 +1,8 @@
 //! Trees for async code, on the same keeper.
 //!
-//! Every future here is cancel-safe: dropping it loses nothing, and a stop that it began goes on.
+//! Dropping a future loses nothing, and a stop that it began goes on. But `output`, `output_async`
+//! and `detach` own the tree, so dropping one of those may kill it.
+//!
 //! Waiting takes no thread. The runtime needs its I/O and time drivers.
 //!
 //! ```no_run
@@ -17,6 +19,7 @@ use std::{fmt, io};
 
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
+use tokio::runtime::Handle as Runtime;
 use tokio::time::timeout;
 
 use super::owned::{DRAIN, Ownership};
@@ -29,12 +32,14 @@ use crate::sys::{self, Channel, NewsReadiness, Signal};
 impl Command {
     /// As [`spawn`](Self::spawn), for async code. Call it inside a tokio runtime.
     pub fn spawn_async(&mut self) -> io::Result<Tree> {
-        Tree::new(self.spawn()?)
+        Tree::new(current_runtime()?, self.spawn()?)
     }
 
     /// As [`output`](Self::output), for async code. Dropping the future kills the tree.
     pub async fn output_async(&mut self) -> io::Result<Output> {
-        Tree::new(self.spawn_captured()?)?.output().await
+        Tree::new(current_runtime()?, self.spawn_captured()?)?
+            .output()
+            .await
     }
 }
 
@@ -56,7 +61,7 @@ pub struct Tree {
 #[derive(Debug)]
 struct AsyncOwnership {
     handle: Handle,
-    runtime: tokio::runtime::Handle,
+    runtime: Runtime,
     blocking: Option<Ownership>,
 }
 
@@ -79,12 +84,7 @@ impl Drop for AsyncOwnership {
 }
 
 impl Tree {
-    /// Takes over a tree that was spawned for blocking code.
-    ///
-    /// # Errors
-    /// Outside a tokio runtime; the tree is killed then.
-    pub fn new(tree: super::Tree) -> io::Result<Self> {
-        let runtime = tokio::runtime::Handle::try_current().map_err(io::Error::other)?;
+    pub(super) fn new(runtime: Runtime, tree: super::Tree) -> io::Result<Self> {
         let shared = Arc::clone(&tree.ownership.handle.0);
         let handle = Handle {
             readiness: Arc::new(NewsReadiness::new(&shared.link)?),
@@ -133,7 +133,7 @@ impl Tree {
         self.ownership.handle.wait().await
     }
 
-    /// As [`crate::Tree::try_wait`].
+    /// As [`crate::Tree::try_wait`]. If the keeper was killed, it blocks while it stops the tree.
     pub fn try_wait(&mut self) -> io::Result<Option<Outcome>> {
         let shared = &self.ownership.handle.shared;
         shared.begin_wait();
@@ -203,6 +203,10 @@ impl Tree {
     }
 }
 
+pub(super) fn current_runtime() -> io::Result<Runtime> {
+    Runtime::try_current().map_err(io::Error::other)
+}
+
 async fn read_all(pipe: Option<impl AsyncRead + Unpin>, bytes: &mut Vec<u8>) -> io::Result<()> {
     if let Some(mut pipe) = pipe {
         while pipe.read_buf(bytes).await? > 0 {}
@@ -266,11 +270,13 @@ impl Handle {
     }
 
     pub(super) async fn end(&self) -> io::Result<End> {
-        loop {
-            if let Some(end) = self.shared.end() {
-                return Ok(end);
-            }
+        while !self.shared.has_keeper_ended() {
             self.readiness.changed().await?;
+        }
+        match self.shared.known_end() {
+            Some(end) => Ok(end),
+            // The keeper was killed, and the stop without it blocks.
+            None => self.ask(Shared::await_end).await,
         }
     }
 }

@@ -5,7 +5,7 @@ use std::io;
 use super::Stop;
 use crate::keeper::{ENTRY, take_over};
 use crate::policy::{Ladder, Outcome};
-use crate::process::Process;
+use crate::process::{Process, not_running};
 use crate::protocol::{Launch, Notice, Takeover, encode, take_notices};
 use crate::sys::{self, HeldSignals, Identity, Listing, Sighting, StreamSource};
 
@@ -33,17 +33,19 @@ impl Unowned {
     /// Notes `root` and its descendants, and signals nobody.
     ///
     /// # Errors
-    /// [`InvalidInput`](io::ErrorKind::InvalidInput) for process 1, the kernel, this process and
-    /// its ancestors. [`NotFound`](io::ErrorKind::NotFound) if `root` has exited.
+    /// [`InvalidInput`](io::ErrorKind::InvalidInput) for process 1, the kernel, this process, its
+    /// ancestors, and a member that was hidden when it was listed.
+    /// [`NotFound`](io::ErrorKind::NotFound) if `root` has exited.
     pub fn capture(root: Process) -> io::Result<Self> {
-        let seen = root.look()?.filter(Sighting::is_alive).ok_or_else(|| {
-            let cause = format!("process {} is not running", root.pid());
-            io::Error::new(io::ErrorKind::NotFound, cause)
-        })?;
+        let seen = root.look()?.filter(Sighting::is_alive);
+        let seen = seen.ok_or_else(|| not_running(root.pid()))?;
         let listing = sys::lineage(&[root.0]);
         let has_command_line = !sys::command_line(&seen).is_empty();
         let ancestry = Ancestry::of(std::process::id(), sys::sight);
-        if let Some(reason) = refusal(&seen, has_command_line, &ancestry, listing.as_ref().ok()) {
+        let reason = (!root.0.is(seen.id))
+            .then_some("it was never identified, so its pid may be a stranger's by now")
+            .or_else(|| refusal(&seen, has_command_line, &ancestry, listing.as_ref().ok()));
+        if let Some(reason) = reason {
             let message = format!("refusing to stop process {}: {reason}", root.pid());
             return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
         }
@@ -72,8 +74,8 @@ impl Unowned {
 
     /// Stops the captured members and those born since. The steps on the root's input do not apply.
     ///
-    /// The members are frozen before each signal, so that a fork cannot escape it. A keeper does
-    /// that work and finishes it even if this process dies, so nothing stays frozen.
+    /// On Unix the members are frozen before each signal, so that a fork cannot escape it. A keeper
+    /// does that work and finishes it even if this process dies, so nothing stays frozen.
     pub fn stop(&self, stop: Stop) -> io::Result<Outcome> {
         let takeover = Takeover {
             root: self.root,
@@ -86,7 +88,7 @@ impl Unowned {
         };
         // The tree may have used up every pid, or the keeper may be killed with members frozen.
         Ok(delegate(&takeover).unwrap_or_else(|| {
-            let _held = HeldSignals::hold();
+            let _held = sys::CAN_FREEZE.then(HeldSignals::hold);
             take_over(&takeover)
         }))
     }
@@ -105,7 +107,7 @@ fn delegate(takeover: &Takeover) -> Option<Outcome> {
     while link.read_news(&mut news) {
         let _ = link.await_news(None);
     }
-    link.reap();
+    link.reap(None);
     match take_notices(&mut news).pop()? {
         Notice::Finished(outcome) => Some(outcome),
         _ => None,
@@ -247,6 +249,12 @@ mod tests {
         assert!(verdict_on(20, &table, Some((&[20], false))).contains("may be"));
         assert!(verdict_on(20, &table, Some((&[20, THIS], true))).contains("is an ancestor"));
         assert_eq!(verdict_on(20, &table, Some((&[20], true))), "allowed");
+    }
+
+    #[test]
+    fn a_process_that_was_never_identified_is_refused() {
+        let error = Unowned::capture(Process(Identity::hidden(std::process::id()))).unwrap_err();
+        assert!(error.to_string().contains("never identified"), "{error}");
     }
 
     #[test]

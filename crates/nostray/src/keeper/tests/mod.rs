@@ -1,6 +1,7 @@
 //! The real keeper and stop policy, on a simulated kernel.
 
 mod books;
+mod desk;
 mod orders;
 mod runner;
 mod scenario;

@@ -316,6 +316,20 @@ fn a_stop_that_gives_up_is_answered_and_the_keeper_stays() {
 }
 
 #[test]
+fn a_stop_that_comes_with_the_detach_but_after_it_signals_nobody() {
+    let (system, _) = quiet_kernel(stubborn("root"));
+    system.kernel().schedule(ms(100), order(&Order::Detach));
+    let polite = Ladder {
+        farewell: None,
+        end_of_input: None,
+        ..ladder()
+    };
+    system.kernel().schedule(ms(100), stop(polite, b""));
+    assert!(keep(&system, Windows::default(), Purpose::Library).is_none());
+    assert!(system.kernel().deliveries.is_empty());
+}
+
+#[test]
 fn a_tree_is_detached_unless_a_stop_has_begun() {
     for is_stopping in [false, true] {
         let (system, root) = quiet_kernel(stubborn("root"));

@@ -245,10 +245,7 @@ impl Enclosure for TreeEnclosure {
         }
     }
 
-    fn signal(&mut self, member: Identity, signal: Signal) -> io::Result<()> {
-        self.signal_in_turn(member, &[signal])
-    }
-
+    /// One pidfd serves all of a member's signals.
     fn signal_each(&mut self, members: &[Identity], signals: &[Signal]) -> bool {
         for &member in members {
             // A member that cannot be signalled stays in the listings, and ends up a survivor.

@@ -1,5 +1,6 @@
 //! The small things that the code shared with other Unix systems needs from Linux.
 
+use std::ffi::CString;
 use std::io;
 use std::os::fd::RawFd;
 use std::os::linux::net::SocketAddrExt;
@@ -11,6 +12,7 @@ use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 
 use super::stat::Stat;
 use super::{facilities, procfs};
+use crate::sys::KEEPER_NAME;
 use crate::sys::unix::random;
 
 /// With these, writing to a closed socket raises no `SIGPIPE` in the host.
@@ -62,12 +64,13 @@ pub fn peer_pid(stream: &UnixStream) -> Option<u32> {
         .filter(|&pid| failed == 0 && pid != 0)
 }
 
+pub fn has_raised_privileges() -> bool {
+    // SAFETY: `getauxval` has no preconditions.
+    unsafe { libc::getauxval(libc::AT_SECURE) != 0 }
+}
+
 /// A path that runs this process's executable, if that holds the code at `address`.
 pub fn own_executable(address: usize) -> io::Result<PathBuf> {
-    // SAFETY: `getauxval` has no preconditions.
-    if unsafe { libc::getauxval(libc::AT_SECURE) } != 0 {
-        return Err(io::Error::other("this program runs with raised privileges"));
-    }
     if !facilities::has_proc() {
         return Err(io::Error::other(
             "there is no /proc to find this program in",
@@ -85,11 +88,7 @@ pub fn own_executable(address: usize) -> io::Result<PathBuf> {
 }
 
 /// Undoes what `posix_spawn` and the host's name did to a keeper that the library launched.
-pub fn prepare_launched_keeper() -> io::Result<()> {
-    // SAFETY: `getauxval` has no preconditions.
-    if unsafe { libc::getauxval(libc::AT_SECURE) } != 0 {
-        return Err(io::ErrorKind::PermissionDenied.into());
-    }
+pub fn prepare_launched_keeper() {
     // glibc's `posix_spawn` leaves its two reserved signals ignored, and its `sigaction` refuses them.
     for reserved in [32, 33] {
         let default_action = [0_u64; 4];
@@ -104,7 +103,12 @@ pub fn prepare_launched_keeper() -> io::Result<()> {
             )
         };
     }
-    Ok(rustix::thread::set_name(c"nostray-keeper")?)
+    name_keeper();
+}
+
+/// `nostray ps` knows a keeper by this name, and `killall nostray` spares it.
+pub fn name_keeper() {
+    let _ = CString::new(KEEPER_NAME).map(|name| rustix::thread::set_name(&name));
 }
 
 /// Closes every descriptor from 3 up, but for those in `keep`.

@@ -98,6 +98,11 @@ pub fn find_again(id: Identity) -> io::Result<Option<Grip>> {
         .map(|found| found.grip))
 }
 
+/// True only if that very process has certainly given up its pid.
+pub fn is_reaped(id: Identity) -> bool {
+    matches!(find_again(id), Ok(None))
+}
+
 /// Keeps the pidfd of the process that was last asked after, since opening one is slow.
 #[derive(Default)]
 pub struct Reminder(Option<(Identity, OwnedFd)>);

@@ -73,7 +73,7 @@ pub fn peer_pid(stream: &UnixStream) -> Option<u32> {
     (failed == 0 && pid != 0).then_some(pid)
 }
 
-fn has_raised_privileges() -> bool {
+pub fn has_raised_privileges() -> bool {
     // SAFETY: `issetugid` has no preconditions.
     unsafe { libc::issetugid() != 0 }
 }
@@ -81,9 +81,6 @@ fn has_raised_privileges() -> bool {
 /// A path that runs this process's executable, if that holds the code at `address`. The answer
 /// does not last: the file may be replaced at any time.
 pub fn own_executable(address: usize) -> io::Result<PathBuf> {
-    if has_raised_privileges() {
-        return Err(io::Error::other("this program runs with raised privileges"));
-    }
     if !is_in_executable(address) {
         return Err(io::Error::other(
             "nostray is in a shared object, not in the executable",
@@ -113,13 +110,9 @@ fn is_in_executable(address: usize) -> bool {
     }
 }
 
-pub fn prepare_launched_keeper() -> io::Result<()> {
-    if has_raised_privileges() {
-        return Err(io::ErrorKind::PermissionDenied.into());
-    }
+pub fn prepare_launched_keeper() {
     // Rust's runtime has not started, so there is nothing to undo.
     take_responsibility(false, [false; 3]);
-    Ok(())
 }
 
 /// Closes every inherited descriptor from 3 up, but for those in `keep`.

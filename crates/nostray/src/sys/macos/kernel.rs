@@ -17,6 +17,11 @@ pub fn sight(pid: u32) -> io::Result<Option<Sighting>> {
     Ok(Xnu.look(pid)?.map(|look| look.sighting))
 }
 
+/// True only if that very process has certainly given up its pid.
+pub fn is_reaped(id: Identity) -> bool {
+    sight(id.pid).is_ok_and(|seen| seen.is_none_or(|seen| !id.may_be(seen.id)))
+}
+
 pub fn signal(id: Identity, signal: Signal) -> io::Result<()> {
     family::signal(&Xnu, id, signal)
 }

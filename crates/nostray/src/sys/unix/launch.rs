@@ -16,7 +16,7 @@ use super::c_strings::{CStrings, environment_entry};
 use super::signals::{Inherited, SignalSet, set_ignored};
 use super::streams::open_null;
 use super::{KeeperSide, Link, Relay, relay};
-use crate::sys::{StreamSource, os};
+use crate::sys::{KEEPER_NAME, StreamSource, os};
 
 /// Turns a process into a keeper. It has the version, so that two copies of this crate in one
 /// program, or an installed binary of another version, never answer each other.
@@ -53,7 +53,10 @@ impl KeeperEntry {
             return relay::remember_start();
         };
         run_keeper(|| {
-            os::prepare_launched_keeper().ok()?;
+            if os::has_raised_privileges() {
+                return None;
+            }
+            os::prepare_launched_keeper();
             serve(inherit_side(marker.to_str()?)?);
             Some(())
         })
@@ -113,6 +116,11 @@ fn inherit_side(marker: &str) -> Option<KeeperSide> {
 
 /// Starts a keeper for the library. Its standard streams are `streams`, which the root inherits.
 pub fn launch_keeper(entry: &KeeperEntry, streams: [StreamSource; 3]) -> io::Result<Link> {
+    // A keeper obeys its environment, and so does the search for one. Here that is the caller's.
+    if os::has_raised_privileges() {
+        let message = "cannot start a keeper: this program runs with raised privileges";
+        return Err(io::Error::new(io::ErrorKind::Unsupported, message));
+    }
     let (lifeline, keepers_lifeline) = os::socket_pair()?;
     let (news, keepers_news) = os::socket_pair()?;
     let mut spawn = Spawn::new()?;
@@ -166,9 +174,8 @@ pub fn split_keeper(
         -1 => Err(io::Error::last_os_error()),
         0 => run_keeper(|| {
             drop((lifeline, news));
-            // `nostray ps` knows a keeper by this name, and `killall nostray` spares it.
             #[cfg(target_os = "linux")]
-            let _ = rustix::thread::set_name(c"nostray-keeper");
+            os::name_keeper();
             let mut side = KeeperSide::new(owner, keepers_lifeline, keepers_news, relay.inherited);
             side.is_command = true;
             keep(side);
@@ -239,7 +246,7 @@ impl Spawn {
         let program = CString::new(program.as_bytes())?;
         // A binary of another version lacks the hook, and refuses this argument.
         let argv = CStrings::new([
-            "nostray-keeper",
+            KEEPER_NAME,
             concat!("--keeper-for-", env!("CARGO_PKG_VERSION")),
         ])?;
         let variables = [(MARKER.into(), marker.into())]

@@ -16,7 +16,7 @@ use rustix::net::{RecvFlags, SendAncillaryBuffer, SendAncillaryMessage};
 use rustix::process::{Pid, WaitOptions};
 
 use super::{Channel, poll};
-use crate::sys::os;
+use crate::sys::{Identity, os};
 
 pub struct Link {
     pub(super) keeper: Pid,
@@ -74,8 +74,12 @@ impl Link {
         poll(&mut [PollFd::new(&self.news, PollFlags::IN)], timeout).map(drop)
     }
 
-    /// Call it once, after the keeper's last news. A host that reaps all its children may have been first.
-    pub fn reap(&self) {
+    /// Call it once, after the keeper's last news. A host that reaps all its children may have been
+    /// first, and may have another child with that pid by now: a late caller names the `keeper`.
+    pub fn reap(&self, keeper: Option<Identity>) {
+        if keeper.is_some_and(os::is_reaped) {
+            return;
+        }
         let _ = retry_on_intr(|| rustix::process::waitpid(Some(self.keeper), WaitOptions::empty()));
     }
 

@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::io::{self, PipeReader, PipeWriter, Read};
 use std::os::fd::OwnedFd;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use rustix::event::{PollFd, PollFlags};
 use rustix::fs::{Mode, OFlags};
@@ -14,10 +14,8 @@ use rustix::io::{Errno, retry_on_intr};
 use rustix::termios::{InputModes, OptionalActions, Winsize};
 
 use super::poll;
+use crate::sys::terminal::{MOST_FINAL_OUTPUT, closed};
 use crate::sys::{Identity, RootSpec, StreamSource};
-
-/// Far more than a terminal holds. It bounds the last read where a writer cannot be held off.
-const MOST_FINAL_OUTPUT: usize = 1 << 20;
 
 /// Close-on-exec from the first instant, so that no child of any thread inherits either side.
 const OPEN: OFlags = OFlags::RDWR.union(OFlags::NOCTTY).union(OFlags::CLOEXEC);
@@ -126,7 +124,7 @@ impl Pty {
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::sys::lock(&self.state)
     }
 
     /// `attempt` is told whether every member has closed the terminal, so that waiting is futile.
@@ -247,10 +245,6 @@ mod tasks {
             result
         }
     }
-}
-
-fn closed() -> io::Error {
-    io::Error::new(io::ErrorKind::BrokenPipe, "the terminal is closed")
 }
 
 fn set_size(terminal: &OwnedFd, columns: u16, rows: u16) -> io::Result<()> {

@@ -5,6 +5,8 @@ use std::marker::PhantomData;
 use super::native_pid;
 use super::signals::{SignalSet, is_ignored, set_ignored};
 
+pub const CAN_FREEZE: bool = true;
+
 /// `None` if the process is gone or hidden.
 pub fn session_of(pid: u32) -> Option<u32> {
     // SAFETY: `getsid` has no preconditions. Unlike rustix's, it may return 0, as it does for a

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use windows_sys::Win32::Storage::FileSystem::{FILE_FLAG_FIRST_PIPE_INSTANCE, PIPE_ACCESS_DUPLEX};
 use windows_sys::Win32::System::Pipes::{GetNamedPipeClientProcessId, PIPE_UNLIMITED_INSTANCES};
 
+use super::completion::Port;
 use super::overlapped::{Pipe, create_pipe, new_pipe_name};
-use super::port::Port;
 use crate::sys::{ClientId, Incoming, MAX_CLIENTS, MAX_REQUEST_BYTES};
 
 /// How many clients can connect between two wake-ups. A further one is told that the pipe is busy.

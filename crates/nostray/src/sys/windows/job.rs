@@ -16,10 +16,11 @@ use windows_sys::Win32::System::JobObjects::{
 };
 use windows_sys::Win32::System::Threading::PROCESS_QUERY_INFORMATION;
 
+use super::completion::{Alarm, Port};
 use super::handle::{checked, has_code, owned};
-use super::port::{Alarm, Port};
-use super::process::{self, ProcessHandle};
+use super::process::ProcessHandle;
 use super::status::KILLED;
+use super::table::table;
 use crate::sys::Sighting;
 use crate::sys::portable::job::{Counts, JobObject};
 
@@ -136,7 +137,7 @@ impl JobObject for Job {
     }
 
     fn all_pids(&self) -> io::Result<Vec<u32>> {
-        Ok(process::table()?.iter().map(|row| row.pid).collect())
+        Ok(table()?.iter().map(|row| row.pid).collect())
     }
 
     fn open(&self, pid: u32) -> io::Result<Option<Watched>> {

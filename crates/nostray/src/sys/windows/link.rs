@@ -8,10 +8,10 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 use std::{io, mem};
 
-use super::handle::{Event, lock, wait_any};
-use super::port::Port;
+use super::completion::Port;
+use super::handle::{Event, wait_any};
 use super::{Channel, KeeperSide, Relay};
-use crate::sys::StreamSource;
+use crate::sys::{Identity, KEEPER_NAME, StreamSource, lock};
 
 /// Defines `static $name: KeeperEntry`, with which a keeper's thread runs `$serve`.
 macro_rules! keeper_entry {
@@ -110,7 +110,7 @@ impl Link {
         };
         let keepers_port = Arc::clone(&port);
         let keeper = thread::Builder::new()
-            .name("nostray-keeper".into())
+            .name(KEEPER_NAME.into())
             .spawn(move || keep(KeeperSide::new(keepers_port, lines, streams)))?;
         Ok(Self {
             port,
@@ -155,7 +155,7 @@ impl Link {
     }
 
     /// Call it after the news has ended.
-    pub fn reap(&self) {
+    pub fn reap(&self, _keeper: Option<Identity>) {
         // A waker that runs its task at once would bring the keeper's own thread here.
         let is_another = |keeper: &JoinHandle<()>| keeper.thread().id() != thread::current().id();
         if let Some(keeper) = lock(&self.keeper).take().filter(is_another) {

@@ -1,6 +1,7 @@
 //! Windows: the tree is a job that dies with its last handle, so the keeper can be a thread.
 
 mod clients;
+mod completion;
 mod console;
 mod deputy;
 mod enclosure;
@@ -10,7 +11,6 @@ mod job;
 mod link;
 mod lookup;
 mod overlapped;
-mod port;
 mod ports;
 mod process;
 #[cfg(feature = "pty")]
@@ -24,6 +24,7 @@ mod spawn;
 mod status;
 mod streams;
 mod switchboard;
+mod table;
 
 pub use std::process::exit;
 
@@ -34,11 +35,14 @@ pub use inspect::{command_line, details, variable_reader};
 pub use link::NewsReadiness;
 pub(crate) use link::keeper_entry;
 pub use link::{KeeperEntry, Link, launch_keeper, split_keeper};
-pub use process::{lineage, parent_pid, sight, signal, wait_gone};
+pub use process::{parent_pid, sight, signal, wait_gone};
 pub use relay::Relay;
 pub use root::{run_unguarded, start_root};
-pub use status::{exit_like, fatal_signal, signal_number, status_from_raw, status_to_raw};
+pub use status::{
+    exit_like, fatal_signal, signal_from_number, signal_number, status_from_raw, status_to_raw,
+};
 #[cfg(feature = "tokio")]
 pub use streams::async_input_channel;
 pub use streams::{Channel, read_to_end_or_quiet, stream_pipe};
 pub use switchboard::KeeperSide;
+pub use table::lineage;

@@ -17,8 +17,8 @@ use windows_sys::Win32::System::Pipes::{
 };
 use windows_sys::core::BOOL;
 
+use super::completion::{Alarm, Port};
 use super::handle::{Event, checked, has_code, owned, terminated};
-use super::port::{Alarm, Port};
 
 /// What a pipe holds, and so the most that one read can bring.
 const CAPACITY: u32 = 64 * 1024;

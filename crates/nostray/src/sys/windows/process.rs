@@ -1,7 +1,6 @@
-//! Any process, in a tree or not: its identity, its end and its descendants.
+//! Any process, in a tree or not: its identity and its end.
 
 use std::cell::OnceCell;
-use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::os::windows::ffi::OsStringExt;
 use std::os::windows::io::{AsHandle, AsRawHandle, BorrowedHandle, OwnedHandle};
@@ -12,12 +11,7 @@ use std::time::{Duration, Instant};
 use std::{io, ptr};
 
 use windows_sys::Wdk::System::Threading::{NtQueryInformationProcess, ProcessBasicInformation};
-use windows_sys::Win32::Foundation::{
-    ERROR_INVALID_PARAMETER, ERROR_NO_MORE_FILES, FILETIME, RtlNtStatusToDosError,
-};
-use windows_sys::Win32::System::Diagnostics::ToolHelp::{
-    CreateToolhelp32Snapshot, PROCESSENTRY32W, Process32FirstW, Process32NextW, TH32CS_SNAPPROCESS,
-};
+use windows_sys::Win32::Foundation::{ERROR_INVALID_PARAMETER, FILETIME, RtlNtStatusToDosError};
 use windows_sys::Win32::System::ProcessStatus::{K32GetProcessMemoryInfo, PROCESS_MEMORY_COUNTERS};
 use windows_sys::Win32::System::SystemInformation::GetSystemTimePreciseAsFileTime;
 use windows_sys::Win32::System::Threading::{
@@ -31,7 +25,7 @@ use super::handle::{checked, has_code, is_signalled, owned, wait_any};
 use super::lookup::system_folder;
 use super::status::{KILLED, unsupported};
 use crate::sys::portable::job_kinship::is_parent;
-use crate::sys::{Identity, Listing, Sighting, Signal, State};
+use crate::sys::{Identity, Sighting, Signal, State};
 
 /// While it is open, the pid is not given out again.
 pub struct ProcessHandle {
@@ -235,71 +229,4 @@ pub fn parent_pid() -> Option<u32> {
     let this = sight(principal().map_or(std::process::id(), |principal| principal.pid)).ok()??;
     let parent = sight(this.ppid).ok()??;
     (parent.is_alive() && is_parent(&parent, &this)).then_some(this.ppid)
-}
-
-pub struct Row {
-    pub pid: u32,
-    ppid: u32,
-}
-
-/// Every process of the system.
-pub fn table() -> io::Result<Vec<Row>> {
-    // SAFETY: the call takes no pointer, and the handle is new.
-    let snapshot = unsafe { owned(CreateToolhelp32Snapshot(TH32CS_SNAPPROCESS, 0)) }?;
-    let mut entry = PROCESSENTRY32W {
-        dwSize: size_of::<PROCESSENTRY32W>() as u32,
-        ..Default::default()
-    };
-    let mut rows = Vec::new();
-    loop {
-        let read = if rows.is_empty() {
-            Process32FirstW
-        } else {
-            Process32NextW
-        };
-        // SAFETY: the snapshot is open, and the entry has its size in it.
-        match checked(unsafe { read(snapshot.as_raw_handle(), &mut entry) }) {
-            Err(error) if has_code(&error, ERROR_NO_MORE_FILES) => return Ok(rows),
-            result => result?,
-        }
-        rows.push(Row {
-            pid: entry.th32ProcessID,
-            ppid: entry.th32ParentProcessID,
-        });
-    }
-}
-
-/// Those of `tops` that are running, and their running descendants. A console host is passed
-/// over with all that it started, which under Wine is the desktop.
-pub fn lineage(tops: &[Identity]) -> io::Result<Listing> {
-    let mut children = HashMap::<u32, Vec<u32>>::new();
-    for row in table()? {
-        children.entry(row.ppid).or_default().push(row.pid);
-    }
-    let mut pending = Vec::new();
-    for &top in tops.iter().rev() {
-        if let Some(process) = ProcessHandle::find(top, 0)? {
-            pending.push((process.sight()?, process));
-        }
-    }
-    let (mut processes, mut visited, mut complete) = (Vec::new(), HashSet::new(), true);
-    // A parent's handle stays open while its children are looked at, so its pid is its own.
-    while let Some((parent, handle)) = pending.pop() {
-        let is_passed_over = handle.is_console_host() && !tops.contains(&parent.id);
-        if !parent.is_alive() || is_passed_over || !visited.insert(parent.id) {
-            continue;
-        }
-        for pid in children.remove(&parent.id.pid).unwrap_or_default() {
-            let look = |child: ProcessHandle| Ok((child.sight()?, child));
-            match ProcessHandle::open(pid, 0).and_then(|child| child.map(look).transpose()) {
-                Ok(child) => pending.extend(child.filter(|(child, _)| is_parent(&parent, child))),
-                Err(_) => complete = false,
-            }
-        }
-        processes.push(parent);
-    }
-    Ok(Listing {
-        processes,
-        complete,
-    })
 }

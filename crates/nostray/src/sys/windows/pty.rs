@@ -9,16 +9,13 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use super::handle::lock;
 use super::pseudoconsole::Pseudoconsole;
 use super::wait_gone;
-use crate::sys::{Identity, RootSpec, StreamSource};
+use crate::sys::terminal::{MOST_FINAL_OUTPUT, closed};
+use crate::sys::{Identity, RootSpec, StreamSource, lock};
 
 /// How much may wait in each direction before its writer is held up.
 const BUFFER: usize = 64 << 10;
-
-/// How much is kept once the console is closing, when nobody may be held up.
-const MOST_FINAL_OUTPUT: usize = 1 << 20;
 
 /// Dropping it hangs up.
 pub struct Pty(Arc<Line>);
@@ -229,8 +226,4 @@ impl State {
         let room = BUFFER - self.input.len();
         (room > 0).then(|| self.input.write(&bytes[..bytes.len().min(room)]))
     }
-}
-
-fn closed() -> io::Error {
-    io::Error::new(io::ErrorKind::BrokenPipe, "the terminal is closed")
 }

@@ -13,9 +13,9 @@ use windows_sys::Win32::System::Console::{CTRL_BREAK_EVENT, CTRL_C_EVENT, SetCon
 use windows_sys::core::BOOL;
 
 use super::Link;
-use super::handle::{Event, lock, wait_any};
+use super::handle::{Event, wait_any};
 use super::streams::release_own_pipes;
-use crate::sys::{Signal, Wake};
+use crate::sys::{Signal, Wake, lock};
 
 static CAUGHT: Mutex<VecDeque<Signal>> = Mutex::new(VecDeque::new());
 static HAS_CAUGHT: AtomicBool = AtomicBool::new(false);

@@ -6,6 +6,8 @@ use windows_sys::Win32::Foundation::STATUS_CONTROL_C_EXIT;
 use windows_sys::Win32::System::Console::{CTRL_BREAK_EVENT, CTRL_C_EVENT, SetConsoleCtrlHandler};
 use windows_sys::core::BOOL;
 
+pub const CAN_FREEZE: bool = false;
+
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// Sessions tell an adopted orphan from a child. Here nobody adopts one.

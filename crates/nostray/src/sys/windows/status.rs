@@ -30,6 +30,14 @@ pub fn signal_number(signal: Signal) -> i32 {
     }
 }
 
+pub fn signal_from_number(number: i32) -> Signal {
+    use Signal::{Hangup, Interrupt, Kill, Quit, Terminate};
+    let mut named = [Hangup, Interrupt, Quit, Kill, Terminate].into_iter();
+    named
+        .find(|&signal| signal_number(signal) == number)
+        .unwrap_or(Signal::Other(number))
+}
+
 pub fn unsupported(signal: Signal) -> io::Error {
     let cause = format!("Windows has no way to send {signal:?} to this process");
     io::Error::new(io::ErrorKind::Unsupported, cause)

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::clients::Clients;
+use super::completion::{Alarm, Port};
 use super::handle::is_signalled;
 use super::link::{Lines, Mail};
 use super::overlapped::Pipe;
-use super::port::{Alarm, Port};
 use super::process::ProcessHandle;
 use crate::sys::{ClientId, Identity, Incoming, StreamSource, Switchboard};
 

@@ -1,6 +1,6 @@
 //! Terminals for async code.
 //!
-//! As in [`crate::tokio`], every future is cancel-safe: a close that has begun goes on.
+//! As in [`crate::tokio`], dropping a future loses nothing: a close that has begun goes on.
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -17,14 +17,14 @@ use crate::policy::Outcome;
 use crate::process::Process;
 use crate::sys::{Pty, Signal};
 use crate::tree::Command;
-use crate::tree::tokio::Tree;
+use crate::tree::tokio::{Tree, current_runtime};
 
 impl Command {
     /// As [`spawn_terminal`](Self::spawn_terminal), for async code. Call it inside a tokio runtime.
     pub fn spawn_terminal_async(&mut self, size: Size) -> io::Result<Terminal> {
-        tokio::runtime::Handle::try_current().map_err(io::Error::other)?;
+        let runtime = current_runtime()?;
         let (session, tree) = Session::start(self, size)?;
-        let tree = Tree::new(tree)?;
+        let tree = Tree::new(runtime, tree)?;
         session.pty.register()?;
         Ok(Terminal { session, tree })
     }
@@ -68,6 +68,11 @@ impl Terminal {
     pub async fn wait(&self) -> io::Result<Outcome> {
         self.session.shared.begin_wait();
         self.end().await
+    }
+
+    /// As [`super::Terminal::wait_timeout`].
+    pub async fn wait_timeout(&self, limit: Duration) -> io::Result<Option<Outcome>> {
+        timeout(limit, self.wait()).await.ok().transpose()
     }
 
     /// As [`super::Terminal::close`].

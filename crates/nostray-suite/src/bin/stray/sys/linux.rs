@@ -10,7 +10,6 @@
 //! | `odd-name` | take a name that makes a careless reader of `/proc/PID/stat` see a zombie |
 //! | `next-pid=F` | as process 1 of a namespace, give the next child the pid in `F` |
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fs, io, process, thread};
 
 use nostray_suite::Witness;
@@ -37,14 +36,9 @@ pub fn perform(actor: &mut Actor, step: &Step) -> Result<bool> {
         "sibling" => unix::split(actor, step.block, || fork_with(libc::CLONE_PARENT))?,
         "vfork" => unix::split(actor, step.block, || fork_with(libc::CLONE_VFORK))?,
         "await-thaw" => {
-            static IS_THAWED: AtomicBool = AtomicBool::new(false);
-            extern "C" fn note_thaw(_: i32) {
-                IS_THAWED.store(true, Ordering::Relaxed);
-            }
-            // SAFETY: the handler only stores to an atomic.
-            unsafe { libc::signal(libc::SIGCONT, note_thaw as *const () as usize) };
+            let is_thawed = unix::catch(libc::SIGCONT);
             actor.note(&step.value, "")?;
-            actor.rest_until(|| IS_THAWED.load(Ordering::Relaxed))?;
+            actor.rest_until(is_thawed)?;
         }
         // SAFETY: takes no pointer.
         "subreaper" => drop(check(unsafe {
@@ -60,6 +54,18 @@ pub fn perform(actor: &mut Actor, step: &Step) -> Result<bool> {
         })?),
         "next-pid" if process::id() == 1 => {
             let pid: u32 = fs::read_to_string(actor.dir.join(&step.value))?.parse()?;
+            // The probe tells two holders of a pid apart by their start, in this clock's ticks.
+            let uptime = || {
+                Some(
+                    fs::read_to_string("/proc/uptime")
+                        .ok()?
+                        .split_once(' ')?
+                        .0
+                        .to_owned(),
+                )
+            };
+            let earlier = uptime();
+            actor.wait_until(|| uptime() != earlier);
             fs::write("/proc/sys/kernel/ns_last_pid", (pid - 1).to_string())?;
         }
         _ => return unix::perform(actor, step),

@@ -102,14 +102,18 @@ pub fn ignore_polite_signals() {
     }
 }
 
-/// Returns a function that says whether SIGTERM has arrived since this call.
 pub fn catch_polite_signal() -> impl FnMut() -> bool {
-    static ARRIVED: AtomicBool = AtomicBool::new(false);
-    extern "C" fn note_arrival(_: c_int) {
-        ARRIVED.store(true, Ordering::SeqCst);
+    catch(SIGTERM)
+}
+
+/// Returns a function that says whether a standard signal has arrived since this call.
+pub fn catch(signal: c_int) -> impl FnMut() -> bool {
+    static ARRIVED: [AtomicBool; 32] = [const { AtomicBool::new(false) }; 32];
+    extern "C" fn note_arrival(signal: c_int) {
+        ARRIVED[signal as usize].store(true, Ordering::SeqCst);
     }
-    set_handler(SIGTERM, note_arrival);
-    || ARRIVED.swap(false, Ordering::SeqCst)
+    set_handler(signal, note_arrival);
+    move || ARRIVED[signal as usize].swap(false, Ordering::SeqCst)
 }
 
 pub fn abort_quietly() -> ! {

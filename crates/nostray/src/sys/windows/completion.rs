@@ -16,7 +16,8 @@ use windows_sys::Win32::System::Threading::{
     RegisterWaitForSingleObject, UnregisterWaitEx, WT_EXECUTEINWAITTHREAD, WT_EXECUTEONLYONCE,
 };
 
-use super::handle::{checked, lock, milliseconds, owned};
+use super::handle::{checked, milliseconds, owned};
+use crate::sys::lock;
 
 /// `JOB_OBJECT_MSG_NEW_PROCESS`. The job's other messages only wake the keeper.
 const NEW_PROCESS: u32 = 6;

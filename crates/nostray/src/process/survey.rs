@@ -3,10 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::io;
 
-use crate::process::{Description, Process, test_in_environment};
-use crate::sys::{self, PipeEnd, Sighting, State};
-
-const KEEPER_NAME: &str = "nostray-keeper";
+use super::{Description, Process, test_in_environment};
+use crate::sys::{self, KEEPER_NAME, PipeEnd, Sighting, State};
 
 #[derive(Debug, Default)]
 pub struct Survey {
