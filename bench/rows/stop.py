@@ -7,12 +7,14 @@ from trees import FLOOR, must_stop, peers, stoppers, time_stop
 
 COUNT = 1000
 INFORMED = "the same, after reading children and command lines"
+NAMING = "the same, after reading all that a report needs"
 
 
 def measure(lab: Lab) -> None:
     for shape in "wide", "deep":
         ours, theirs = stoppers(lab, shape, COUNT), peers(lab, shape, COUNT)
         ours[INFORMED] = [lab.forest, "informed-floor", shape, str(COUNT)]
+        ours[NAMING] = [lab.forest, "naming-floor", shape, str(COUNT)]
         contenders = {name: partial(must_stop, lab, argv) for name, argv in ours.items()}
         contenders |= {name: partial(time_stop, lab, argv) for name, argv in theirs.items()}
         samples = {}

@@ -1,6 +1,6 @@
 //! The commands of `forest`.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::process::{self, Command};
 
@@ -13,8 +13,9 @@ pub fn main() -> Result {
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         [shape @ ("wide" | "deep"), count] => leave(shape, count.parse()?).map(drop),
         ["link", below] => link(below.parse()?),
-        ["floor", shape, count] => floor(shape, count.parse()?, false),
-        ["informed-floor", shape, count] => floor(shape, count.parse()?, true),
+        ["floor", shape, count] => floor(shape, count.parse()?, None),
+        ["informed-floor", shape, count] => floor(shape, count.parse()?, Some(read_to_find)),
+        ["naming-floor", shape, count] => floor(shape, count.parse()?, Some(read_to_name)),
         ["crowd", count] => {
             plant("wide", count.parse()?)?;
             println!("standing");
@@ -85,7 +86,7 @@ fn leave(shape: &str, count: usize) -> Result<Vec<u8>> {
 }
 
 /// The least that any guard must do: adopt the root's orphans, signal each, and reap each.
-fn floor(shape: &str, count: usize, reads_first: bool) -> Result {
+fn floor(shape: &str, count: usize, read_first: Option<fn(u32) -> io::Result<()>>) -> Result {
     sys::become_subreaper()?;
     let (mut reader, mut writer) = io::pipe()?;
     if sys::fork()? {
@@ -96,7 +97,11 @@ fn floor(shape: &str, count: usize, reads_first: bool) -> Result {
     drop(writer);
     reader.read_exact(&mut pids)?;
     sys::reap_one();
-    if reads_first {
+    if let Some(read) = read_first {
+        let read_up = |pids: &[[u8; 4]]| {
+            pids.iter()
+                .try_for_each(|&pid| read(u32::from_ne_bytes(pid)))
+        };
         let (first, second) = pids.as_chunks().0.split_at(count / 2);
         std::thread::scope(|scope| {
             let helper = scope.spawn(|| read_up(second));
@@ -112,13 +117,25 @@ fn floor(shape: &str, count: usize, reads_first: bool) -> Result {
 }
 
 /// The least that a guard must read to find each member, and to know a daemon that it should spare.
-fn read_up(pids: &[[u8; 4]]) -> io::Result<()> {
-    for pid in pids.iter().copied().map(u32::from_ne_bytes) {
-        for file in [format!("task/{pid}/children"), "cmdline".into()] {
-            let _ = File::open(format!("/proc/{pid}/{file}"))?.read(&mut [0; 4096])?;
-        }
-    }
-    Ok(())
+fn read_to_find(pid: u32) -> io::Result<()> {
+    read_once(pid, &format!("task/{pid}/children"))?;
+    read_once(pid, "cmdline")
+}
+
+/// And to report its parent, age, test, directory, ports and pipes.
+fn read_to_name(pid: u32) -> io::Result<()> {
+    read_to_find(pid)?;
+    read_once(pid, "stat")?;
+    read_once(pid, "environ")?;
+    fs::read_link(format!("/proc/{pid}/cwd"))?;
+    fs::read_dir(format!("/proc/{pid}/fd"))?
+        .try_for_each(|entry| fs::read_link(entry?.path()).map(drop))
+}
+
+fn read_once(pid: u32, file: &str) -> io::Result<()> {
+    File::open(format!("/proc/{pid}/{file}"))?
+        .read(&mut [0; 4096])
+        .map(drop)
 }
 
 fn orphans(count: usize) -> Result {
