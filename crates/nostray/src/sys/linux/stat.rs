@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use rustix::io::{Errno, Result};
-use rustix::time::{ClockId, clock_gettime};
 
 use super::procfs;
 pub use crate::sys::portable::proc_records::Stat;
@@ -19,9 +18,7 @@ impl Stat {
     }
 
     pub fn into_sighting(self, pid: u32, serial: u64) -> Sighting {
-        let started_ms =
-            self.start_ticks.saturating_mul(1000) / rustix::param::clock_ticks_per_second();
-        let uptime = Duration::try_from(clock_gettime(ClockId::Boottime)).unwrap_or_default();
+        let started_ms = self.start_ticks.saturating_mul(1000) / constant(libc::_SC_CLK_TCK);
         Sighting {
             id: Identity {
                 pid,
@@ -30,11 +27,29 @@ impl Stat {
             },
             ppid: self.ppid,
             state: state_from_letter(self.state, self.threads),
-            age: uptime.saturating_sub(Duration::from_millis(started_ms)),
+            age: uptime().saturating_sub(Duration::from_millis(started_ms)),
             resident_bytes: self
                 .resident_pages
-                .saturating_mul(rustix::param::page_size() as u64),
+                .saturating_mul(constant(libc::_SC_PAGESIZE)),
             name: self.name,
         }
     }
+}
+
+// Neither of these goes through rustix, which looks for the vDSO where the kernel put it. Valgrind
+// has unmapped that.
+
+fn constant(name: libc::c_int) -> u64 {
+    // SAFETY: `sysconf` has no preconditions.
+    (unsafe { libc::sysconf(name) }).max(1) as u64
+}
+
+fn uptime() -> Duration {
+    // SAFETY: all zeroes is a valid time, and the call only writes to it.
+    let now = unsafe {
+        let mut now: libc::timespec = std::mem::zeroed();
+        libc::clock_gettime(libc::CLOCK_BOOTTIME, &mut now);
+        now
+    };
+    Duration::new(now.tv_sec as u64, now.tv_nsec as u32)
 }
