@@ -4,7 +4,9 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
-use syn::{Attribute, Error, ItemFn, LitStr, Meta, MetaNameValue, Result, ReturnType, Token};
+use syn::{
+    AttrStyle, Attribute, Error, ItemFn, LitStr, Meta, MetaNameValue, Result, ReturnType, Token,
+};
 
 #[proc_macro_attribute]
 pub fn test(
@@ -38,6 +40,10 @@ fn expand(options: TokenStream, mut function: ItemFn) -> Result<TokenStream> {
     let keys = options.iter().map(|option| &option.path);
     let values = options.iter().map(|option| &option.value);
 
+    // They are written out before the function, wherever they stood.
+    for attr in &mut function.attrs {
+        attr.style = AttrStyle::Outer;
+    }
     // The harness would take our report of a leak for the expected panic, so it must not see `should_panic`.
     let (should_panic, attrs): (Vec<_>, Vec<_>) = function
         .attrs
@@ -45,22 +51,23 @@ fn expand(options: TokenStream, mut function: ItemFn) -> Result<TokenStream> {
         .partition(|attr| attr.path().is_ident("should_panic"));
     let (visibility, name, block) = (&function.vis, &function.sig.ident, &function.block);
     let output = &function.sig.output;
-    let body = quote!(|| #output #block);
     let body = match should_panic.first() {
-        None => body,
+        None => quote!(#name),
         Some(attr) if matches!(output, ReturnType::Type(..)) => {
             let message = "a test with #[should_panic] must not return a value";
             return Err(Error::new_spanned(attr, message));
         }
         Some(attr) => {
             let expected = expected_text(attr)?;
-            quote!(|| ::nostray_test::__private::should_panic(#expected, #body))
+            quote!(|| ::nostray_test::__private::should_panic(#expected, #name))
         }
     };
+    // A closure could not return `impl Trait`. Under the test's own name, the function hides no other.
     Ok(quote! {
         #[::core::prelude::v1::test]
         #(#attrs)*
         #visibility fn #name() -> ::std::process::ExitCode {
+            fn #name() #output #block
             ::nostray_test::__private::guard_test(
                 ::core::concat!(::core::module_path!(), "::", ::core::stringify!(#name)),
                 ::nostray_test::__private::Options::default() #(.#keys(#values))*,

@@ -2,11 +2,17 @@
 
 use crate::project::{Project, Run};
 
-const PASSING: [&str; 8] = [
+const PASSING: [&str; 14] = [
     "allowed",
     "async_panics",
+    "async_returns_ok",
+    "inner_attributes::allow",
+    "inner_attributes::async_allow",
+    "inner_attributes::panics",
+    "namesake::calls_body",
     "panics",
     "r#mod::r#match",
+    "returns_impl",
     "returns_ok",
     "straggles",
     "tidy",
@@ -20,9 +26,10 @@ const LEAKING: [&str; 5] = [
     "bad_panic_and_leak",
 ];
 /// Each with the reason that it must give.
-const FAILING: [(&str, &str); 7] = [
+const FAILING: [(&str, &str); 8] = [
     ("bad_exit", "nostray: bad_exit ended with exit"),
     ("bad_failure", "printed by a failing test"),
+    ("bad_impl", "an opaque error"),
     ("bad_no_panic", "did not panic as expected"),
     ("bad_other_panic", "does not contain \"as planned\""),
     ("bad_result", "a returned error"),
