@@ -17,8 +17,8 @@ pub fn assert_gone(processes: impl IntoIterator<Item = impl Borrow<Process>>) {
 
 /// Panics if a live descendant has `marker` in its command line.
 ///
-/// Under a guard this includes orphans. Without one, it cannot see a process whose parent has
-/// exited. Tests that share a process share its descendants, so choose a marker that is unique
+/// On Linux, under a guard, this includes orphans. Otherwise it cannot see a process whose parent
+/// has exited. Tests that share a process share its descendants, so choose a marker that is unique
 /// to the test, such as its temporary directory.
 #[track_caller]
 pub fn assert_none_holding(marker: &str) {
