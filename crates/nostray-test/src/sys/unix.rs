@@ -5,6 +5,8 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{self, ExitStatus};
 
+pub const ORPHANS_ARE_ADOPTED: bool = true;
+
 /// Ends this process as another one ended: with its code, or by its signal.
 pub fn exit_like(status: ExitStatus) -> ! {
     let Some(signal) = status.signal() else {

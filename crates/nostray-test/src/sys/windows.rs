@@ -6,6 +6,8 @@ use std::{fs, io};
 
 use windows_sys::Win32::System::Pipes::PeekNamedPipe;
 
+pub const ORPHANS_ARE_ADOPTED: bool = false;
+
 /// Ends this process with the code of another.
 pub fn exit_like(status: ExitStatus) -> ! {
     process::exit(status.code().unwrap_or(1))

@@ -93,9 +93,34 @@ fn a_commit_needs_no_identity_and_is_not_signed_whatever_the_user_asks() {
 fn a_helper_reads_its_input_and_exits_when_that_closes() {
     let cleanup = Cleanup::new();
     let helper = Helper::at(cleanup.temp_dir().unwrap());
-    let mut command = helper.command("obey-after-a-line");
+    lives_as_long_as_its_input(&helper, helper.command("obey-after-a-line"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_helper_whose_parent_is_in_an_outer_namespace_lives_as_long_as_its_input() {
+    let unshare = || {
+        let mut unshare = Command::new("unshare");
+        unshare.args(["--map-root-user", "--pid", "--kill-child", "--mount-proc"]);
+        unshare.stdout(Stdio::null());
+        unshare
+    };
+    if !unshare().arg("true").status().is_ok_and(|s| s.success()) {
+        return crate::helper::skip("cannot make a PID namespace");
+    }
+    let cleanup = Cleanup::new();
+    let helper = Helper::at(cleanup.temp_dir().unwrap());
+    let (mut outer, inner) = (unshare(), helper.command("obey-after-a-line"));
+    outer.arg(inner.get_program()).args(inner.get_args());
+    lives_as_long_as_its_input(&helper, outer);
+}
+
+fn lives_as_long_as_its_input(helper: &Helper, mut command: Command) {
     let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
-    helper.wait_until_ready();
+    wait_until("the helper is ready", || {
+        assert_eq!(child.try_wait().unwrap(), None, "the helper left early");
+        helper.has_started()
+    });
 
     writeln!(child.stdin.as_ref().unwrap(), "hello").unwrap();
     wait_until("the helper has read its line", || {
