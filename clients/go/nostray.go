@@ -22,6 +22,9 @@ type options struct {
 
 // Allow expects a leak: a process whose command line contains text is stopped without failing
 // anything. The empty text matches every process.
+//
+// Given to [Main], it holds for every test of the package. Given to [Check], it holds for that
+// test and its subtests.
 func Allow(text string) Option {
 	return func(o *options) { o.allow = append(o.allow, text) }
 }

@@ -48,6 +48,13 @@ func TestALeakOutsideAnyTestFailsThePackage(t *testing.T) {
 	p.expectOutput(strconv.Itoa(p.pid("package-leak")))
 }
 
+func TestAnAllowanceReachesTheChecksInsideIt(t *testing.T) {
+	p := newProject(t)
+	p.goTest(p.guard(), "./allowing")
+	p.expectFailed("allowing", "allowing.TestAllowsMore", "allowing.TestAllowsMore/sibling")
+	p.expect("blame", p.blame(), map[string]string{"extra-of-a-sibling": "allowing.TestAllowsMore/sibling"})
+}
+
 func TestWarnReportsAndPasses(t *testing.T) {
 	p := newProject(t)
 	p.env = append(p.env, "NOSTRAY_ON_LEAK=warn")

@@ -21,6 +21,7 @@ type scope struct {
 	number     uint64
 	name       string
 	concurrent bool
+	allow      []string // its own texts, and those of the scopes around it
 	outerLabel string
 }
 
@@ -30,12 +31,16 @@ var open struct {
 }
 
 func begin(r request) (*scope, error) {
-	r.Op, r.Parent = "begin", enclosing(r.Name)
+	r.Op = "begin"
+	if outer := enclosing(r.Name); outer != nil {
+		// The keeper applies a list to one scope only, and adding a Check must not undo an Allow.
+		r.Parent, r.Allow = &outer.number, append(slices.Clone(outer.allow), r.Allow...)
+	}
 	reply, err := ask(r)
 	if err != nil {
 		return nil, err
 	}
-	s := &scope{number: reply.Scope, name: r.Name, concurrent: r.Concurrent}
+	s := &scope{number: reply.Scope, name: r.Name, concurrent: r.Concurrent, allow: r.Allow}
 	open.Lock()
 	defer open.Unlock()
 	open.scopes = append(open.scopes, s)
@@ -76,13 +81,13 @@ func (s *scope) forget() {
 
 // enclosing finds the innermost open scope around name: its package, a test that it is a subtest
 // of, or an earlier Check of the same test.
-func enclosing(name string) *uint64 {
+func enclosing(name string) *scope {
 	open.Lock()
 	defer open.Unlock()
 	for i := len(open.scopes) - 1; i >= 0; i-- {
 		outer := open.scopes[i]
 		if outer.name == packagePath() || strings.HasPrefix(name+"/", outer.name+"/") {
-			return &outer.number
+			return outer
 		}
 	}
 	return nil
