@@ -133,7 +133,7 @@ class Checks:
         if fixturedef.scope == "function":
             return (yield)
         # A hook that makes the last report may ask for a fixture, and the keeper's answer is due.
-        if self._test and self._test.scope and self._test.scope.pools_at_end is not None:
+        if self._test and self._test.scope and self._test.scope.is_ending:
             self._end_test(self._test)
         scope = self._begin(_fixture_name(fixturedef, request.node), "fixture", request.node)
         if scope is None:

@@ -29,7 +29,8 @@ class Scope:
     pid: int
     number: int | None = None  # until the keeper has answered
     outer_label: str | None = None
-    pools_at_end: _pools.Census | None = None  # once the keeper has been asked to end it
+    is_ending: bool = False  # the keeper has been asked to end it
+    pools_at_end: _pools.Census | None = None
 
 
 class Scopes:
@@ -76,10 +77,10 @@ class Scopes:
 
     def ask_to_end(self, scope: Scope, fixtures: Mapping[Scope, object]) -> None:
         """The first half of `end`, which must be the next call."""
-        if scope.pools_at_end is None and scope.pid == getpid():
-            pools = _pools.census()
+        if not scope.is_ending and scope.pid == getpid():
+            scope.pools_at_end = _pools.census()
             self._ask(scope, "end", ask_first=bool(fixtures))
-            scope.pools_at_end = pools
+            scope.is_ending = True
 
     def end(self, scope: Scope, fixtures: Mapping[Scope, object]) -> Verdict:
         """`fixtures` has the value of each fixture that lives on, oldest first."""
