@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import io
-import os
-import socket
-import sys
-import time
 
 # Bound now, so that a test which patches the json module does not reach them.
 from json import JSONDecoder, JSONEncoder
 from typing import Any
+
+from . import _sys
 
 _encode = JSONEncoder(separators=(",", ":")).encode
 _decode = JSONDecoder().decode
@@ -23,7 +21,7 @@ class KeeperError(Exception):
 class Connection:
     def __init__(self, address: str) -> None:
         try:
-            self._stream = _open(address)
+            self._stream = _sys.connect(address)
         except OSError as error:
             raise KeeperError(f"cannot reach the keeper in NOSTRAY_SOCKET: {error}") from error
         self._lines = io.BufferedReader(self._stream)
@@ -60,32 +58,3 @@ class Connection:
 
     def close(self) -> None:
         self._lines.close()
-
-
-if sys.platform == "win32":
-    _PIPE_BUSY_SECONDS = 10
-
-    def _open(address: str) -> io.FileIO:
-        deadline = time.monotonic() + _PIPE_BUSY_SECONDS
-        while True:
-            try:
-                return io.FileIO(address, "r+")
-            except (FileNotFoundError, PermissionError):
-                raise
-            except OSError:
-                # Another worker took the listening instance, and the keeper is making the next.
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(0.005)
-
-else:
-
-    def _open(address: str) -> io.FileIO:
-        with socket.socket(socket.AF_UNIX, socket.SOCK_STREAM) as stream:
-            stream.settimeout(None)  # whatever socket.setdefaulttimeout() said
-            stream.connect("\0" + address[1:] if address.startswith("@") else address)
-            # A plain file from here on, out of reach of suites that patch or forbid sockets.
-            descriptor = stream.detach()
-        # gevent's sockets only pretend to block.
-        os.set_blocking(descriptor, True)
-        return io.FileIO(descriptor, "r+")

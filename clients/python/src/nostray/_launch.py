@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 import re
 import shutil
-import signal
 import subprocess
 import sys
 import sysconfig
 from pathlib import Path
-from typing import NoReturn
 
 import pytest
+
+from . import _sys
 
 # Where no guard can be set up, `nostray run` still runs its command, and that must not loop.
 RESTARTED = "NOSTRAY_PYTEST_RESTARTED"
@@ -32,8 +32,11 @@ def restart_under_guard(config: pytest.Config) -> None:
         )
         return
     binary = _find_binary()
+    command = [sys.executable, *_interpreter_arguments()]
     try:
-        _become(binary, [sys.executable, *_interpreter_arguments()])
+        sys.stdout.flush()
+        sys.stderr.flush()
+        _sys.become_guard(binary, command, {**os.environ, RESTARTED: "1"})
     except OSError as error:
         raise pytest.UsageError(f"--nostray: cannot run {binary}: {error.strerror}") from error
 
@@ -69,19 +72,3 @@ def _interpreter_arguments() -> list[str]:
         flags = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
         program = ["-m", "pytest"] if _is_run_as_module() else sys.argv[:1]
         return [*flags, *program, *sys.argv[1:]]
-
-
-def _become(binary: str, command: list[str]) -> NoReturn:
-    environment = {**os.environ, RESTARTED: "1"}
-    sys.stdout.flush()
-    sys.stderr.flush()
-    if sys.platform == "win32":
-        # Windows has no exec. The console sends Ctrl-C to the real run too, so only wait for it.
-        signal.signal(signal.SIGINT, lambda *_: None)
-        guard = [binary, "run", "--owner", str(os.getpid()), "--", *command]
-        sys.exit(subprocess.call(guard, env=environment))
-    else:
-        # Python ignores these at start-up, and exec would pass that on.
-        for number in (signal.SIGPIPE, signal.SIGXFSZ):
-            signal.signal(number, signal.SIG_DFL)
-        os.execvpe(binary, [binary, "run", "--", *command], environment)
