@@ -17,7 +17,7 @@ base=${PYTHON:-$(command -v python3 || command -v python || true)}
 "$base" -c 'import ensurepip, venv' 2>/dev/null || skip "Python's venv module is not installed"
 
 venv=$(cd ../.. && pwd)/.tools/python
-wanted=$("$base" -V && pwd && cat requirements-dev.txt pyproject.toml)
+wanted=$("$base" -V && pwd && cat requirements-*.txt pyproject.toml)
 find_python() {
     python=$venv/bin/python
     [ -e "$python" ] || python=$venv/Scripts/python.exe
@@ -27,5 +27,6 @@ if [ "$(cat "$venv/installed" 2>/dev/null)" != "$wanted" ]; then
     "$base" -m venv --clear "$venv"
     find_python
     "$python" -m pip install --quiet --requirement requirements-dev.txt --editable .
+    "$python" -m pip install --quiet --no-warn-conflicts --requirement requirements-oldest.txt --target "$venv/oldest"
     printf '%s\n' "$wanted" >"$venv/installed"
 fi
