@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use nostray_test::{Cleanup, GitRepository, Home, wait_until};
 
-use crate::helper::{Helper, skip};
+use crate::helper::{Helper, is_installed};
 
 #[test]
 fn every_folder_of_a_home_exists_inside_it_until_the_cleanup() {
@@ -29,13 +29,7 @@ fn every_folder_of_a_home_exists_inside_it_until_the_cleanup() {
 }
 
 fn has_git() -> bool {
-    let found = Command::new("git").arg("--version").output().is_ok();
-    if !found {
-        // Wine has no Git, in CI or anywhere.
-        assert!(cfg!(windows) || std::env::var("CI").as_deref() != Ok("true"));
-        skip("git is not installed");
-    }
-    found
+    is_installed("git", &mut Command::new("git"))
 }
 
 /// What plain Git prints, with `home` for its global settings and none of the machine's.

@@ -19,6 +19,22 @@ pub fn skip(reason: &str) {
     let _ = io::stderr().write_all(format!("skipped: {reason}\n").as_bytes());
 }
 
+/// Asks a tool for its version. Without the tool a test skips, except in CI.
+pub fn is_installed(tool: &str, command: &mut std::process::Command) -> bool {
+    if cfg!(windows) && env!("CARGO").starts_with('/') {
+        skip(&format!("{tool} does not run under Wine"));
+        return false;
+    }
+    let version = command.arg("--version").output();
+    let installed = version.is_ok_and(|output| output.status.success());
+    if !installed {
+        let reason = format!("{tool} is not installed");
+        assert_ne!(env::var("CI").as_deref(), Ok("true"), "{reason}");
+        skip(&reason);
+    }
+    installed
+}
+
 /// One helper, known by the directory in which it holds a lock.
 pub struct Helper(pub PathBuf);
 

@@ -6,7 +6,7 @@ use std::{env, fs};
 
 use nostray_test::Cleanup;
 
-use crate::helper::{Helper, skip};
+use crate::helper::{Helper, is_installed};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Runner {
@@ -16,19 +16,11 @@ pub enum Runner {
 
 impl Runner {
     fn is_installed(self) -> bool {
-        if cfg!(windows) && env!("CARGO").starts_with('/') {
-            skip("cargo does not run under Wine");
-            return false;
+        let mut cargo = Command::new(env!("CARGO"));
+        match self {
+            Self::Cargo => is_installed("cargo", &mut cargo),
+            Self::Nextest => is_installed("cargo-nextest", cargo.arg("nextest")),
         }
-        let mut version = Command::new(env!("CARGO"));
-        version.args((self == Self::Nextest).then_some("nextest"));
-        let installed = version.arg("--version").output().unwrap().status.success();
-        if !installed {
-            let reason = "cargo-nextest is not installed";
-            assert_ne!(env::var("CI").as_deref(), Ok("true"), "{reason}");
-            skip(reason);
-        }
-        installed
     }
 }
 
