@@ -140,6 +140,19 @@ fn a_deaf_tree_is_killed_after_the_usual_grace() {
     assert_eq!(handle.wait().unwrap().ending, nostray::Ending::Forced);
 }
 
+/// Root ignores permissions, except from a user namespace that has no name for it.
+#[cfg(target_os = "linux")]
+#[test]
+fn read_only_contents_are_removed_without_privileges() {
+    let Some(mut unshare) = crate::helper::unshare(&["--user"]) else {
+        return;
+    };
+    unshare.arg(std::env::current_exe().unwrap());
+    unshare.args(["--exact", "cleanup::read_only_contents_are_removed"]);
+    let output = String::from_utf8(unshare.output().unwrap().stdout).unwrap();
+    assert!(output.contains("ok. 1 passed"), "{output}");
+}
+
 #[test]
 fn read_only_contents_are_removed() {
     let cleanup = Cleanup::new();

@@ -93,19 +93,15 @@ fn a_helper_reads_its_input_and_exits_when_that_closes() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_helper_whose_parent_is_in_an_outer_namespace_lives_as_long_as_its_input() {
-    let unshare = || {
-        let mut unshare = Command::new("unshare");
-        unshare.args(["--map-root-user", "--pid", "--kill-child", "--mount-proc"]);
-        unshare.stdout(Stdio::null());
-        unshare
+    let options = ["--map-root-user", "--pid", "--kill-child", "--mount-proc"];
+    let Some(mut outer) = crate::helper::unshare(&options) else {
+        return;
     };
-    if !unshare().arg("true").status().is_ok_and(|s| s.success()) {
-        return crate::helper::skip("cannot make a PID namespace");
-    }
     let cleanup = Cleanup::new();
     let helper = Helper::at(cleanup.temp_dir().unwrap());
-    let (mut outer, inner) = (unshare(), helper.command("obey-after-a-line"));
+    let inner = helper.command("obey-after-a-line");
     outer.arg(inner.get_program()).args(inner.get_args());
+    outer.stdout(Stdio::null());
     lives_as_long_as_its_input(&helper, outer);
 }
 

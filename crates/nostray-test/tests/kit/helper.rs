@@ -35,6 +35,21 @@ pub fn is_installed(tool: &str, command: &mut std::process::Command) -> bool {
     installed
 }
 
+/// `unshare` with these options, awaiting a program. A container may forbid it, even in CI.
+pub fn unshare(options: &[&str]) -> Option<std::process::Command> {
+    let command = || {
+        let mut unshare = std::process::Command::new("unshare");
+        unshare.args(options);
+        unshare
+    };
+    let trial = command().arg("true").output();
+    let works = trial.is_ok_and(|output| output.status.success());
+    if !works {
+        skip(&format!("cannot run unshare {}", options.join(" ")));
+    }
+    works.then(command)
+}
+
 /// One helper, known by the directory in which it holds a lock.
 pub struct Helper(pub PathBuf);
 
