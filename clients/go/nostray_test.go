@@ -20,7 +20,7 @@ func TestMainStartsItsOwnGuard(t *testing.T) {
 	p := newProject(t)
 	p.goTest(nil, "./shop")
 	p.expectFailed(shopFailures()...)
-	p.expectOutput(strconv.Itoa(p.pid("plain-leak")))
+	p.expectLog("shop.TestLeak", strconv.Itoa(p.pid("plain-leak")))
 	p.expectOutput("its own failure")
 }
 
@@ -43,9 +43,13 @@ func TestPackagesAndTestsInParallelUnderOneGuard(t *testing.T) {
 
 func TestALeakOutsideAnyTestFailsThePackage(t *testing.T) {
 	p := newProject(t)
-	p.goTest(nil, "./leakymain")
+	// `go test` shows the binary's status only when it is given no package.
+	p.folder = "leakymain"
+	// A guard that Main had started would fail the package by itself.
+	p.goTest(p.guard())
 	p.expectFailed("leakymain")
-	p.expectOutput(strconv.Itoa(p.pid("package-leak")))
+	p.expectLog("leakymain", strconv.Itoa(p.pid("package-leak")))
+	p.expectLog("leakymain", "exit status 123")
 }
 
 func TestAnAllowanceReachesTheChecksInsideIt(t *testing.T) {
@@ -60,7 +64,7 @@ func TestWarnReportsAndPasses(t *testing.T) {
 	p.env = append(p.env, "NOSTRAY_ON_LEAK=warn")
 	p.goTest(nil, "-run=^TestLeak$", "./shop")
 	p.expectFailed()
-	p.expectOutput(strconv.Itoa(p.pid("plain-leak")))
+	p.expectLog("shop.TestLeak", strconv.Itoa(p.pid("plain-leak")))
 }
 
 func TestRedis(t *testing.T) {
@@ -118,7 +122,23 @@ func TestWithoutTheCommandTestsRunWithAWarning(t *testing.T) {
 	p.goTest(nil, "./leakymain")
 	p.expect("status", p.status, 0)
 	p.expect("still running", p.running(), []string{"package-leak"})
-	p.expectOutput("nostray: not checking for leaks")
+	p.expectLog("leakymain", "nostray: not checking for leaks")
+}
+
+func TestARunThatGetsNoGuardRestartsOnce(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("needs a shell script")
+	}
+	p := newProject(t)
+	// A script that this process wrote could be busy: a parallel test's fork may hold it open.
+	unguarded, err := filepath.Abs(filepath.Join("testdata", "unguarded"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	p.env = append(p.env, "NOSTRAY_BIN="+unguarded)
+	p.goTest(nil, "-run=Tidy", "./shop")
+	p.expectFailed()
+	p.expectLog("shop.TestTidy", "no guard is running")
 }
 
 func TestAWrongNostrayBinFails(t *testing.T) {

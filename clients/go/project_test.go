@@ -22,10 +22,12 @@ type project struct {
 	strays string
 	report string
 	env    []string
+	folder string // inside the project, to run in
 	// Of the last run:
 	status int
 	output string
-	failed []string // "package.Test", or "package"
+	failed []string          // "package.Test", or "package"
+	logs   map[string]string // by the same names
 }
 
 func newProject(t *testing.T) *project {
@@ -55,21 +57,23 @@ func (p *project) goTest(prefix []string, arguments ...string) {
 	goTest := []string{"go", "test", "-json", "-count=1", "-vet=off", "-parallel=4", "-timeout=100s"}
 	argv := append(append(prefix, goTest...), arguments...)
 	command := exec.Command(argv[0], argv[1:]...)
-	command.Dir, command.Env = filepath.Join("testdata", "project"), p.env
+	command.Dir, command.Env = filepath.Join("testdata", "project", p.folder), p.env
 	output, err := command.CombinedOutput()
 	if command.ProcessState == nil {
 		p.t.Fatal(err)
 	}
 	p.status, p.output, p.failed = command.ProcessState.ExitCode(), "", nil
+	p.logs = map[string]string{}
 	for _, line := range strings.Split(string(output), "\n") {
 		var event struct{ Action, Package, Test, Output string }
 		if json.Unmarshal([]byte(line), &event) != nil {
 			event.Output = line + "\n"
 		}
 		p.output += event.Output
+		name := strings.TrimSuffix(strings.TrimPrefix(event.Package, "project/")+"."+event.Test, ".")
+		p.logs[name] += event.Output
 		if event.Action == "fail" {
-			name := strings.TrimPrefix(event.Package, "project/") + "." + event.Test
-			p.failed = append(p.failed, strings.TrimSuffix(name, "."))
+			p.failed = append(p.failed, name)
 		}
 	}
 	slices.Sort(p.failed)
@@ -93,6 +97,12 @@ func (p *project) expectFailed(names ...string) {
 func (p *project) expectOutput(text string) {
 	p.t.Helper()
 	p.expect("the output contains "+text, strings.Contains(p.output, text), true)
+}
+
+// expectLog looks at one test or package only, since the guard's last report names every leak too.
+func (p *project) expectLog(name, text string) {
+	p.t.Helper()
+	p.expect("the log of "+name+" contains "+text, strings.Contains(p.logs[name], text), true)
 }
 
 // blame maps each leaked stray to the scope that the keeper's own report gives it.

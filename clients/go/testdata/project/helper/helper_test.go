@@ -21,7 +21,8 @@ func TestHelperProcess(t *testing.T) {
 // Main runs in the helper too, and must neither print nor stop what the helper leaves.
 func TestStartsHelpers(t *testing.T) {
 	nostray.Check(t, nostray.Allow(""))
-	bare := []string{"STRAYS=" + os.Getenv("STRAYS")}
+	// With the command in reach, so that the helper could start a guard.
+	bare := []string{"STRAYS=" + os.Getenv("STRAYS"), "NOSTRAY_BIN=" + os.Getenv("NOSTRAY_BIN")}
 	for name, env := range map[string][]string{"inherited": os.Environ(), "bare": bare} {
 		helper := exec.Command(os.Args[0], "-test.run=^TestHelperProcess$")
 		helper.Env = append(env, "IS_HELPER="+name)
