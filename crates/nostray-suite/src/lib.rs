@@ -20,6 +20,7 @@ mod script;
 mod shapes;
 mod stage;
 pub mod sys;
+mod tools;
 mod waiting;
 
 pub use guard::{FAILED, Guard, LEAKED, QUICK, Run, Running, TIMED_OUT, UNCONFIRMED};
@@ -27,6 +28,7 @@ pub use nostray_test::{budget, wait_until};
 pub use roll::Witness;
 pub use script::{Script, patient_stop, quick_stop};
 pub use stage::Stage;
+pub use tools::works;
 pub use waiting::{FOREVER, with_growing_timeout};
 
 /// Makes a [`Stage`]. It is a macro because only a test binary is told where the fixture programs are.

@@ -1,8 +1,8 @@
 //! JUnit, GitHub, masking and the JSON Schema. Python's parsers are the judges of the formats.
 
-use nostray_suite::{FAILED, Guard, LEAKED, QUICK, Run, Script, Stage, stage};
+use nostray_suite::{FAILED, Guard, LEAKED, QUICK, Run, Script, Stage, needs, stage};
 
-use crate::support::{leaking, needs, nostray, python, read, run_leaking, write};
+use crate::support::{leaking, nostray, python, read, run_leaking, write};
 
 const HOSTILE: &str = "]]></code></table><b>&amp;`|\n\n::error::x\r##[error]y%0A\u{1b}[1m\u{ffff}";
 const SPELLED: &str =

@@ -1,9 +1,9 @@
 //! `nostray report`.
 
-use nostray_suite::{FAILED, Guard, LEAKED, Stage, TIMED_OUT, UNCONFIRMED, stage};
+use nostray_suite::{FAILED, Guard, LEAKED, Stage, TIMED_OUT, UNCONFIRMED, needs, stage};
 
 use crate::ci::cases;
-use crate::support::{needs, nostray, read, run_leaking, write};
+use crate::support::{nostray, read, run_leaking, write};
 
 /// Runs a shard, and leaves its report in a folder of its own below `out`.
 fn shard(stage: &Stage, name: &str, leaks: &str) {

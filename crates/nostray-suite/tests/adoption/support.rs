@@ -1,28 +1,6 @@
 use std::fs;
-use std::process::{Command, Stdio};
 
 use nostray_suite::{Guard, QUICK, Run, Script, Stage};
-
-/// Returns from the test unless the command works. In CI it must, except on Windows.
-macro_rules! needs {
-    ($($word:expr),+) => {
-        let command = [$($word),+];
-        nostray_suite::skip_unless!(
-            $crate::support::works(&command),
-            format!("`{}` fails here", command.join(" "))
-        );
-    };
-}
-pub(crate) use needs;
-
-pub fn works(words: &[&str]) -> bool {
-    let mut command = Command::new(words[0]);
-    let ran = command.args(&words[1..]).stdin(Stdio::null()).output();
-    let works = ran.is_ok_and(|ran| ran.status.success());
-    let is_required = cfg!(unix) && std::env::var("CI").as_deref() == Ok("true");
-    assert!(works || !is_required, "CI needs `{}`", words.join(" "));
-    works
-}
 
 /// Writes a file that only its owner may change, whatever the umask.
 pub fn write(stage: &Stage, name: &str, contents: impl AsRef<[u8]>) {

@@ -1,10 +1,10 @@
-use nostray_suite::{FAILED, LEAKED, skip_unless};
+use nostray_suite::{FAILED, LEAKED, needs};
 
-use crate::project::{BLAME, Project, findings, has, rerun};
+use crate::project::{BLAME, Project, findings, rerun};
 
 #[test]
 fn exactly_the_leaking_tests_are_named_serially_and_in_parallel() {
-    skip_unless!(has("cargo -V"), "cargo does not run here");
+    needs!("cargo", "-V");
     for jobs in [1, 4] {
         let project = Project::new("cargo");
         let run = project.run(&format!(
@@ -29,7 +29,7 @@ fn exactly_the_leaking_tests_are_named_serially_and_in_parallel() {
 
 #[test]
 fn the_printed_command_reproduces_that_leak_alone() {
-    skip_unless!(has("cargo -V"), "cargo does not run here");
+    needs!("cargo", "-V");
     let project = Project::with_nostray_in("a folder's name ", "cargo");
     let run = project.run(&format!(
         "{BLAME} -- cargo test -q --package=leaky --lib --test api --features extra gated"
@@ -51,7 +51,7 @@ fn the_printed_command_reproduces_that_leak_alone() {
 
 #[test]
 fn with_no_leak_the_status_is_that_of_the_tests() {
-    skip_unless!(has("cargo -V"), "cargo does not run here");
+    needs!("cargo", "-V");
     let project = Project::new("cargo");
     for (arguments, status) in [
         ("-- cargo test --test api tidy", 0),
@@ -66,7 +66,7 @@ fn with_no_leak_the_status_is_that_of_the_tests() {
 
 #[test]
 fn an_ignored_test_is_rerun_only_if_it_ran() {
-    skip_unless!(has("cargo -V"), "cargo does not run here");
+    needs!("cargo", "-V");
     let project = Project::new("cargo");
     let run = project.run(&format!("{BLAME} -- cargo test --test api -- --ignored"));
     assert_eq!(
@@ -78,7 +78,7 @@ fn an_ignored_test_is_rerun_only_if_it_ran() {
 
 #[test]
 fn running_nothing_is_not_called_clean() {
-    skip_unless!(has("cargo -V"), "cargo does not run here");
+    needs!("cargo", "-V");
     let project = Project::new("cargo");
     for (arguments, status) in [("--lib --no-run", FAILED), ("--test missing", 101)] {
         let run = project.run(&format!("{BLAME} -- cargo test {arguments}"));
@@ -89,7 +89,7 @@ fn running_nothing_is_not_called_clean() {
 
 #[test]
 fn a_killed_blame_leaves_no_process() {
-    skip_unless!(has("cargo -V"), "cargo does not run here");
+    needs!("cargo", "-V");
     let project = Project::new("cargo");
     let script = project.script(&format!(
         "{BLAME} -- cargo test --features extra --test api hangs"

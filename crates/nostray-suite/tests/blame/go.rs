@@ -1,10 +1,10 @@
-use nostray_suite::{LEAKED, skip_unless};
+use nostray_suite::{LEAKED, needs};
 
-use crate::project::{BLAME, Project, findings, has, rerun};
+use crate::project::{BLAME, Project, findings, rerun};
 
 #[test]
 fn exactly_the_leaking_tests_are_named_serially_and_in_parallel() {
-    skip_unless!(has("go version"), "Go is not installed");
+    needs!("go", "version");
     for jobs in [1, 4] {
         let project = Project::new("go");
         let run = project.run(&format!("{BLAME} --jobs {jobs} -- go test ./..."));
@@ -25,7 +25,7 @@ fn exactly_the_leaking_tests_are_named_serially_and_in_parallel() {
 
 #[test]
 fn filters_are_honoured_and_the_printed_command_reproduces_the_leak() {
-    skip_unless!(has("go version"), "Go is not installed");
+    needs!("go", "version");
     let project = Project::with_nostray_in("a folder's name ", "go");
     let run = project.run(&format!(
         "{BLAME} -- go test -run Plain/x|Tidy -short -tags extra ./api ./tidy"
@@ -45,7 +45,7 @@ fn filters_are_honoured_and_the_printed_command_reproduces_the_leak() {
 
 #[test]
 fn with_no_leak_the_status_is_that_of_the_tests() {
-    skip_unless!(has("go version"), "Go is not installed");
+    needs!("go", "version");
     let project = Project::new("go");
     for (arguments, status) in [("-C tidy test", 0), ("test ./api -run Tidy|Fails", 1)] {
         let run = project.run(&format!("{BLAME} -- go {arguments}"));

@@ -1,5 +1,4 @@
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::{env, fs};
 
 use nostray_suite::{Guard, Run, Script, Stage, stage};
@@ -7,21 +6,6 @@ use tempfile::TempDir;
 
 /// Options for leaks that will never leave by themselves.
 pub const BLAME: &str = "nostray blame --settle 0";
-
-/// Whether this command works. In CI it must, except under Wine, where no toolchain runs.
-pub fn has(tool: &str) -> bool {
-    if cfg!(windows) && env!("CARGO").starts_with('/') {
-        return false;
-    }
-    let mut words = tool.split(' ');
-    let output = Command::new(words.next().unwrap()).args(words).output();
-    let works = output.is_ok_and(|output| output.status.success());
-    assert!(
-        works || env::var("CI").as_deref() != Ok("true"),
-        "CI needs `{tool}`"
-    );
-    works
-}
 
 /// A project whose tests leave their processes on a stage, with `nostray` on its PATH.
 pub struct Project {

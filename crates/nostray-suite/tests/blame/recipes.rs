@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use nostray_suite::{LEAKED, Run, skip_unless};
+use nostray_suite::{LEAKED, Run, needs};
 
-use crate::project::{Project, has};
+use crate::project::Project;
 
 /// Runs cargo with the recipe for `file`, whose path follows `option`.
 fn run_with(file: &str, option: &str, command: &str, arguments: &str) -> Run {
@@ -33,7 +33,7 @@ fn with_wrapper(command: &str, arguments: &str) -> Run {
 
 #[test]
 fn the_target_runner_fails_a_leaking_binary_and_keeps_other_statuses() {
-    skip_unless!(has("cargo -V"), "cargo does not run here");
+    needs!("cargo", "-V");
     assert_eq!(with_runner("cargo test", "--test api tidy").code(), 0);
     assert_eq!(with_runner("cargo test", "--test api fails").code(), 101);
     let run = with_runner("cargo test", "--test api daemon");
@@ -50,7 +50,7 @@ fn the_target_runner_fails_a_leaking_binary_and_keeps_other_statuses() {
 
 #[test]
 fn under_nextest_either_recipe_fails_exactly_the_leaking_tests() {
-    skip_unless!(has("cargo nextest --version"), "nextest is not installed");
+    needs!("cargo", "nextest", "--version");
     for recipe in [with_runner, with_wrapper] {
         for jobs in [1, 4] {
             let run = recipe(

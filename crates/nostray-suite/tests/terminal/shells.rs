@@ -1,12 +1,11 @@
 //! Real interactive shells, with every kind of job.
 
 use std::io::Write;
-use std::process::Command;
 
 use nostray::terminal::{Close, Size, Terminal, close_all};
 use nostray::{EndedBy, Ending};
 use nostray_suite::sys::BEST_VERDICT;
-use nostray_suite::{FOREVER, Stage, Witness, skip_unless, stage, wait_until};
+use nostray_suite::{FOREVER, Stage, Witness, stage, wait_until};
 
 use crate::{patient_close, quick_close};
 
@@ -87,13 +86,6 @@ impl Tab {
         self.stage.assert_gone();
         assert!(!self.shell.is_running());
     }
-}
-
-fn is_installed(shell: &str) -> bool {
-    let is_installed = Command::new(shell).arg("--version").output().is_ok();
-    let is_ci = std::env::var("CI").is_ok_and(|value| value == "true");
-    assert!(is_installed || !is_ci, "CI needs {shell}");
-    is_installed
 }
 
 fn each_job_is_closed(shell: &str, start: Start) {
@@ -186,7 +178,7 @@ macro_rules! in_each_shell {
                 #[test]
                 fn $check() {
                     let shell = stringify!($shell);
-                    super::skip_unless!(super::is_installed(shell), "the shell is not installed");
+                    nostray_suite::needs!(shell, "--version");
                     super::$check(shell);
                 }
             )*

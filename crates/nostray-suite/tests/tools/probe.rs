@@ -1,7 +1,7 @@
 use std::fs;
 use std::path::Path;
 
-use nostray_suite::{FAILED, Guard, LEAKED, Script, Stage, TIMED_OUT, skip_unless, stage, sys};
+use nostray_suite::{FAILED, Guard, LEAKED, Script, Stage, TIMED_OUT, needs, stage, sys};
 use serde_json::{Value, json};
 
 use crate::entry;
@@ -153,8 +153,7 @@ fn lines_are_typed_before_the_tree_is_recorded() {
 
 #[test]
 fn command_is_typed_into_a_shell_word_for_word() {
-    let bash = std::process::Command::new("bash").arg("--version").output();
-    skip_unless!(bash.is_ok(), "needs bash");
+    needs!("bash", "--version");
     let words = ["it's", "$HOME `id` !! *", r"a\b", "", "~", "=ls"];
     for (way, leak, code) in [
         ("hangup", "tag", 0),

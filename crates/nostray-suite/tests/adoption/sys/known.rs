@@ -5,10 +5,12 @@ use std::net::TcpListener;
 use std::os::unix::net::UnixListener;
 use std::process::{Command, Stdio};
 
-use nostray_suite::{LEAKED, QUICK, Run, Script, Stage, Witness, skip_unless, stage, wait_until};
+use nostray_suite::{
+    LEAKED, QUICK, Run, Script, Stage, Witness, needs, skip_unless, stage, wait_until,
+};
 use serde_json::Value;
 
-use crate::support::{needs, python, read, write};
+use crate::support::{python, read, write};
 
 fn shell(stage: &Stage, script: &str) -> Script {
     stage.program("sh").word("-ec").word(script)

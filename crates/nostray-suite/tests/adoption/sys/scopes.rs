@@ -1,9 +1,9 @@
 //! What a plugin is told at the end of a test.
 
-use nostray_suite::{LEAKED, QUICK, Run, Stage, stage};
+use nostray_suite::{LEAKED, QUICK, Run, Stage, needs, stage};
 use serde_json::Value;
 
-use crate::support::{leaking, needs};
+use crate::support::leaking;
 
 /// Runs its arguments inside a scope named `t`, as often as it is told, and prints the answers.
 const PLUGIN: &str = r#"
