@@ -14,8 +14,9 @@ use serde_json::{Value, json};
 use crate::baseline::Seen;
 use crate::console::{self, FAINT, Stream, WARNING, count, cut};
 use crate::mask;
+use crate::policy::Standing;
 use crate::report::{Destination, Report, text};
-use crate::review::{Afterword, Review, Standing};
+use crate::review::{Afterword, Review};
 use crate::rulebook::Rulebook;
 use crate::status::Failure;
 
@@ -74,7 +75,7 @@ impl Overseer for Guard {
         report.mask();
         let policy = self.review.policy;
         json!({
-            "failed": policy.fails_on_leaks(&report),
+            "failed": report.fails_on_leaks(policy),
             "report": text::of_scope(&report, scope.is_test, policy).to_plain_text(),
             "tree": report.tree,
             "forgiven": report.forgiven,

@@ -8,6 +8,7 @@ mod guard;
 mod input;
 mod known;
 mod mask;
+mod policy;
 mod report;
 mod review;
 mod rulebook;

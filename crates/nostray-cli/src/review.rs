@@ -3,14 +3,13 @@
 use std::path::PathBuf;
 
 use clap::builder::FalseyValueParser;
-use nostray::{EndedBy, Verdict};
 
 use crate::baseline::{Baseline, BaselineOptions, Seen};
 use crate::config::Config;
 use crate::console::{ERROR, Lines, WARNING};
+use crate::policy::{Policy, Reaction, Standing};
 use crate::report::{Destination, Report, github, junit};
-use crate::settings::Reaction;
-use crate::status::{self, Failure};
+use crate::status::Failure;
 
 #[derive(clap::Args, Debug, Default)]
 pub struct ReviewOptions {
@@ -32,25 +31,6 @@ pub struct ReviewOptions {
 
     #[command(flatten)]
     baseline: BaselineOptions,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Policy {
-    pub on_leak: Reaction,
-    pub zombies: Reaction,
-}
-
-/// How a run went, from best to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Standing {
-    Passed,
-    Leaked,
-    Unconfirmed,
-    /// A file that was asked for could not be written.
-    Unsaved,
-    CommandFailed,
-    TimedOut,
-    KeeperLost,
 }
 
 pub struct Review {
@@ -79,37 +59,6 @@ impl ReviewOptions {
             junit: self.junit.map(junit).transpose()?,
             github: !self.no_github && file.github.unwrap_or(true) && github::is_present(),
         })
-    }
-}
-
-impl Policy {
-    pub fn fails_on_leaks(self, report: &Report) -> bool {
-        self.on_leak == Reaction::Fail && report.processes.iter().any(|it| it.is_new_leak())
-    }
-
-    pub fn standing(self, report: &Report) -> Standing {
-        let fails_on_zombies = self.zombies == Reaction::Fail && report.unreaped > 0;
-        match report.ended_by {
-            EndedBy::KeeperLost => Standing::KeeperLost,
-            EndedBy::Timeout => Standing::TimedOut,
-            _ if report.status.is_failure() => Standing::CommandFailed,
-            _ if report.tree == Verdict::Unconfirmed => Standing::Unconfirmed,
-            _ if self.fails_on_leaks(report) || fails_on_zombies => Standing::Leaked,
-            _ => Standing::Passed,
-        }
-    }
-}
-
-impl Standing {
-    pub fn code(self) -> i32 {
-        match self {
-            Self::Passed => 0,
-            Self::Leaked => status::LEAKED,
-            Self::Unconfirmed => status::UNCONFIRMED,
-            Self::CommandFailed => 1,
-            Self::TimedOut => status::TIMED_OUT,
-            Self::Unsaved | Self::KeeperLost => status::OWN_FAILURE,
-        }
     }
 }
 
@@ -156,7 +105,7 @@ impl Review {
 
     /// Writes the baseline, JUnit and the step summary. The reports must be masked.
     pub fn publish(&self, reports: &[Report], seen: &Seen) -> Afterword {
-        let standings = reports.iter().map(|report| self.policy.standing(report));
+        let standings = reports.iter().map(|report| report.standing(self.policy));
         let mut after = Afterword {
             lines: Lines::default(),
             annotations: String::new(),

@@ -2,20 +2,13 @@
 
 use std::time::Duration;
 
+use clap::Args;
 use clap::builder::{FalseyValueParser, NonEmptyStringValueParser};
-use clap::{Args, ValueEnum};
 use nostray::engine::{Patterns, Windows};
 use nostray::parse_duration;
 
 use crate::config::Config;
 use crate::rulebook::Rulebook;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Reaction {
-    Fail,
-    Warn,
-    Ignore,
-}
 
 #[derive(Args, Debug, Default)]
 pub struct GuardOptions {

@@ -15,13 +15,17 @@ mod wrapper;
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
+use std::path::Path;
 use std::{io, thread};
 
 use nostray::engine::Conclusion;
 
 use crate::console::{self, PLAIN, count};
 use crate::status::{self, Failure};
+use cargo::Cargo;
+use go::Go;
 use guard::Guard;
+use runner::Runner;
 use search::Search;
 use session::Session;
 
@@ -57,7 +61,7 @@ impl Blame {
     }
 
     fn investigate(&self) -> io::Result<Conclusion> {
-        let runner = runner::recognise(&self.command)?;
+        let runner = recognise(&self.command)?;
         let session = Session::create(&self.guard)?;
         let mut command = self.guard.around_runner()?;
         session.introduce(&mut command);
@@ -88,6 +92,32 @@ impl Blame {
         report::of(&search.among(&suspects)?, &*runner, &self.guard).show();
         Ok(Conclusion::Code(status::LEAKED))
     }
+}
+
+fn recognise(command: &[OsString]) -> io::Result<Box<dyn Runner>> {
+    let words = command.iter().map(|word| {
+        let text = word.to_str().map(str::to_owned);
+        text.ok_or_else(|| io::Error::other(format!("{word:?} is not valid Unicode")))
+    });
+    let words = words.collect::<io::Result<Vec<_>>>()?;
+    let program = Path::new(&words[0])
+        .file_stem()
+        .and_then(|stem| stem.to_str());
+    // Versioned toolchains are called go1.22.3 and so on.
+    let runner: Option<Box<dyn Runner>> = match program {
+        Some("cargo") => Cargo::parse(&words).map(|cargo| Box::new(cargo) as _),
+        Some(name) if name == "go" || name.starts_with("go1") => {
+            Go::parse(&words)?.map(|go| Box::new(go) as _)
+        }
+        _ => None,
+    };
+    runner.ok_or_else(|| {
+        io::Error::other(format!(
+            "blame understands `cargo test` and `go test`, not {:?}; \
+             under `nostray run`, nextest and pytest name the leaking test by themselves",
+            words.join(" ")
+        ))
+    })
 }
 
 fn context(doing: impl std::fmt::Display) -> impl FnOnce(io::Error) -> io::Error {

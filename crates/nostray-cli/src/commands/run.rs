@@ -10,9 +10,10 @@ use nostray::engine::{self, Conclusion, Job, RunError};
 
 use crate::config::ConfigOptions;
 use crate::guard::Guard;
+use crate::policy::Reaction;
 use crate::report::Destination;
 use crate::review::ReviewOptions;
-use crate::settings::{GuardOptions, Reaction};
+use crate::settings::GuardOptions;
 use crate::status::Failure;
 
 const AFTER_HELP: &str = "\

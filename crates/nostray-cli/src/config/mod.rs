@@ -9,7 +9,7 @@ use clap::builder::FalseyValueParser;
 pub use rule::Rule;
 
 use crate::input::{Document, Field, Kind, Table};
-use crate::settings::Reaction;
+use crate::policy::Reaction;
 use crate::status::Failure;
 use crate::sys;
 

@@ -5,8 +5,7 @@ use nostray::{EndedBy, Judgement, Verdict};
 
 use super::{Report, text};
 use crate::console::{Lines, count, cut, harmless};
-use crate::review::Policy;
-use crate::settings::Reaction;
+use crate::policy::{Policy, Reaction};
 
 const WIDTH: usize = 200;
 

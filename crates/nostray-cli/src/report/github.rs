@@ -7,7 +7,7 @@ use std::{env, path};
 
 use super::Report;
 use super::finding::{Finding, Level, findings};
-use crate::review::Policy;
+use crate::policy::Policy;
 
 /// GitHub shows ten of each level for a step.
 const MOST_ANNOTATIONS: usize = 10;

@@ -6,7 +6,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::finding::{Finding, Level, findings, title};
 use super::{Destination, Report};
-use crate::review::Policy;
+use crate::policy::Policy;
 use crate::status::Failure;
 
 pub fn write(reports: &[Report], policy: Policy, to: &Destination) -> Result<(), Failure> {

@@ -7,11 +7,11 @@ use nostray::{Judgement, Verdict};
 use super::finding::{Level, findings, title};
 use super::{Report, text};
 use crate::console::{ERROR, Lines, PLAIN, STRONG, count};
-use crate::review::{Policy, Standing};
+use crate::policy::{Policy, Standing};
 
 pub fn of(files: &[PathBuf], reports: &[Report], policy: Policy) -> Lines {
     let mut lines = Lines::default();
-    let standings = Vec::from_iter(reports.iter().map(|report| policy.standing(report)));
+    let standings = Vec::from_iter(reports.iter().map(|report| report.standing(policy)));
     for ((file, report), &standing) in files.iter().zip(reports).zip(&standings) {
         let has_news = || {
             findings(report, policy)

@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use subtree::{Subtree, subtrees};
 
 use crate::mask::masked;
+use crate::policy::{Policy, Reaction, Standing};
 use crate::rulebook::Rulebook;
 
 pub const SCHEMA: u32 = 1;
@@ -125,6 +126,22 @@ impl Report {
 
     pub fn subtrees(&self, wanted: impl Fn(&ProcessEntry) -> bool) -> Vec<Subtree<'_>> {
         subtrees(self.processes.iter().filter(|process| wanted(process)))
+    }
+
+    pub fn fails_on_leaks(&self, policy: Policy) -> bool {
+        policy.on_leak == Reaction::Fail && self.processes.iter().any(|it| it.is_new_leak())
+    }
+
+    pub fn standing(&self, policy: Policy) -> Standing {
+        let fails_on_zombies = policy.zombies == Reaction::Fail && self.unreaped > 0;
+        match self.ended_by {
+            EndedBy::KeeperLost => Standing::KeeperLost,
+            EndedBy::Timeout => Standing::TimedOut,
+            _ if self.status.is_failure() => Standing::CommandFailed,
+            _ if self.tree == Verdict::Unconfirmed => Standing::Unconfirmed,
+            _ if self.fails_on_leaks(policy) || fails_on_zombies => Standing::Leaked,
+            _ => Standing::Passed,
+        }
     }
 
     /// Whether the command ran to a good end, under a guard that would have seen any leak.

@@ -9,8 +9,7 @@ use nostray::{EndedBy, Fate, Judgement, Stream, Verdict};
 use super::subtree::Subtree;
 use super::{ProcessEntry, Report};
 use crate::console::{ERROR, FAINT, Lines, PLAIN, STRONG, WARNING, count, cut};
-use crate::review::Policy;
-use crate::settings::Reaction;
+use crate::policy::{Policy, Reaction};
 
 const MOST_ENTRIES: usize = 20;
 const MOST_NAMES: usize = 8;
