@@ -1,8 +1,10 @@
-//! What the command says for itself: lines on standard error, each with its name in front.
+//! What the command writes: answers on standard output, and its own lines on standard error.
 
 use std::fmt::Write as _;
 use std::io::{self, IsTerminal, Write as _};
 
+use anstream::stream::{AsLockedWrite, RawStream};
+use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 pub use nostray::Stream;
 use nostray::engine::escape;
@@ -45,38 +47,56 @@ impl Lines {
     }
 
     pub fn show(&self) {
-        self.show_on(Stream::Stderr);
+        if !self.0.is_empty() {
+            show_raw(&self.to_text(anstream::stderr().current_choice()));
+        }
     }
 
-    pub fn show_on(&self, stream: Stream) {
-        if self.0.is_empty() {
-            return;
-        }
-        let choice = match stream {
-            Stream::Stdout => anstream::stdout().current_choice(),
-            _ => anstream::stderr().current_choice(),
-        };
-        if choice == anstream::ColorChoice::Never {
-            return write_raw(stream, &self.to_plain_text());
+    /// Shows them as the answer, on standard output.
+    pub fn print(&self) -> io::Result<()> {
+        print(&self.to_text(anstream::stdout().current_choice()))
+    }
+
+    fn to_text(&self, choice: ColorChoice) -> String {
+        if choice == ColorChoice::Never {
+            return self.to_plain_text();
         }
         let mut text = String::new();
         for (style, line) in &self.0 {
             let _ = writeln!(text, "{FAINT}nostray:{FAINT:#} {style}{line}{style:#}");
         }
-        let _ = match stream {
-            Stream::Stdout => anstream::stdout().write_all(text.as_bytes()),
-            _ => anstream::stderr().write_all(text.as_bytes()),
-        };
+        text
     }
 }
 
-/// One write, so that the reports of parallel guards do not interleave. A closed stream is no
-/// reason to fail.
-pub fn write_raw(stream: Stream, text: &str) {
-    let _ = match stream {
-        Stream::Stdout => io::stdout().write_all(text.as_bytes()),
-        _ => io::stderr().write_all(text.as_bytes()),
-    };
+/// Writes to standard output. A reader that has seen enough, such as `head`, is no failure.
+pub fn print(text: &str) -> io::Result<()> {
+    match write(io::stdout(), text) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(io::Error::other(format!("cannot print: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Writes to standard error, which is no reason to fail even if it is closed.
+pub fn show_raw(text: &str) {
+    if !text.is_empty() {
+        let _ = write(io::stderr(), text);
+    }
+}
+
+/// One write, so that the reports of parallel guards do not interleave.
+fn write(mut stream: impl RawStream + AsLockedWrite, text: &str) -> io::Result<()> {
+    // An old Windows console needs its colours translated.
+    if text.contains('\x1b') {
+        let mut stream = AutoStream::always(stream);
+        return stream
+            .write_all(text.as_bytes())
+            .and_then(|()| stream.flush());
+    }
+    stream.write_all(text.as_bytes())?;
+    stream.flush()
 }
 
 /// Shows a library's message, which may quote the user's text and has no `nostray:` in front.
@@ -91,7 +111,7 @@ pub fn show_foreign(message: &str) {
             if may_be_obeyed { "nostray: " } else { "" }
         );
     }
-    write_raw(Stream::Stderr, &text);
+    show_raw(&text);
 }
 
 /// Whether what is shown stays between a person and a screen. Some CI systems give their jobs

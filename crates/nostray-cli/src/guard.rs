@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 
 use crate::baseline::Seen;
 use crate::console::{self, FAINT, Stream, WARNING, count, cut};
+use crate::json::to_json;
 use crate::mask;
 use crate::policy::Standing;
 use crate::report::{Destination, Report, text};
@@ -42,12 +43,8 @@ impl Guard {
     }
 
     fn save_json(&self, report: &Report) -> Result<(), Failure> {
-        let Some(destination) = &self.json else {
-            return Ok(());
-        };
-        let text = serde_json::to_string(report);
-        let text = text.map_err(|error| destination.unwritable(&error.into()))?;
-        destination.write((text + "\n").as_bytes())
+        let write = |destination: &Destination| destination.write(to_json(report).as_bytes());
+        self.json.as_ref().map_or(Ok(()), write)
     }
 }
 
@@ -101,7 +98,7 @@ impl Overseer for Guard {
         let mut lines = unmasked.unwrap_or_else(|| describe(&reports[0]));
         lines.append(after.lines);
         lines.show();
-        console::write_raw(Stream::Stderr, &after.annotations);
+        console::show_raw(&after.annotations);
         match (after.standing, outcome.status) {
             (Standing::CommandFailed, Some(status)) => Conclusion::like(status),
             (standing, _) => Conclusion::Code(standing.code()),

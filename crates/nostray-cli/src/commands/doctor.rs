@@ -1,6 +1,6 @@
 //! `nostray doctor`
 
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
@@ -9,6 +9,8 @@ use nostray::engine::Conclusion;
 use nostray::{Fate, Loss, Verdict};
 use serde::Serialize;
 
+use crate::console;
+use crate::json::to_json;
 use crate::report::Report;
 use crate::status::{self, Failure};
 
@@ -52,8 +54,7 @@ impl Doctor {
             .unwrap_or_default();
         let code = match self.role {
             Some(Role::Parent) => leave_child(&program).map(|()| 0),
-            Some(Role::Child) => io::stdout()
-                .write_all(b"\n")
+            Some(Role::Child) => console::print("\n")
                 .map(|()| std::thread::sleep(CHILD_LIFETIME))
                 .map(|()| 0),
             None => diagnose(&program).and_then(|diagnosis| diagnosis.print(self.json)),
@@ -120,26 +121,22 @@ fn diagnose(program: &Path) -> io::Result<Diagnosis> {
 }
 
 impl Diagnosis {
+    fn to_text(&self) -> String {
+        let answer = |holds| if holds { "yes" } else { "no" };
+        let lines = [
+            format!("nostray {} on {}\n", self.version, self.system),
+            format!("a detached child was found:   {}\n", answer(self.found)),
+            format!("it was named:                 {}\n", answer(self.named)),
+            format!("it was stopped:               {}\n", answer(self.stopped)),
+            format!("verdict:                      {}\n", self.verdict),
+        ];
+        let losses = self.lost.iter().map(|loss| format!("fallback: {loss}\n"));
+        lines.into_iter().chain(losses).collect()
+    }
+
     /// Returns the exit status.
     fn print(&self, json: bool) -> io::Result<i32> {
-        let mut out = io::stdout().lock();
-        if json {
-            writeln!(out, "{}", serde_json::to_string(self)?)?;
-        } else {
-            let answer = |holds| if holds { "yes" } else { "no" };
-            writeln!(out, "nostray {} on {}", self.version, self.system)?;
-            writeln!(out, "a detached child was found:   {}", answer(self.found))?;
-            writeln!(out, "it was named:                 {}", answer(self.named))?;
-            writeln!(
-                out,
-                "it was stopped:               {}",
-                answer(self.stopped)
-            )?;
-            writeln!(out, "verdict:                      {}", self.verdict)?;
-            self.lost
-                .iter()
-                .try_for_each(|loss| writeln!(out, "fallback: {loss}"))?;
-        }
+        console::print(&if json { to_json(self) } else { self.to_text() })?;
         Ok(if self.stopped && self.verdict.is_gone() {
             0
         } else {

@@ -8,7 +8,7 @@ use nostray::engine::Conclusion;
 use serde::Deserialize;
 
 use crate::config::ConfigOptions;
-use crate::console::{self, Stream};
+use crate::console;
 use crate::input::Kind;
 use crate::report::{self, SCHEMA, merged};
 use crate::review::ReviewOptions;
@@ -53,8 +53,8 @@ impl Report {
         let after = review.publish(&reports, &seen);
         let mut lines = merged::of(&files, &reports, review.policy);
         lines.append(after.lines);
-        lines.show_on(Stream::Stdout);
-        console::write_raw(Stream::Stdout, &after.annotations);
+        lines.print()?;
+        console::print(&after.annotations)?;
         Ok(Conclusion::Code(after.standing.code()))
     }
 }

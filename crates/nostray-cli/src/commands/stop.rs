@@ -1,15 +1,16 @@
 //! `nostray stop`
 
+use std::io;
 use std::time::Duration;
 
 use nostray::engine::{self, Conclusion, Windows};
 use nostray::{Outcome, Process, Unowned, Verdict, parse_duration};
 use serde::Serialize;
 
-use super::ps::picture::Picture;
-use super::ps::{print, to_json};
 use crate::console::{self, Stream, WARNING, count, harmless, is_local_terminal};
+use crate::json::to_json;
 use crate::mask::masked;
+use crate::picture::Picture;
 use crate::report::ProcessEntry;
 use crate::status::{self, Failure};
 
@@ -93,11 +94,11 @@ impl Stop {
         verdict: Option<Verdict>,
         processes: impl Serialize,
         text: &str,
-    ) -> Result<(), Failure> {
+    ) -> io::Result<()> {
         if !self.json {
-            return print(text);
+            return console::print(text);
         }
-        print(&to_json(&Answer {
+        console::print(&to_json(&Answer {
             schema: 1,
             tree: verdict,
             capture_error: tree.capture_error().map(ToString::to_string),

@@ -14,9 +14,9 @@ use tempfile::NamedTempFile;
 
 use super::trial::Findings;
 use super::{Probe, Way};
-use crate::commands::ps::picture::Picture;
-use crate::commands::ps::to_json;
 use crate::console::count;
+use crate::json::to_json;
+use crate::picture::Picture;
 use crate::status::{self, Failure};
 
 const JSON: &str = "probe.json";

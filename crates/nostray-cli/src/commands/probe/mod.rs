@@ -17,7 +17,6 @@ use nostray::parse_duration;
 use nostray::terminal::{Close, Size};
 use serde::Serialize;
 
-use super::ps::print;
 use crate::console::{self, WARNING};
 use crate::status::Failure;
 use evidence::{Evidence, Folder};
@@ -131,7 +130,7 @@ impl Probe {
         let evidence = Evidence::new(&self, findings?, &outcome);
         let saved = saved.and_then(|()| folder.map_or(Ok(()), |folder| folder.save(&evidence)));
         drop(signals);
-        print(&evidence.to_text())?;
+        console::print(&evidence.to_text())?;
         saved.map(|()| Conclusion::Code(evidence.exit_code()))
     }
 }

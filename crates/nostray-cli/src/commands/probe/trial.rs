@@ -9,7 +9,7 @@ use nostray::{Process, Signal};
 use super::screen::Screen;
 use super::sys::END_OF_INPUT;
 use super::{Probe, Way};
-use crate::commands::ps::picture::Picture;
+use crate::picture::Picture;
 use crate::status::{self, Failure};
 
 const PAUSE: Duration = Duration::from_secs(1);

@@ -1,16 +1,13 @@
 //! `nostray ps`
 
-pub mod picture;
-
-use std::io::{self, Write};
-
 use nostray::Process;
 use nostray::engine::{self, Conclusion};
 use serde::Serialize;
 
 use crate::console::{self, WARNING};
+use crate::json::to_json;
+use crate::picture::Picture;
 use crate::status::Failure;
-use picture::Picture;
 
 #[derive(clap::Args)]
 pub struct Ps {
@@ -42,7 +39,7 @@ impl Ps {
             complete: survey.is_complete,
             processes: Picture::from(survey),
         };
-        print(&if self.json {
+        console::print(&if self.json {
             to_json(&answer)
         } else {
             answer.processes.draw()
@@ -52,20 +49,5 @@ impl Ps {
             console::say(WARNING, warning);
         }
         Ok(Conclusion::Code(0))
-    }
-}
-
-pub fn to_json(answer: &impl Serialize) -> String {
-    // Only a map with odd keys could fail, and no answer has one.
-    serde_json::to_string(answer).unwrap_or_default() + "\n"
-}
-
-/// A reader that has seen enough, such as `head`, is no failure.
-pub fn print(text: &str) -> Result<(), Failure> {
-    match io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Failure::new(format!("cannot print: {error}")))
-        }
-        _ => Ok(()),
     }
 }
