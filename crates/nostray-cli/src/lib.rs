@@ -17,6 +17,7 @@ mod rulebook;
 mod settings;
 mod status;
 mod sys;
+mod variable;
 
 use clap::Parser;
 use nostray::engine::{self, Conclusion};

@@ -10,15 +10,16 @@ use crate::console::{ERROR, Lines, WARNING};
 use crate::policy::{Policy, Reaction, Standing};
 use crate::report::{Destination, Report, github, junit};
 use crate::status::Failure;
+use crate::variable::unless_empty;
 
 #[derive(clap::Args, Debug, Default)]
 pub struct ReviewOptions {
     /// What a leak does to a passing run; it is stopped in any case [default: fail]
-    #[arg(long, value_name = "WHAT", env = "NOSTRAY_ON_LEAK")]
+    #[arg(long, value_name = "WHAT", env = unless_empty("NOSTRAY_ON_LEAK"))]
     on_leak: Option<Reaction>,
 
     /// What a child that was never waited for does to a passing run [default: ignore]
-    #[arg(long, value_name = "WHAT", env = "NOSTRAY_ZOMBIES")]
+    #[arg(long, value_name = "WHAT", env = unless_empty("NOSTRAY_ZOMBIES"))]
     zombies: Option<Reaction>,
 
     /// Write JUnit XML to this file, or to a new file in this directory

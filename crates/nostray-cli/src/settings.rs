@@ -9,23 +9,24 @@ use nostray::parse_duration;
 
 use crate::config::Config;
 use crate::rulebook::Rulebook;
+use crate::variable::unless_empty;
 
 #[derive(Args, Debug, Default)]
 pub struct GuardOptions {
     /// How long members may take to exit unaided once the command has [default: 500ms]
-    #[arg(long, value_name = "D", env = "NOSTRAY_SETTLE", value_parser = parse_duration, allow_hyphen_values = true)]
+    #[arg(long, value_name = "D", env = unless_empty("NOSTRAY_SETTLE"), value_parser = parse_duration, allow_hyphen_values = true)]
     settle: Option<Duration>,
 
     /// How long between SIGTERM and SIGKILL [default: 2s]
-    #[arg(long, value_name = "D", env = "NOSTRAY_GRACE", value_parser = parse_duration, allow_hyphen_values = true)]
+    #[arg(long, value_name = "D", env = unless_empty("NOSTRAY_GRACE"), value_parser = parse_duration, allow_hyphen_values = true)]
     grace: Option<Duration>,
 
     /// How long after SIGKILL until survivors are named [default: 5s]
-    #[arg(long, value_name = "D", env = "NOSTRAY_CONFIRM_WITHIN", value_parser = parse_duration, allow_hyphen_values = true)]
+    #[arg(long, value_name = "D", env = unless_empty("NOSTRAY_CONFIRM_WITHIN"), value_parser = parse_duration, allow_hyphen_values = true)]
     confirm_within: Option<Duration>,
 
     /// Stop the whole tree after this long; 0 is never
-    #[arg(long, value_name = "D", env = "NOSTRAY_TIMEOUT", value_parser = parse_duration, allow_hyphen_values = true)]
+    #[arg(long, value_name = "D", env = unless_empty("NOSTRAY_TIMEOUT"), value_parser = parse_duration, allow_hyphen_values = true)]
     timeout: Option<Duration>,
 
     /// Only members whose command line contains TEXT are leaks

@@ -16,12 +16,13 @@ use crate::console::{FAINT, Lines, PLAIN, WARNING, count};
 use crate::report::text::some_of;
 use crate::report::{Destination, ProcessEntry, Report};
 use crate::status::Failure;
+use crate::variable::unless_empty;
 
 #[derive(clap::Args, Debug, Default)]
 #[command(next_help_heading = "Baseline")]
 pub struct BaselineOptions {
     /// Fail only on leaks that this file does not list
-    #[arg(long, value_name = "FILE", env = "NOSTRAY_BASELINE")]
+    #[arg(long, value_name = "FILE", env = unless_empty("NOSTRAY_BASELINE"))]
     baseline: Option<PathBuf>,
 
     /// Add the leaks that are found to the baseline

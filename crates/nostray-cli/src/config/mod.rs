@@ -12,6 +12,7 @@ use crate::input::{Document, Field, Kind, Table};
 use crate::policy::Reaction;
 use crate::status::Failure;
 use crate::sys;
+use crate::variable::unless_empty;
 
 const FILE_NAME: &str = "nostray.toml";
 
@@ -39,7 +40,7 @@ const KEYS: [&str; 12] = [
 #[command(next_help_heading = "Configuration")]
 pub struct ConfigOptions {
     /// Read this file [default: the nearest nostray.toml, up to the repository root]
-    #[arg(long, value_name = "FILE", env = "NOSTRAY_CONFIG")]
+    #[arg(long, value_name = "FILE", env = unless_empty("NOSTRAY_CONFIG"))]
     config: Option<PathBuf>,
 
     /// Read no file

@@ -25,3 +25,21 @@ fn text_names_the_verdict() {
         run.stdout
     );
 }
+
+#[test]
+fn configuration_is_ignored() {
+    let stage = stage!();
+    for path in ["", "missing.toml"] {
+        let doctor = Guard::new(&stage, stage.nostray("doctor"));
+        assert_eq!(doctor.env("NOSTRAY_CONFIG", path).run().code(), 0);
+    }
+}
+
+#[test]
+fn reader_that_has_left_is_no_failure() {
+    let stage = stage!();
+    let (_, writer) = std::io::pipe().unwrap();
+    let doctor = Guard::new(&stage, stage.nostray("doctor"));
+    let run = doctor.with(|command| command.stdout(writer)).run();
+    assert_eq!((run.code(), &*run.stderr), (0, ""));
+}

@@ -53,6 +53,28 @@ fn bad_value_in_the_environment() {
 }
 
 #[test]
+fn empty_variable_is_unset_and_still_reaches_the_command() {
+    let names = "SETTLE GRACE CONFIRM_WITHIN TIMEOUT ON_LEAK ZOMBIES BASELINE UPDATE_BASELINE \
+                 CONFIG TRUST_CONFIG NO_KNOWN NO_GITHUB";
+    let stage = stage!();
+    let run = |line| {
+        let empty = names.split(' ').map(|name| (format!("NOSTRAY_{name}"), ""));
+        let run = Guard::new(&stage, line).with(|it| it.envs(empty)).run();
+        assert_eq!(run.code(), 0);
+        run.stdout
+    };
+    let script = stage.stray("print-env=NOSTRAY_SETTLE");
+    let bare = run(script.clone());
+    assert_eq!(run(stage.guarded("--json s.json", &script)), bare);
+    run(stage.nostray("report s.json"));
+
+    let mut root = stage.stray("ready hang").bare().spawn().unwrap();
+    stage.wait_ready();
+    run(stage.nostray(&format!("stop {}", root.id())));
+    root.wait().unwrap();
+}
+
+#[test]
 fn unwritable_report_path() {
     assert_refused("--json missing/report.json", &[], "report.json");
     assert_refused("--json lock/report.json", &[], "report.json");
