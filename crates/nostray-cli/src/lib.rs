@@ -11,6 +11,7 @@ mod known;
 mod mask;
 mod picture;
 mod policy;
+mod quote;
 mod report;
 mod review;
 mod rulebook;
@@ -18,6 +19,7 @@ mod settings;
 mod status;
 mod sys;
 mod variable;
+mod whole;
 
 use clap::Parser;
 use nostray::engine::{self, Conclusion};

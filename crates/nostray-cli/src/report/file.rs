@@ -1,11 +1,11 @@
-//! Writes a file so that it is whole or absent.
+//! A file that an option asked for.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use crate::status::Failure;
+use crate::whole::{self, Manner};
 
 pub struct Destination {
     /// As the user wrote it.
@@ -13,30 +13,16 @@ pub struct Destination {
     /// What messages call it.
     kind: &'static str,
     file: PathBuf,
-    draft: PathBuf,
 }
 
 impl Destination {
     /// Checks now, before anything runs, that the file can be written. In a directory it gets a
     /// new name, with this extension.
     pub fn prepare(given: PathBuf, kind: &'static str, extension: &str) -> Result<Self, Failure> {
-        let nanos = SystemTime::now()
-            .duration_since(UNIX_EPOCH)
-            .unwrap_or_default()
-            .as_nanos();
-        let name = format!("nostray-{nanos}-{}.{extension}", std::process::id());
-        let file = resolve(&given, &name).map_err(|error| unwritable(kind, &given, &error))?;
-        let destination = Self {
-            draft: file.with_file_name(format!(".{name}.tmp")),
-            kind,
-            file,
-            given,
-        };
-        let tried = File::create_new(&destination.draft)
-            .map(drop)
-            .and_then(|()| fs::remove_file(&destination.draft));
-        tried.map_err(|error| destination.unwritable(&error))?;
-        Ok(destination)
+        let file = resolve(&given, &whole::new_name(extension))
+            .and_then(|file| whole::check(&file).map(|()| file))
+            .map_err(|error| unwritable(kind, &given, &error))?;
+        Ok(Self { given, kind, file })
     }
 
     pub fn path(&self) -> &Path {
@@ -44,32 +30,11 @@ impl Destination {
     }
 
     pub fn write(&self, text: &[u8]) -> Result<(), Failure> {
-        self.replace(|mut draft| draft.write_all(text))
+        whole::write(&self.file, text, Manner::Plain).map_err(|error| self.unwritable(&error))
     }
 
-    /// For a file that people keep: it retains its permissions, and survives a power cut.
     pub fn write_durably(&self, text: &[u8]) -> Result<(), Failure> {
-        self.replace(|mut draft| {
-            if let Ok(old) = fs::metadata(&self.file) {
-                // Some file systems have no permissions to set.
-                let _ = draft.set_permissions(old.permissions());
-            }
-            draft.write_all(text)?;
-            draft.sync_all()
-        })
-    }
-
-    fn replace(&self, fill: impl FnOnce(File) -> io::Result<()>) -> Result<(), Failure> {
-        let write = || {
-            // The command may have cleaned away the folder, as `cargo clean` does.
-            self.file.parent().map_or(Ok(()), fs::create_dir_all)?;
-            fill(File::create_new(&self.draft)?)?;
-            fs::rename(&self.draft, &self.file)
-        };
-        write().map_err(|error| {
-            let _ = fs::remove_file(&self.draft);
-            self.unwritable(&error)
-        })
+        whole::write(&self.file, text, Manner::Durable).map_err(|error| self.unwritable(&error))
     }
 
     pub fn unwritable(&self, error: &io::Error) -> Failure {

@@ -3,6 +3,12 @@
 //! - `has_entry(path)`: whether anything has this name, even a link that leads nowhere
 //! - `other_writer(path, file)`: who else could have written an open file, in words
 //! - `Lock::try_take(path)`: a lock between processes, whose file goes when it is dropped
+//! - `private_folder(prefix)`, `private_file()`: a temporary folder, and the options for a new
+//!   file, that other users cannot read
+//! - `make_ours(folder)`: gives the owner every right to it
+//! - `END_OF_INPUT`: the keys that end a program's input
+//! - `LONGEST_LINE`: a terminal drops the rest of a longer line, unless the shell has a line editor
+//! - `HAS_POSIX_SHELLS`: whether shells agree on a way to quote
 
 #[cfg(unix)]
 mod unix;

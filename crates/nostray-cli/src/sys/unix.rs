@@ -1,7 +1,17 @@
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File, OpenOptions, Permissions, TryLockError};
 use std::io;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+pub const END_OF_INPUT: &str = "\x04";
+pub const LONGEST_LINE: usize = if cfg!(target_os = "macos") {
+    1000
+} else {
+    4000
+};
+pub const HAS_POSIX_SHELLS: bool = true;
 
 const GROUP_WRITES: u32 = 0o020;
 const OTHERS_WRITE: u32 = 0o002;
@@ -54,6 +64,23 @@ fn has_one_member(users: &str, groups: &str, user: u32, group: u32) -> bool {
         }
         _ => false,
     }
+}
+
+pub fn private_folder(prefix: &str) -> io::Result<TempDir> {
+    let mut builder = tempfile::Builder::new();
+    builder.permissions(Permissions::from_mode(0o700));
+    builder.prefix(prefix).tempdir()
+}
+
+pub fn private_file() -> OpenOptions {
+    let mut options = File::options();
+    options.mode(0o600);
+    options
+}
+
+/// Nobody else keeps any right.
+pub fn make_ours(folder: &Path) -> io::Result<()> {
+    fs::set_permissions(folder, Permissions::from_mode(0o700))
 }
 
 pub struct Lock {

@@ -1,11 +1,12 @@
 #![allow(unsafe_code)]
 
-use std::fs::File;
+use std::fs::{self, File, OpenOptions};
 use std::os::windows::fs::OpenOptionsExt;
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
 use std::path::Path;
 use std::{io, ptr};
 
+use tempfile::TempDir;
 use windows_sys::Win32::Foundation::{ERROR_ACCESS_DENIED, ERROR_SHARING_VIOLATION, LocalFree};
 use windows_sys::Win32::Security::Authorization::{GetSecurityInfo, SE_FILE_OBJECT};
 use windows_sys::Win32::Security::{
@@ -15,6 +16,10 @@ use windows_sys::Win32::Security::{
 };
 use windows_sys::Win32::Storage::FileSystem::FILE_FLAG_DELETE_ON_CLOSE;
 use windows_sys::Win32::System::Threading::{GetCurrentProcess, OpenProcessToken};
+
+pub const END_OF_INPUT: &str = "\x1a\r";
+pub const LONGEST_LINE: usize = 4000;
+pub const HAS_POSIX_SHELLS: bool = false;
 
 pub fn has_entry(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
@@ -80,6 +85,23 @@ impl User {
             _ => Ok(()),
         }
     }
+}
+
+/// Each user has a temporary directory of their own.
+pub fn private_folder(prefix: &str) -> io::Result<TempDir> {
+    TempDir::with_prefix(prefix)
+}
+
+/// The folder's access list decides.
+pub fn private_file() -> OpenOptions {
+    File::options()
+}
+
+pub fn make_ours(folder: &Path) -> io::Result<()> {
+    let mut permissions = fs::metadata(folder)?.permissions();
+    #[allow(clippy::permissions_set_readonly_false)]
+    permissions.set_readonly(false);
+    fs::set_permissions(folder, permissions)
 }
 
 pub struct Lock {

@@ -4,6 +4,7 @@ use super::guard::{Guard, Leak};
 use super::runner::Runner;
 use super::search::{Culprit, Finding};
 use crate::console::{ERROR, FAINT, Lines, PLAIN, count};
+use crate::quote::quoted;
 use crate::report::subtree::Subtree;
 use crate::report::text::{some_of, write_entry};
 
@@ -34,7 +35,7 @@ pub fn of(findings: &[Finding<'_>], runner: &dyn Runner, guard: &Guard) -> Lines
         words.extend(guard.options());
         words.push("--".to_owned());
         words.extend(runner.rerun(finding.binary, test));
-        let words: Vec<_> = words.iter().map(|word| quoted(word)).collect();
+        let words: Vec<_> = words.iter().map(|word| quoted(word, None)).collect();
         lines.push(PLAIN, format!("  rerun: {}", words.join(" ")));
     }
     lines
@@ -50,18 +51,4 @@ fn headline(finding: &Finding<'_>, binary: &str) -> String {
         }
         Culprit::Unlisted => format!("{binary}: {leaks} in tests that cannot be run one by one"),
     }
-}
-
-/// One word for a POSIX shell, or for PowerShell on Windows.
-fn quoted(word: &str) -> String {
-    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_./:=+".contains(letter);
-    if !word.is_empty() && word.chars().all(is_plain) {
-        return word.to_owned();
-    }
-    let quote = if std::env::consts::FAMILY == "windows" {
-        "''"
-    } else {
-        r"'\''"
-    };
-    format!("'{}'", word.replace('\'', quote))
 }

@@ -12,6 +12,7 @@ use tempfile::TempDir;
 
 use super::context;
 use super::guard::{Guard, Leak};
+use crate::whole::{self, Manner};
 
 pub const VARIABLE: &str = "NOSTRAY_BLAME_SESSION";
 const SETTINGS: &str = "settings.json";
@@ -69,9 +70,11 @@ impl Binary {
 
     /// Whole or absent, should the wrapper be killed.
     pub fn record(&self, slot: &Path) -> io::Result<()> {
-        let draft = slot.join("draft");
-        fs::write(&draft, serde_json::to_vec(self)?)?;
-        fs::rename(draft, slot.join(RECORD))
+        whole::write(
+            &slot.join(RECORD),
+            &serde_json::to_vec(self)?,
+            Manner::Plain,
+        )
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -10,7 +10,6 @@ use clap::ValueEnum;
 use nostray::engine::human_duration;
 use nostray::{Outcome, Verdict};
 use serde::Serialize;
-use tempfile::NamedTempFile;
 
 use super::trial::Findings;
 use super::{Probe, Way};
@@ -18,6 +17,7 @@ use crate::console::count;
 use crate::json::to_json;
 use crate::picture::Picture;
 use crate::status::{self, Failure};
+use crate::whole::{self, Manner};
 
 const JSON: &str = "probe.json";
 const TRANSCRIPT: &str = "transcript.raw";
@@ -116,7 +116,7 @@ impl Folder {
     /// Checks now, before anything runs, that it can be written to.
     pub fn prepare(path: &Path) -> Result<Self, Failure> {
         let folder = Self(path.into());
-        let tried = fs::create_dir_all(path).and_then(|()| NamedTempFile::new_in(path));
+        let tried = fs::create_dir_all(path).and_then(|()| whole::check(&path.join(JSON)));
         tried.map_err(|error| folder.unwritable(&error))?;
         Ok(folder)
     }
@@ -132,13 +132,8 @@ impl Folder {
     }
 
     fn write(&self, name: &str, bytes: &[u8]) -> Result<(), Failure> {
-        let write = || {
-            let mut draft = NamedTempFile::new_in(&self.0)?;
-            draft.write_all(bytes)?;
-            draft.persist(self.0.join(name))?;
-            Ok(())
-        };
-        write().map_err(|error| self.unwritable(&error))
+        let written = whole::write(&self.0.join(name), bytes, Manner::Private);
+        written.map_err(|error| self.unwritable(&error))
     }
 
     fn unwritable(&self, error: &io::Error) -> Failure {

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use nostray::Command;
 
-use super::sys::make_ours;
 use crate::console::{self, WARNING};
 use crate::status::Failure;
+use crate::sys::{make_ours, private_folder};
 
 /// Variables that name a place inside the home.
 const PLACES: [(&str, &str); 7] = [
@@ -29,7 +29,7 @@ pub struct Home(PathBuf);
 impl Home {
     pub fn create() -> Result<Self, Failure> {
         let create = || {
-            let home = Self(tempfile::TempDir::with_prefix("nostray-home-")?.keep());
+            let home = Self(private_folder("nostray-home-")?.keep());
             make_ours(&home.0)?;
             for (_, place) in PLACES {
                 fs::create_dir_all(home.0.join(place))?;

@@ -4,7 +4,6 @@ mod evidence;
 mod home;
 mod screen;
 mod shell;
-mod sys;
 mod trial;
 
 use std::ffi::OsString;

@@ -7,10 +7,10 @@ use nostray::terminal::Terminal;
 use nostray::{Process, Signal};
 
 use super::screen::Screen;
-use super::sys::END_OF_INPUT;
 use super::{Probe, Way};
 use crate::picture::Picture;
 use crate::status::{self, Failure};
+use crate::sys::END_OF_INPUT;
 
 const PAUSE: Duration = Duration::from_secs(1);
 const TEXT_CEILING: Duration = Duration::from_secs(30);
