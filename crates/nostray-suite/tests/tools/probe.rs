@@ -1,4 +1,5 @@
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use nostray_suite::{FAILED, Guard, LEAKED, Script, Stage, TIMED_OUT, needs, stage, sys};
@@ -199,6 +200,17 @@ fn home_is_private_and_goes_even_if_it_is_read_only() {
     assert!(Path::new(&stage.note("config")).starts_with(stage.path("tmp")));
     assert_eq!(stage.note("answer"), "\x1b[1;1R");
     assert_home_is_removed(&stage);
+}
+
+#[test]
+fn evidence_is_masked_and_the_transcript_is_private() {
+    let stage = stage!();
+    let program = stage.stray("tag=--password=hunter2 say=READY hang");
+    let run = probe(&stage, options(&stage, PATIENT), &program).run();
+    run.assert_ended(0);
+    assert!(!stage.note("out/probe.json").contains("hunter2"));
+    let transcript = fs::metadata(stage.path("out/transcript.raw")).unwrap();
+    assert_eq!(transcript.permissions().mode() & 0o077, 0);
 }
 
 #[test]

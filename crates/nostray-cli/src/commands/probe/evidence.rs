@@ -15,6 +15,7 @@ use super::trial::Findings;
 use super::{Probe, Way};
 use crate::console::count;
 use crate::json::to_json;
+use crate::mask::masked;
 use crate::picture::Picture;
 use crate::status::{self, Failure};
 use crate::whole::{self, Manner};
@@ -52,14 +53,13 @@ impl Evidence {
                 survivors.push(entry.pid);
             }
         }
+        let words = options
+            .command
+            .iter()
+            .map(|word| word.display().to_string());
         Self {
             schema: 1,
-            command: Vec::from_iter(
-                options
-                    .command
-                    .iter()
-                    .map(|word| word.display().to_string()),
-            ),
+            command: masked(&Vec::from_iter(words)),
             via_shell: options
                 .via_shell
                 .as_ref()

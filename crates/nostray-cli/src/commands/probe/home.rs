@@ -1,7 +1,7 @@
 //! A home directory that is thrown away.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use nostray::Command;
 
@@ -9,15 +9,15 @@ use crate::console::{self, WARNING};
 use crate::status::Failure;
 use crate::sys::{make_ours, private_folder};
 
-/// Variables that name a place inside the home.
+/// Variables that name a place inside the home, as nostray-test's `Home` has them.
 const PLACES: [(&str, &str); 7] = [
     ("XDG_CONFIG_HOME", ".config"),
     ("XDG_CACHE_HOME", ".cache"),
     ("XDG_DATA_HOME", ".local/share"),
     ("XDG_STATE_HOME", ".local/state"),
     ("XDG_RUNTIME_DIR", ".run"),
-    ("APPDATA", ".config"),
-    ("LOCALAPPDATA", ".cache"),
+    ("APPDATA", "AppData/Roaming"),
+    ("LOCALAPPDATA", "AppData/Local"),
 ];
 
 /// Variables that would lead a shell back to the real home, or belie the terminal's size.
@@ -32,8 +32,8 @@ impl Home {
             let home = Self(private_folder("nostray-home-")?.keep());
             make_ours(&home.0)?;
             for (_, place) in PLACES {
-                fs::create_dir_all(home.0.join(place))?;
-                make_ours(&home.0.join(place))?;
+                fs::create_dir_all(home.place(place))?;
+                make_ours(&home.place(place))?;
             }
             // Without it zsh greets a new user with a menu, which would take what is typed.
             fs::write(home.0.join(".zshrc"), "").map(|()| home)
@@ -41,9 +41,19 @@ impl Home {
         create().map_err(|error| Failure::new(format!("cannot make a home directory: {error}")))
     }
 
+    /// With this system's separators.
+    fn place(&self, place: &str) -> PathBuf {
+        self.0.join(PathBuf::from_iter(place.split('/')))
+    }
+
     pub fn move_in(&self, command: &mut Command) {
         command.envs([("HOME", &self.0), ("USERPROFILE", &self.0)]);
-        command.envs(PLACES.map(|(name, place)| (name, self.0.join(place))));
+        command.envs(PLACES.map(|(name, place)| (name, self.place(place))));
+        let mut components = self.0.components();
+        if let Some(Component::Prefix(drive)) = components.next() {
+            command.env("HOMEDRIVE", drive.as_os_str());
+            command.env("HOMEPATH", components.as_path());
+        }
         command.env("TERM", "xterm-256color");
         for name in DROPPED {
             command.env_remove(name);
