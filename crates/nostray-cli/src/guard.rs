@@ -33,6 +33,14 @@ pub struct Guard {
 }
 
 impl Guard {
+    /// Reports a command that never ran, so that an earlier run's files cannot pass for this one's.
+    pub fn did_not_start(&self, code: i32, cause: String) {
+        let report = Report::not_started(&self.command, code, cause);
+        let after = self.save(&mut [report], &Seen::default());
+        after.lines.show();
+        console::show_raw(&after.annotations);
+    }
+
     /// Masks the report, and writes every file that was asked for.
     fn save(&self, reports: &mut [Report; 1], seen: &Seen) -> Afterword {
         reports[0].mask();

@@ -112,7 +112,9 @@ impl Review {
             annotations: String::new(),
             standing: standings.max().unwrap_or(Standing::Passed),
         };
-        if let Some(baseline) = &self.baseline {
+        // A command that never ran says nothing about the baseline.
+        let has_run = reports.iter().any(|report| report.start_error.is_none());
+        if let Some(baseline) = self.baseline.as_ref().filter(|_| has_run) {
             let is_whole = reports.iter().all(Report::is_whole);
             let saved = baseline.conclude(seen, is_whole, &mut after.lines);
             after.note(saved);

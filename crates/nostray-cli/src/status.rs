@@ -1,5 +1,8 @@
 //! The command's own exit statuses.
 
+use crate::console::Stream;
+use crate::mask;
+
 pub const UNCONFIRMED: i32 = 122;
 pub const LEAKED: i32 = 123;
 pub const TIMED_OUT: i32 = 124;
@@ -30,9 +33,11 @@ impl Failure {
         } else {
             NOT_RUNNABLE
         };
+        // `TOKEN=… make` is easily given as the command.
+        let program = mask::for_stream(Stream::Stderr, &[program.display().to_string()]).concat();
         Self {
             code,
-            message: format!("cannot run '{}': {error}", program.display()),
+            message: format!("cannot run '{program}': {error}"),
         }
     }
 }

@@ -26,6 +26,8 @@ pub fn works(words: &[&str]) -> bool {
     let ran = command.args(&words[1..]).stdin(Stdio::null()).output();
     let works = ran.is_ok_and(|ran| ran.status.success());
     let is_required = std::env::var("CI").as_deref() == Ok("true");
+    // CI sets up no Python on Windows.
+    let is_required = is_required && !(cfg!(windows) && words[0] == "python3");
     assert!(works || !is_required, "CI needs `{}`", words.join(" "));
     works
 }

@@ -21,7 +21,7 @@ const KIND: Kind = Kind {
 
 const AFTER_HELP: &str = "\
 Exit status, the first that applies: 125 bad input or a killed keeper, 124 a run timed out,
-1 a command failed, 122 unconfirmed, 123 leaked.";
+1 a command failed or was cut short, 122 unconfirmed, 123 leaked.";
 
 #[derive(clap::Args)]
 #[command(after_help = AFTER_HELP, args_override_self = true)]
@@ -55,7 +55,10 @@ impl Report {
         lines.append(after.lines);
         lines.print()?;
         console::print(&after.annotations)?;
-        Ok(Conclusion::Code(after.standing.code()))
+        let standings = reports.iter().map(|it| it.standing_as_shard(review.policy));
+        Ok(Conclusion::Code(
+            standings.fold(after.standing, Ord::max).code(),
+        ))
     }
 }
 

@@ -121,22 +121,25 @@ impl Run {
         let command = words
             .map(|word| word.to_string_lossy().into_owned())
             .collect();
-        engine::run(
-            job,
-            Arc::new(Guard {
-                command,
-                timeout: windows.timeout,
-                rulebook,
-                review,
-                json,
-                seen_in_scopes: Default::default(),
-            }),
-        )
-        .map_err(|error| match error {
-            RunError::Command(error) => Failure::to_run(program, &error),
-            RunError::Guard(cause) => Failure::new(format!(
-                "no guard can be set up, and --require-guard is given: {cause}"
-            )),
+        let guard = Arc::new(Guard {
+            command,
+            timeout: windows.timeout,
+            rulebook,
+            review,
+            json,
+            seen_in_scopes: Default::default(),
+        });
+        engine::run(job, guard.clone()).map_err(|error| {
+            let (failure, cause) = match error {
+                RunError::Command(error) => (Failure::to_run(program, &error), error.to_string()),
+                RunError::Guard(cause) => {
+                    let cause =
+                        format!("no guard can be set up, and --require-guard is given: {cause}");
+                    (Failure::new(&cause), cause)
+                }
+            };
+            guard.did_not_start(failure.code, cause);
+            failure
         })
     }
 }

@@ -4,7 +4,7 @@ use nostray::engine::command_line;
 use nostray::{EndedBy, Judgement, Verdict};
 
 use super::{Report, text};
-use crate::console::{Lines, count, cut, harmless};
+use crate::console::{Lines, PLAIN, count, cut, harmless};
 use crate::policy::{Policy, Reaction};
 
 const WIDTH: usize = 200;
@@ -44,9 +44,21 @@ pub fn findings(report: &Report, policy: Policy) -> Vec<Finding<'_>> {
             details: details.into_texts(),
         });
     };
+    if let Some(cause) = &report.start_error {
+        let mut details = Lines::default();
+        details.push(PLAIN, cause);
+        add(
+            Level::Error,
+            "not_started",
+            None,
+            "the command did not start".into(),
+            details,
+        );
+    }
     let cause = match report.ended_by {
         EndedBy::Timeout => Some(("timeout", "timed out")),
         EndedBy::KeeperLost => Some(("keeper_lost", "the keeper was killed")),
+        EndedBy::Owner => Some(("owner", "cut short, since the owner ended")),
         _ => None,
     };
     if let Some((kind, headline)) = cause {

@@ -11,7 +11,11 @@ use crate::policy::{Policy, Standing};
 
 pub fn of(files: &[PathBuf], reports: &[Report], policy: Policy) -> Lines {
     let mut lines = Lines::default();
-    let standings = Vec::from_iter(reports.iter().map(|report| report.standing(policy)));
+    let standings = Vec::from_iter(
+        reports
+            .iter()
+            .map(|report| report.standing_as_shard(policy)),
+    );
     for ((file, report), &standing) in files.iter().zip(reports).zip(&standings) {
         let has_news = || {
             findings(report, policy)
@@ -23,7 +27,10 @@ pub fn of(files: &[PathBuf], reports: &[Report], policy: Policy) -> Lines {
         }
         lines.push(STRONG, format!("{} ({})", title(report), file.display()));
         let mut details = Lines::default();
-        if standing == Standing::CommandFailed {
+        if standing == Standing::CommandFailed
+            && report.status.is_failure()
+            && report.start_error.is_none()
+        {
             details.push(ERROR, format!("the command {}", report.status));
         }
         details.append(text::of_run(report, policy, None));

@@ -39,6 +39,9 @@ pub struct Report {
     pub unfinished: Vec<String>,
     #[serde(default)]
     pub lost: Vec<Loss>,
+    /// Why the command never ran.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub start_error: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -113,6 +116,28 @@ impl Report {
                 .collect(),
             unfinished: unfinished.to_vec(),
             lost: outcome.lost.clone(),
+            start_error: None,
+        }
+    }
+
+    /// `code` is our own exit status.
+    pub fn not_started(command: &[String], code: i32, cause: String) -> Self {
+        Self {
+            schema: SCHEMA,
+            command: command.to_vec(),
+            ended_by: EndedBy::Exit,
+            status: Status {
+                code: Some(code.into()),
+                signal: None,
+            },
+            tree: Verdict::Confirmed,
+            forgiven: 0,
+            unreaped: 0,
+            processes: Vec::new(),
+            zombies: Vec::new(),
+            unfinished: Vec::new(),
+            lost: Vec::new(),
+            start_error: Some(cause),
         }
     }
 
@@ -141,6 +166,14 @@ impl Report {
             _ if self.tree == Verdict::Unconfirmed => Standing::Unconfirmed,
             _ if self.fails_on_leaks(policy) || fails_on_zombies => Standing::Leaked,
             _ => Standing::Passed,
+        }
+    }
+
+    /// A shard whose owner ended did not finish its work, whatever its command exited with.
+    pub fn standing_as_shard(&self, policy: Policy) -> Standing {
+        match self.ended_by {
+            EndedBy::Owner => Standing::CommandFailed,
+            _ => self.standing(policy),
         }
     }
 

@@ -83,6 +83,9 @@ fn judged(report: &Report, verdict: Judgement) -> Vec<Subtree<'_>> {
 }
 
 fn write_cause(lines: &mut Lines, report: &Report, timeout: Option<Duration>) {
+    if let Some(cause) = &report.start_error {
+        lines.push(ERROR, format!("the command did not start: {cause}"));
+    }
     match (report.ended_by, timeout) {
         (EndedBy::Timeout, Some(timeout)) => lines.push(
             ERROR,

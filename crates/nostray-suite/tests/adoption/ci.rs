@@ -249,9 +249,10 @@ fn real_reports_fit_the_schema() {
             .with(|it| it.stdout(std::process::Stdio::piped()))
             .run();
     }
+    nostray(&stage, "run --json reports -- ./missing");
     let schema = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/report.schema.json");
     assert_eq!(
         python(&stage, VALIDATE, schema).trim(),
-        runs.len().to_string()
+        (runs.len() + 1).to_string()
     );
 }

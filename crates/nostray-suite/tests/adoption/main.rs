@@ -7,5 +7,6 @@ mod merge;
 mod support;
 #[cfg(unix)]
 mod sys;
+mod unfinished;
 
 nostray_test::guard_suite!();

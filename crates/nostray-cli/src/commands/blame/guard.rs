@@ -99,7 +99,16 @@ impl Guard {
 
 pub fn leaks_in(report: &Path) -> io::Result<Vec<Leak>> {
     let report = fs::read(report).map_err(context("read the report of a guard"))?;
-    let Report { mut processes, .. } = serde_json::from_slice(&report)?;
+    let Report {
+        mut processes,
+        start_error,
+        ..
+    } = serde_json::from_slice(&report)?;
+    if let Some(cause) = start_error {
+        return Err(io::Error::other(format!(
+            "cannot run a test binary: {cause}"
+        )));
+    }
     processes.retain(|process| process.verdict == Judgement::Leak);
     let leaks = subtrees(&processes).into_iter().map(|subtree| Leak {
         top: subtree.top.clone(),
