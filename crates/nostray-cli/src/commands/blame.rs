@@ -20,7 +20,8 @@ use std::{io, thread};
 
 use nostray::engine::Conclusion;
 
-use crate::console::{self, PLAIN, count};
+use crate::console::{self, PLAIN, Stream, count};
+use crate::mask;
 use crate::status::{self, Failure};
 use cargo::Cargo;
 use go::Go;
@@ -95,11 +96,12 @@ impl Blame {
 }
 
 fn recognise(command: &[OsString]) -> io::Result<Box<dyn Runner>> {
-    let words = command.iter().map(|word| {
-        let text = word.to_str().map(str::to_owned);
-        text.ok_or_else(|| io::Error::other(format!("{word:?} is not valid Unicode")))
-    });
-    let words = words.collect::<io::Result<Vec<_>>>()?;
+    let words = Vec::from_iter(command.iter().map(|word| word.display().to_string()));
+    let shown = || mask::for_stream(Stream::Stderr, &words);
+    if let Some(place) = command.iter().position(|word| word.to_str().is_none()) {
+        let word = &shown()[place];
+        return Err(io::Error::other(format!("{word:?} is not valid Unicode")));
+    }
     let program = Path::new(&words[0])
         .file_stem()
         .and_then(|stem| stem.to_str());
@@ -115,7 +117,7 @@ fn recognise(command: &[OsString]) -> io::Result<Box<dyn Runner>> {
         io::Error::other(format!(
             "blame understands `cargo test` and `go test`, not {:?}; \
              under `nostray run`, nextest and pytest name the leaking test by themselves",
-            words.join(" ")
+            shown().join(" ")
         ))
     })
 }

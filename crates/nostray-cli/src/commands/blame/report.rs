@@ -3,7 +3,8 @@
 use super::guard::{Guard, Leak};
 use super::runner::Runner;
 use super::search::{Culprit, Finding};
-use crate::console::{ERROR, FAINT, Lines, PLAIN, count};
+use crate::console::{ERROR, FAINT, Lines, PLAIN, Stream, count};
+use crate::mask;
 use crate::quote::quoted;
 use crate::report::subtree::Subtree;
 use crate::report::text::{some_of, write_entry};
@@ -35,6 +36,7 @@ pub fn of(findings: &[Finding<'_>], runner: &dyn Runner, guard: &Guard) -> Lines
         words.extend(guard.options());
         words.push("--".to_owned());
         words.extend(runner.rerun(finding.binary, test));
+        let words = mask::for_stream(Stream::Stderr, &words);
         let words: Vec<_> = words.iter().map(|word| quoted(word, None)).collect();
         lines.push(PLAIN, format!("  rerun: {}", words.join(" ")));
     }

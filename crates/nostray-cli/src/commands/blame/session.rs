@@ -12,6 +12,7 @@ use tempfile::TempDir;
 
 use super::context;
 use super::guard::{Guard, Leak};
+use crate::sys;
 use crate::whole::{self, Manner};
 
 pub const VARIABLE: &str = "NOSTRAY_BLAME_SESSION";
@@ -80,16 +81,16 @@ impl Binary {
 
 impl Session {
     pub fn create(guard: &Guard) -> io::Result<Self> {
-        let directory = TempDir::with_prefix("nostray-blame-")
+        let directory = sys::private_folder("nostray-blame-")
             .map_err(context("create a temporary directory"))?;
         let settings = Settings {
             guard: guard.clone(),
             inherited: env::vars_os().map(|variable| hash(&variable)).collect(),
         };
-        // Unlike the directory, a named temporary file is readable by its owner alone.
-        let mut file = tempfile::NamedTempFile::new_in(&directory)?;
-        serde_json::to_writer(io::BufWriter::new(&mut file), &settings)?;
-        file.persist(directory.path().join(SETTINGS))?;
+        fs::write(
+            directory.path().join(SETTINGS),
+            serde_json::to_vec(&settings)?,
+        )?;
         Ok(Self {
             directory: std::path::absolute(directory.path())?,
             _remover: Some(directory),
