@@ -18,6 +18,8 @@ pub struct Rulebook {
     pub rules: Vec<Rule>,
     pub uses_known: bool,
     pub settle: Duration,
+    /// Set if the whole command is a test, or several; and the name, if it is one.
+    pub in_test: Option<Option<String>>,
 }
 
 /// What a report says about the rule that a member fell under.
@@ -80,6 +82,7 @@ impl Judge for Rulebook {
     }
 
     fn rule(&self, argv: &[String], test: TestLookup<'_>) -> Ruling {
+        let test: TestLookup<'_> = &mut || test().or_else(|| self.in_test.clone().flatten());
         let asked = match class_by(&self.excuses, argv) {
             Class::Suspect => self.by_rules(argv, test),
             class => Some(Ruling::of(class)),
@@ -93,7 +96,9 @@ impl Judge for Rulebook {
         let mut ruling = match known.filter(|(_, known)| !is_overruled(known.habit)) {
             Some((place, known)) => Ruling {
                 rule: Some(place as u32),
-                ..known.habit.ruling(self.settle, test)
+                ..known
+                    .habit
+                    .ruling(self.settle, || self.in_test.is_some() || test().is_some())
             },
             None => asked.unwrap_or_default(),
         };

@@ -44,6 +44,10 @@ pub struct GuardOptions {
     /// Treat build daemons and other known processes like any other
     #[arg(long, env = "NOSTRAY_NO_KNOWN", value_parser = FalseyValueParser::new())]
     no_known: bool,
+
+    /// For `blame`: every member belongs to a test, to this one unless its environment names another
+    #[arg(long, value_name = "NAME", require_equals = true, hide = true)]
+    in_test: Option<Option<String>>,
 }
 
 impl GuardOptions {
@@ -69,6 +73,7 @@ impl GuardOptions {
             rules: file.rules,
             uses_known: !self.no_known && file.known.unwrap_or(true),
             settle: windows.settle,
+            in_test: self.in_test,
         };
         (windows, rulebook)
     }

@@ -20,6 +20,7 @@ use std::{io, thread};
 
 use nostray::engine::Conclusion;
 
+use crate::config::ConfigOptions;
 use crate::console::{self, PLAIN, Stream, count};
 use crate::mask;
 use crate::status::{self, Failure};
@@ -28,7 +29,7 @@ use go::Go;
 use guard::Guard;
 use runner::Runner;
 use search::Search;
-use session::Session;
+use session::{Binary, Session};
 
 const AFTER_HELP: &str = "Exit status: 123 if anything leaked; else the command's own.";
 
@@ -52,10 +53,12 @@ pub struct Blame {
 }
 
 impl Blame {
-    pub fn execute(self) -> Result<Conclusion, Failure> {
+    pub fn execute(mut self) -> Result<Conclusion, Failure> {
         let conclusion = if self.wrap {
             wrapper::run(&self.command).map(Conclusion::like)
         } else {
+            self.guard
+                .configure(ConfigOptions::from_environment().load()?)?;
             self.investigate()
         };
         conclusion.map_err(|error| Failure::new(error.to_string()))
@@ -74,15 +77,7 @@ impl Blame {
             return Err(io::Error::other(runner.why_nothing_ran()));
         }
         let checked = suspects.len();
-        suspects.retain(|binary| !binary.leaks.is_empty());
-        if suspects.is_empty() {
-            if checked > 0 {
-                let binaries = count(checked, "test binary", "test binaries");
-                console::say(PLAIN, &format!("no leak in {binaries}"));
-            }
-            return Ok(Conclusion::like(status));
-        }
-
+        suspects.retain(Binary::has_leaked);
         let jobs = self.jobs.or(thread::available_parallelism().ok());
         let search = Search {
             runner: &*runner,
@@ -90,7 +85,15 @@ impl Blame {
             session: &session,
             jobs: jobs.map_or(1, NonZeroUsize::get),
         };
-        report::of(&search.among(&suspects)?, &*runner, &self.guard).show();
+        let findings = search.among(&suspects)?;
+        if findings.is_empty() {
+            if checked > 0 {
+                let binaries = count(checked, "test binary", "test binaries");
+                console::say(PLAIN, &format!("no leak in {binaries}"));
+            }
+            return Ok(Conclusion::like(status));
+        }
+        report::of(&findings, &*runner, &self.guard).show();
         Ok(Conclusion::Code(status::LEAKED))
     }
 }

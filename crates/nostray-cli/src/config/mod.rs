@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::builder::FalseyValueParser;
+use clap::{Args, FromArgMatches};
 pub use rule::Rule;
 
 use crate::input::{Document, Field, Kind, Table};
@@ -36,7 +37,7 @@ const KEYS: [&str; 12] = [
     "rule",
 ];
 
-#[derive(clap::Args, Debug, Default)]
+#[derive(Args, Debug, Default)]
 #[command(next_help_heading = "Configuration")]
 pub struct ConfigOptions {
     /// Read this file [default: the nearest nostray.toml, up to the repository root]
@@ -54,6 +55,8 @@ pub struct ConfigOptions {
 
 #[derive(Debug, Default)]
 pub struct Config {
+    /// The file that this came from.
+    pub path: Option<PathBuf>,
     pub settle: Option<Duration>,
     pub grace: Option<Duration>,
     pub confirm_within: Option<Duration>,
@@ -68,6 +71,12 @@ pub struct Config {
 }
 
 impl ConfigOptions {
+    /// For a subcommand that has the variables, but not the flags.
+    pub fn from_environment() -> Self {
+        let matches = Self::augment_args(clap::Command::new("")).get_matches_from([""]);
+        Self::from_arg_matches(&matches).unwrap_or_default()
+    }
+
     pub fn load(self) -> Result<Config, Failure> {
         let path = (!self.no_config).then(|| self.config.or_else(find));
         let Some(path) = path.flatten() else {
@@ -84,7 +93,7 @@ impl ConfigOptions {
                 )));
             }
         }
-        parse(&KIND.read(&path, file)?, path.parent().unwrap_or(&path))
+        parse(&KIND.read(&path, file)?, &path)
     }
 }
 
@@ -102,12 +111,14 @@ fn find() -> Option<PathBuf> {
     None
 }
 
-fn parse(document: &Document, folder: &Path) -> Result<Config, Failure> {
+fn parse(document: &Document, path: &Path) -> Result<Config, Failure> {
+    let folder = path.parent().unwrap_or(path);
     let mut table = Table::parse(document)?;
     table.check_version()?;
     table.check_keys(&KEYS, &[])?;
     let baseline = table.optional("baseline", Field::text)?;
     Ok(Config {
+        path: Some(path.into()),
         settle: table.optional("settle", Field::duration)?,
         grace: table.optional("grace", Field::duration)?,
         confirm_within: table.optional("confirm-within", Field::duration)?,

@@ -70,6 +70,10 @@ impl Rule {
         })
     }
 
+    pub fn names_test(&self) -> bool {
+        self.test.is_some()
+    }
+
     /// `line` is empty where the command line cannot be read, and then matches no pattern.
     pub fn matches(&self, line: &str, test: TestLookup<'_>) -> bool {
         let fits_line = |pattern: &Pattern| !line.is_empty() && pattern.is_in(line);

@@ -5,7 +5,7 @@ mod table;
 
 use std::time::Duration;
 
-use nostray::engine::{Class, Ruling, TestLookup};
+use nostray::engine::{Class, Ruling};
 pub use shape::program_name;
 use shape::{Arguments, Program};
 pub use table::{DOCKER, TABLE};
@@ -42,9 +42,9 @@ pub fn recognise(argv: &[String]) -> Option<(usize, &'static Known)> {
 
 impl Habit {
     /// `settle` is the run's own, which is never shortened.
-    pub fn ruling(self, settle: Duration, test: TestLookup<'_>) -> Ruling {
+    pub fn ruling(self, settle: Duration, is_in_test: impl FnOnce() -> bool) -> Ruling {
         let (class, ceiling) = match self {
-            Self::Daemon if test().is_none() => (Class::Spared, None),
+            Self::Daemon if !is_in_test() => (Class::Spared, None),
             Self::Daemon | Self::Leak => (Class::Suspect, None),
             Self::Service(ceiling) => (Class::Janitor, Some(ceiling)),
             Self::Finisher(ceiling) => (Class::Suspect, Some(ceiling)),

@@ -4,6 +4,8 @@ mod cargo;
 mod go;
 mod project;
 mod recipes;
+mod secrets;
+mod settings;
 
 use nostray_suite::{FAILED, Guard, stage};
 

@@ -9,7 +9,7 @@ use std::{fs, io, thread};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use nostray::engine::escape;
 
-use super::guard::{self, Guard, Leak};
+use super::guard::{Guard, Leak};
 use super::runner::Runner;
 use super::session::{Binary, Session};
 use super::{context, wrapper};
@@ -48,8 +48,12 @@ impl Search<'_> {
     pub fn among<'a>(&self, suspects: &'a [Binary]) -> io::Result<Vec<Finding<'a>>> {
         let mut findings = Vec::new();
         for binary in suspects {
-            let found = self.within(binary)?.into_iter();
-            let found = found.filter(|(_, leaks)| !leaks.is_empty());
+            let mut found = self.within(binary)?;
+            // Excused ones have served to explain what the whole binary left.
+            for (_, leaks) in &mut found {
+                leaks.retain(|leak| !leak.is_excused());
+            }
+            let found = found.into_iter().filter(|(_, leaks)| !leaks.is_empty());
             findings.extend(found.map(|(culprit, leaks)| Finding {
                 binary,
                 culprit,
@@ -85,7 +89,7 @@ impl Search<'_> {
         };
         // Not a pipe, which a spared process could hold open.
         let file = self.session.slot()?.join("listing");
-        let rerun = self.run(binary, &arguments, fs::File::create(&file)?.into())?;
+        let rerun = self.run(binary, None, &arguments, fs::File::create(&file)?.into())?;
         let listing = fs::read(file)?;
         let listing = String::from_utf8_lossy(&listing);
         let tests = listing.lines().filter_map(|line| self.runner.test_in(line));
@@ -106,7 +110,8 @@ impl Search<'_> {
         let next = || queue.lock().expect("nothing panics under this lock").next();
         let work = || -> io::Result<Vec<_>> {
             let reruns = std::iter::from_fn(next).map(|test| {
-                let rerun = self.run(binary, &self.runner.isolating(binary, &test), Stdio::null());
+                let arguments = self.runner.isolating(binary, &test);
+                let rerun = self.run(binary, Some(&test), &arguments, Stdio::null());
                 progress.inc(1);
                 Ok((test, rerun?))
             });
@@ -124,9 +129,15 @@ impl Search<'_> {
         Ok(reruns)
     }
 
-    fn run(&self, binary: &Binary, arguments: &[OsString], stdout: Stdio) -> io::Result<Rerun> {
+    fn run(
+        &self,
+        binary: &Binary,
+        test: Option<&str>,
+        arguments: &[OsString],
+        stdout: Stdio,
+    ) -> io::Result<Rerun> {
         let report = self.session.slot()?.join("report.json");
-        let mut command = self.guard.around_tests(&report)?;
+        let mut command = self.guard.around_tests(&report, test)?;
         command.arg(&binary.kept).args(arguments);
         command
             .current_dir(&binary.directory)
@@ -139,7 +150,7 @@ impl Search<'_> {
         let status = command.status().map_err(context("start a guard"))?;
         Ok(Rerun {
             passed: status.success(),
-            leaks: guard::leaks_in(&report)?,
+            leaks: self.guard.leaks_in(&report)?,
         })
     }
 }

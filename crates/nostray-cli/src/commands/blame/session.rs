@@ -58,6 +58,10 @@ fn hash(variable: &(OsString, OsString)) -> u64 {
 }
 
 impl Binary {
+    pub fn has_leaked(&self) -> bool {
+        !self.leaks.iter().all(Leak::is_excused)
+    }
+
     pub fn variable(&self, name: &str) -> Option<OsString> {
         let added = self.variables.iter().find(|variable| variable.0 == name);
         added

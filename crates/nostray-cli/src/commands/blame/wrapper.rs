@@ -5,8 +5,8 @@ use std::path::Path;
 use std::process::{Command, ExitStatus};
 use std::{env, fs, io};
 
+use super::context;
 use super::session::{self, Binary, Session};
-use super::{context, guard};
 
 /// The words that follow the path of `nostray` in the runner's configuration.
 pub const ARGUMENTS: &str = "blame --wrap --";
@@ -18,7 +18,7 @@ pub fn run(command_line: &[OsString]) -> io::Result<ExitStatus> {
     let slot = session.slot()?;
     let report = slot.join("report.json");
 
-    let mut command = settings.guard.around_tests(&report)?;
+    let mut command = settings.guard.around_tests(&report, None)?;
     command.args(command_line);
     disarm_suite_guard(&mut command);
     // A runner that a test starts in turn is not ours to wrap.
@@ -38,9 +38,9 @@ pub fn run(command_line: &[OsString]) -> io::Result<ExitStatus> {
         arguments: arguments.to_vec(),
         directory: env::current_dir()?.into(),
         variables: Vec::new(),
-        leaks: guard::leaks_in(&report)?,
+        leaks: settings.guard.leaks_in(&report)?,
     };
-    if !binary.leaks.is_empty() {
+    if binary.has_leaked() {
         binary.variables = variables;
         binary.kept = keep(Path::new(path), &slot).map_err(context("keep a test binary"))?;
     }
