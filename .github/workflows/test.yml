@@ -43,7 +43,7 @@ jobs:
         if: ${{ runner.os == 'Linux' }}
         run: |
           sudo apt-get update
-          sudo apt-get install -y --no-install-recommends esbuild gnupg python3-jsonschema redis-server sccache zsh
+          sudo apt-get install -y --no-install-recommends esbuild gnupg python3-jsonschema redis-server sccache valgrind zsh
           cargo +stable install --locked cargo-nextest
       - name: Test, with the runner plugins
         if: ${{ runner.os == 'Linux' }}

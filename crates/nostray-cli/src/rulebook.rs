@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use nostray::engine::{Class, Judge, Patterns, Ruling, TestLookup};
+use nostray::engine::{Class, Finding, Judge, Patterns, Ruling, TestLookup};
 use nostray::{Judgement, Member};
 
 use crate::config::Rule;
@@ -31,7 +31,7 @@ pub struct Explanation<'a> {
 
 impl Rulebook {
     pub fn explain(&self, member: &Member) -> Explanation<'_> {
-        let Some(number) = member.finding.rule.map(|number| number as usize) else {
+        let Some(number) = Finding::of(member).rule.map(|number| number as usize) else {
             return Explanation::default();
         };
         let Some(known) = TABLE.get(number) else {

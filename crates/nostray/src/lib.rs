@@ -69,4 +69,6 @@ pub mod engine {
     pub use crate::protocol::{Conclusion, Waiting};
     pub use crate::sys::{HeldSignals, State};
     pub use crate::tree::foreground::{Foreground, Job, RunError, exit, exit_code, run};
+    #[cfg(feature = "pty")]
+    pub use crate::tree::terminal::blocking::hang_up_only;
 }

@@ -3,7 +3,6 @@
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Duration;
 
 use nostray::engine::Conclusion;
 use nostray::{Fate, Loss, Verdict};
@@ -13,9 +12,6 @@ use crate::console;
 use crate::json::to_json;
 use crate::report::Report;
 use crate::status::{self, Failure};
-
-/// How long the child lives if the guard misses it.
-const CHILD_LIFETIME: Duration = Duration::from_secs(20);
 
 #[derive(clap::Args)]
 pub struct Doctor {
@@ -55,8 +51,8 @@ impl Doctor {
         let code = match self.role {
             Some(Role::Parent) => leave_child(&program).map(|()| 0),
             Some(Role::Child) => console::print("\n")
-                .map(|()| std::thread::sleep(CHILD_LIFETIME))
-                .map(|()| 0),
+                .and_then(|()| io::stdin().read(&mut [0]))
+                .map(|_| 0),
             None => diagnose(&program).and_then(|diagnosis| diagnosis.print(self.json)),
         };
         code.map(Conclusion::Code)
@@ -64,12 +60,11 @@ impl Doctor {
     }
 }
 
-/// Leaves an orphan with no environment and none of the command's streams.
+/// Leaves an orphan with no environment and none of the command's output streams.
 fn leave_child(program: &Path) -> io::Result<()> {
     let mut command = Command::new(program);
     command.args(["doctor", "--role", "child"]).env_clear();
     let child = command
-        .stdin(Stdio::null())
         .stdout(Stdio::piped())
         .stderr(Stdio::null())
         .spawn()?;
@@ -100,7 +95,9 @@ fn diagnose(program: &Path) -> io::Result<Diagnosis> {
         .arg("--")
         .arg(program)
         .args(["doctor", "--role", "parent"]);
-    let ran = guard.stdin(Stdio::null()).output()?;
+    // A child that the guard misses leaves at the end of this input.
+    let (input, _held_open) = io::pipe()?;
+    let ran = guard.stdin(input).output()?;
     let report = std::fs::read(&path)
         .ok()
         .and_then(|text| serde_json::from_slice::<Report>(&text).ok());

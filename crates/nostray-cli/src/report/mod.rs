@@ -12,7 +12,7 @@ pub mod text;
 use std::fmt;
 
 pub use file::Destination;
-use nostray::engine::{self, Check, NamedBy};
+use nostray::engine::{self, Check, Finding, NamedBy};
 use nostray::{EndedBy, Fate, Judgement, Loss, Member, Outcome, Stream, Verdict};
 use serde::{Deserialize, Serialize};
 use subtree::{Subtree, subtrees};
@@ -229,8 +229,8 @@ impl From<&Member> for ProcessEntry {
             ports: description.ports,
             holds: member.holds.clone(),
             test: description.test,
-            named_by: member.finding.named_by,
-            check: member.finding.check,
+            named_by: Finding::of(member).named_by,
+            check: Finding::of(member).check,
             verdict: member.verdict,
             fate: member.fate,
             known: None,

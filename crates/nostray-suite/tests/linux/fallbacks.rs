@@ -1,6 +1,6 @@
 //! Each thing that a Linux machine may lack, and what the verdict then says.
 
-use nostray_suite::{FAILED, Guard, LEAKED, QUICK, Run, Stage, stage, sys};
+use nostray_suite::{FAILED, Guard, LEAKED, QUICK, Run, Stage, needs, stage, sys};
 use serde_json::{Value, json};
 
 const WITHOUT: &str = "NOSTRAY_WITHOUT";
@@ -185,6 +185,18 @@ fn doctor_says_what_is_lost() {
             "{findings}"
         );
     }
+}
+
+#[test]
+fn guard_works_under_valgrind() {
+    needs!("valgrind", "--version");
+    let stage = stage!();
+    let guarded = stage.guarded(QUICK, &stage.stray("shape=daemon"));
+    let mut valgrind = stage.program("valgrind").words("-q --tool=none");
+    for word in guarded.argv() {
+        valgrind = valgrind.word(word);
+    }
+    Guard::new(&stage, valgrind).run().assert_ended(LEAKED);
 }
 
 #[test]

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Member;
+
 /// How a member came to be in a report.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Finding {
@@ -9,6 +11,12 @@ pub struct Finding {
     pub named_by: Option<NamedBy>,
     /// The [`Ruling::rule`](super::Ruling::rule) that it fell under.
     pub rule: Option<u32>,
+}
+
+impl Finding {
+    pub fn of(member: &Member) -> Self {
+        member.finding
+    }
 }
 
 /// When a member was found: at the end of the run, or of its scope.

@@ -159,8 +159,7 @@ pub struct Member {
     pub fate: Fate,
     /// The command's output pipes that it held open.
     pub holds: Vec<Stream>,
-    #[doc(hidden)]
-    pub finding: Finding,
+    pub(crate) finding: Finding,
 }
 
 impl fmt::Display for Member {

@@ -102,13 +102,11 @@ impl Terminal {
         self.session.leave_open();
         Ok((root, attachment))
     }
+}
 
-    /// Closes as an ordinary terminal does, and stops nobody. It is for `nostray probe`, and no
-    /// part of the public API.
-    #[doc(hidden)]
-    pub fn hang_up_only(&self) {
-        self.session.pty.hang_up();
-    }
+/// Closes as an ordinary terminal does, and stops nobody. It is for `nostray probe`.
+pub fn hang_up_only(terminal: &Terminal) {
+    terminal.session.pty.hang_up();
 }
 
 /// Closes all of `terminals` at once, and returns their outcomes in order, within `deadline`.

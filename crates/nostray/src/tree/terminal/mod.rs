@@ -18,7 +18,7 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
-mod blocking;
+pub(crate) mod blocking;
 mod close;
 mod session;
 #[cfg(feature = "tokio")]
