@@ -1,14 +1,19 @@
 //! A tree that no keeper holds: some known processes, and whatever descends from them.
+//!
+//! An orphan leaves such a tree. So a member is frozen, and its children listed, before it gets a
+//! signal that it may die of. Where that fails, no later listing counts as complete.
 
 use std::collections::HashSet;
 use std::io;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::stop_unattended;
-use crate::policy::{EndedBy, Outcome, Patterns, Verdict};
+use crate::policy::{EndedBy, Ladder, Outcome, Patterns, Verdict};
 use crate::process::Process;
 use crate::protocol::Takeover;
-use crate::sys::{self, Change, Enclosure, Identity, Listing, Proof, Sighting, Signal, State};
+use crate::sys::{
+    Change, Enclosure, Identity, Listing, Machine, Proof, Sighting, Signal, State, ThisMachine,
+};
 
 /// After this many listings that each showed somebody new, the stop goes ahead anyway.
 const MAX_FREEZE_ROUNDS: usize = 16;
@@ -21,14 +26,7 @@ const BLOCKED_PATIENCE: Duration = Duration::from_millis(50);
 
 /// Stops a tree that somebody else started, from the calling thread.
 pub fn take_over(takeover: &Takeover) -> Outcome {
-    let mut tree = Unkept::new(takeover.root, takeover.members.as_deref().unwrap_or(&[]));
-    tree.is_root_alone = takeover.members.is_none();
-    let mut ladder = takeover.ladder;
-    tree.freeze_ceiling = FREEZE_CEILING.max(ladder.confirm_within);
-    // Windows has only the kill for a stranger, so a grace would be a wait for nothing.
-    if tree.freeze_all().is_err() {
-        ladder.polite = None;
-    }
+    let (tree, ladder) = Unkept::seize(ThisMachine, takeover);
     let mut outcome = stop_unattended(tree, &Patterns::default(), EndedBy::Stop, ladder);
     if takeover.members.is_none() {
         outcome.verdict = Verdict::Unconfirmed;
@@ -37,132 +35,140 @@ pub fn take_over(takeover: &Takeover) -> Outcome {
 }
 
 /// Dropping it thaws whom it still has frozen.
-pub struct Unkept {
+pub struct Unkept<M: Machine> {
+    machine: M,
     root: Process,
     is_root_alone: bool,
     /// Once seen, a member stays one when it is reparented.
     known: Vec<Identity>,
+    /// Windows cannot.
+    can_freeze: bool,
     frozen: HashSet<Identity>,
     /// Frozen since the last listing.
     freezing: Vec<Identity>,
+    /// At rest ever since a complete listing, so that all their children are known.
+    sealed: HashSet<Identity>,
+    /// Not where nothing can be frozen, nor after a keeper's death, which has lost orphans already.
+    requires_seal: bool,
     freeze_ceiling: Duration,
-    /// A member did not freeze in time, so no listing can vouch for its children.
     may_have_lost_a_child: bool,
-    /// The signals that end a freeze, held back until every frozen member has one.
-    releases: Vec<(Identity, Signal)>,
 }
 
-impl Unkept {
-    pub fn new(root: Process, others: &[Process]) -> Self {
+impl<M: Machine> Unkept<M> {
+    pub fn new(machine: M, root: Process, others: &[Process]) -> Self {
         Self {
+            machine,
             root,
             is_root_alone: false,
-            known: [root]
-                .iter()
-                .chain(others)
-                .map(|process| process.0)
-                .collect(),
+            known: Vec::from_iter([root].iter().chain(others).map(|process| process.0)),
+            can_freeze: true,
             frozen: HashSet::new(),
             freezing: Vec::new(),
+            sealed: HashSet::new(),
+            requires_seal: false,
             freeze_ceiling: FREEZE_CEILING,
             may_have_lost_a_child: false,
-            releases: Vec::new(),
         }
     }
 
-    /// The policy freezes before the kill. But a member that dies of the polite signal orphans a
-    /// child that it has just forked in the same way, so this comes before that signal.
-    ///
-    /// It fails only on a system without such signals.
-    fn freeze_all(&mut self) -> io::Result<()> {
+    /// Returns the tree frozen, with the ladder that this system allows. The policy freezes only
+    /// before the kill, but a member may die of the polite signal too.
+    pub(super) fn seize(machine: M, takeover: &Takeover) -> (Self, Ladder) {
+        let members = takeover.members.as_deref();
+        let mut tree = Self::new(machine, takeover.root, members.unwrap_or(&[]));
+        tree.is_root_alone = members.is_none();
+        let mut ladder = takeover.ladder;
+        tree.freeze_ceiling = FREEZE_CEILING.max(ladder.confirm_within);
+        tree.freeze_all();
+        tree.requires_seal = tree.can_freeze;
+        // Windows has only the kill for a stranger, so a grace would be a wait for nothing.
+        ladder.polite = ladder.polite.filter(|_| tree.can_freeze);
+        (tree, ladder)
+    }
+
+    fn freeze_all(&mut self) {
         let mut tried = HashSet::new();
         for _ in 0..MAX_FREEZE_ROUNDS {
-            let before = tried.len();
-            for seen in self.list().unwrap_or_default().processes {
-                if seen.is_alive()
-                    && tried.insert(seen.id)
-                    && let Err(error) = self.signal(seen.id, Signal::Stop)
-                    && error.kind() == io::ErrorKind::Unsupported
-                {
-                    return Err(error);
-                }
-            }
-            if tried.len() == before {
+            let listed = self.list().unwrap_or_default().processes;
+            let alive = listed.iter().filter(|seen| seen.is_alive());
+            let newcomers =
+                Vec::from_iter(alive.map(|seen| seen.id).filter(|&id| tried.insert(id)));
+            if newcomers.is_empty() {
                 break;
             }
+            self.signal_each(&newcomers, &[Signal::Stop]);
         }
-        Ok(())
     }
 
     /// A fork that was under way when the signal came still completes, so its child is sure to be
     /// listed only once the parent has come to rest.
     fn await_freeze(&mut self) {
-        let start = Instant::now();
+        let start = self.machine.clock();
         let mut thawed = Vec::new();
-        while start.elapsed() < self.freeze_ceiling {
-            let state = |member| Some(Process(member).look().ok()??.state);
+        while self.machine.clock() - start < self.freeze_ceiling {
             let mut blocked = Vec::new();
-            self.freezing.retain(|&member| match state(member) {
-                Some(State::Sleeping) => {
-                    blocked.push(member);
-                    true
-                }
-                state => state == Some(State::Running),
+            self.freezing.retain(|&member| {
+                let state = look(&self.machine, member).map(|seen| Some(seen?.state));
+                blocked.extend(matches!(state, Ok(Some(State::Sleeping))).then_some(member));
+                !matches!(state, Ok(None | Some(State::Suspended | State::Zombie)))
             });
             if self.freezing.is_empty() {
                 if thawed.is_empty() {
                     return;
                 }
-                self.freeze_again(&mut thawed);
-            } else if start.elapsed() > BLOCKED_PATIENCE {
+                self.signal_each(&std::mem::take(&mut thawed), &[Signal::Stop]);
+            } else if self.machine.clock() - start > BLOCKED_PATIENCE {
                 thawed.extend(self.thaw_below(&blocked));
             }
-            std::thread::sleep(Duration::from_millis(1));
+            self.machine.pause(Duration::from_millis(1));
         }
-        self.freeze_again(&mut thawed);
+        self.signal_each(&thawed, &[Signal::Stop]);
         self.freezing.clear();
         self.may_have_lost_a_child = true;
     }
 
     /// The parent in a `vfork` comes to rest only when its child has run its exec.
     fn thaw_below(&mut self, blocked: &[Identity]) -> Vec<Identity> {
-        let below = sys::lineage(blocked).unwrap_or_default().processes;
+        let below = self.machine.lineage(blocked).unwrap_or_default().processes;
         let is_child = |seen: &Sighting| blocked.iter().any(|parent| parent.pid == seen.ppid);
         let mut thawed = Vec::from_iter(below.into_iter().filter(is_child).map(|seen| seen.id));
-        thawed.retain(|child| !self.freezing.contains(child) && self.frozen.remove(child));
-        for &child in &thawed {
-            let _ = sys::signal(child, Signal::Continue);
-        }
+        thawed.retain(|child| self.frozen.contains(child) && !self.freezing.contains(child));
+        self.signal_each(&thawed, &[Signal::Continue]);
         thawed
     }
 
-    fn freeze_again(&mut self, thawed: &mut Vec<Identity>) {
-        for member in thawed.drain(..) {
-            let _ = self.signal(member, Signal::Stop);
-        }
-    }
-
-    /// Children go first. If a parent's death orphaned a group with a frozen member, the kernel
-    /// would thaw that whole group and hang it up.
-    fn release_children_first(&mut self) {
-        while let Some((member, signal)) = self.releases.pop() {
-            if sys::signal(member, signal).is_ok() {
+    fn send(&mut self, member: Identity, signal: Signal) -> io::Result<()> {
+        self.machine.send(member, signal)?;
+        match signal {
+            Signal::Stop => self
+                .freezing
+                .extend(self.frozen.insert(member).then_some(member)),
+            Signal::Continue => {
                 self.frozen.remove(&member);
+                self.sealed.remove(&member);
+            }
+            _ => self.may_have_lost_a_child |= self.requires_seal && !self.sealed.contains(&member),
+        }
+        Ok(())
+    }
+}
+
+fn look(machine: &impl Machine, member: Identity) -> io::Result<Option<Sighting>> {
+    let holder = machine.look(member.pid)?;
+    Ok(holder.filter(|seen| member.may_be(seen.id)))
+}
+
+impl<M: Machine> Drop for Unkept<M> {
+    fn drop(&mut self) {
+        for &member in self.known.iter().rev() {
+            if self.frozen.contains(&member) {
+                let _ = self.machine.send(member, Signal::Continue);
             }
         }
     }
 }
 
-impl Drop for Unkept {
-    fn drop(&mut self) {
-        self.release_children_first();
-        for &member in &self.frozen {
-            let _ = sys::signal(member, Signal::Continue);
-        }
-    }
-}
-
-impl Enclosure for Unkept {
+impl<M: Machine> Enclosure for Unkept<M> {
     fn proof(&self) -> Proof {
         Proof::Sight
     }
@@ -181,37 +187,45 @@ impl Enclosure for Unkept {
     }
 
     fn list(&mut self) -> io::Result<Listing> {
-        self.release_children_first();
         self.await_freeze();
         let mut listing = if self.is_root_alone {
             Listing {
-                processes: Vec::from_iter(self.root.look()?),
+                processes: Vec::from_iter(look(&self.machine, self.root.0)?),
                 complete: true,
             }
         } else {
-            sys::lineage(&self.known)?
+            self.machine.lineage(&self.known)?
         };
         listing.complete &= !self.may_have_lost_a_child;
+        if listing.complete {
+            self.sealed.clone_from(&self.frozen);
+        }
         self.known = listing.processes.iter().map(|seen| seen.id).collect();
         Ok(listing)
     }
 
-    fn signal(&mut self, member: Identity, signal: Signal) -> io::Result<()> {
-        if matches!(signal, Signal::Continue | Signal::Kill) && self.frozen.contains(&member) {
-            self.releases.push((member, signal));
-            if self.releases.len() == self.frozen.len() {
-                self.release_children_first();
+    fn sight(&mut self, pid: u32) -> io::Result<Option<Sighting>> {
+        self.machine.look(pid)
+    }
+
+    /// Children are let go first. If a parent's death orphaned a group with a frozen member, the
+    /// kernel would thaw that whole group and hang it up.
+    fn signal_each(&mut self, members: &[Identity], signals: &[Signal]) -> bool {
+        for &signal in signals {
+            let mut members = members.to_vec();
+            if self.can_freeze && matches!(signal, Signal::Continue | Signal::Kill) {
+                members.reverse();
             }
-            return Ok(());
+            for member in members {
+                // A member that cannot be signalled stays in the listings, and ends up a survivor.
+                let failure = self.send(member, signal).err().map(|error| error.kind());
+                self.can_freeze &= failure != Some(io::ErrorKind::Unsupported);
+            }
         }
-        sys::signal(member, signal)?;
-        if signal == Signal::Stop && self.frozen.insert(member) {
-            self.freezing.push(member);
-        }
-        Ok(())
+        self.can_freeze
     }
 
     fn signal_root(&mut self, signal: Signal) -> io::Result<()> {
-        sys::signal(self.root.0, signal)
+        self.send(self.root.0, signal)
     }
 }

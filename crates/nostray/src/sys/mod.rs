@@ -10,6 +10,7 @@ compile_error!("nostray supports Linux, macOS and Windows");
 mod contract;
 mod facts;
 mod lock;
+mod machine;
 mod portable;
 mod signal;
 #[cfg(test)]
@@ -40,6 +41,7 @@ use {windows as family, windows as os};
 pub use contract::*;
 pub use facts::*;
 pub use lock::lock;
+pub use machine::{Machine, ThisMachine};
 #[cfg(any(test, fuzzing))]
 pub use portable::{proc_records, quoting};
 pub use signal::Signal;

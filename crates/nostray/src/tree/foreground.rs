@@ -163,7 +163,14 @@ fn stop_without_keeper(
     {
         return stop_unattended(inherited, judge, cause, ladder);
     }
-    let known = root.map(|root| stop_unattended(Unkept::new(root, &[]), judge, cause, ladder));
+    let known = root.map(|root| {
+        stop_unattended(
+            Unkept::new(sys::ThisMachine, root, &[]),
+            judge,
+            cause,
+            ladder,
+        )
+    });
     Outcome {
         verdict: Verdict::Unconfirmed,
         ..known.unwrap_or(Outcome::empty(Verdict::Unconfirmed, cause))

@@ -264,7 +264,7 @@ impl Shared {
 
     /// The keeper was killed. Orphans that it had adopted and we never saw are out of reach.
     fn kill_known(&self) -> Outcome {
-        let unkept = Unkept::new(self.root, &lock(&self.state).known);
+        let unkept = Unkept::new(sys::ThisMachine, self.root, &lock(&self.state).known);
         let outcome = stop_unattended(
             unkept,
             &self.patterns,

@@ -7,6 +7,7 @@ mod runner;
 mod scenario;
 mod schedules;
 mod scopes;
+mod unkept;
 
 use std::time::Duration;
 

@@ -21,7 +21,7 @@ pub struct Scenario {
 }
 
 /// Mostly short, so that things happen within one listing or one round of signals.
-fn any_time(rng: &mut Rng) -> Duration {
+pub fn any_time(rng: &mut Rng) -> Duration {
     let ceiling = [200, 2000, 20_000, 200_000][rng.usize(..4)];
     Duration::from_micros(rng.u64(1..ceiling))
 }
@@ -51,6 +51,7 @@ fn any_nature(rng: &mut Rng, is_calm: bool, is_fair: bool) -> Nature {
         reaps: !is_calm && rng.bool(),
         is_headless: rng.u8(..6) == 0,
         is_foreign: !is_fair && rng.u8(..8) == 0,
+        ..Nature::default()
     }
 }
 

@@ -24,8 +24,8 @@ fn seeds() -> Range<u64> {
     )
 }
 
-#[test]
-fn invariants_hold_under_every_schedule() {
+/// Returns the verdicts that were reached, unless the seeds are too few to reach them all.
+pub fn under_every_seed(check: fn(u64) -> Verdict) -> Option<HashSet<Verdict>> {
     let mut verdicts = HashSet::new();
     for seed in seeds() {
         match std::panic::catch_unwind(|| check(seed)) {
@@ -33,23 +33,30 @@ fn invariants_hold_under_every_schedule() {
             Err(_) => panic!("replay with NOSTRAY_SEEDS={seed}"),
         };
     }
-    assert!(
-        seeds().count() < 1000 || verdicts.len() == 3,
-        "the schedules reach only {verdicts:?}"
-    );
+    (seeds().count() >= 1000).then_some(verdicts)
+}
+
+pub fn show_if_replayed(kernel: &Kernel, settings: &impl std::fmt::Debug, outcome: &Outcome) {
+    if seeds().count() == 1 {
+        println!("{settings:?}\n{outcome:?}");
+        kernel
+            .deliveries
+            .iter()
+            .for_each(|delivery| println!("{delivery:?}"));
+    }
+}
+
+#[test]
+fn invariants_hold_under_every_schedule() {
+    let verdicts = under_every_seed(check);
+    assert!(verdicts.is_none_or(|verdicts| verdicts.len() == 3));
 }
 
 fn check(seed: u64) -> Verdict {
     let scenario = Scenario::from_seed(seed);
     let outcome = keep(&scenario.system, scenario.windows, COMMAND).unwrap();
     let kernel = scenario.system.kernel();
-    if seeds().count() == 1 {
-        println!("{:?}\n{outcome:?}", scenario.windows);
-        kernel
-            .deliveries
-            .iter()
-            .for_each(|delivery| println!("{delivery:?}"));
-    }
+    show_if_replayed(&kernel, &scenario.windows, &outcome);
     the_verdict_is_true(&kernel, &outcome);
     only_targets_are_signalled(&kernel);
     nobody_is_signalled_inside_the_settle(&kernel, &scenario);

@@ -9,7 +9,8 @@ use super::{KEEPER, Kernel, Life};
 use crate::sys::portable::walk::{self, Node, OwnChildren, ProcessTable, state_from_letter};
 use crate::sys::{
     Change, ClientId, Details, Enclosure, EnvironmentQuery, Identity, Incoming, Listing, Loss,
-    PipeEnd, Proof, Sighting, Signal, Stream, Switchboard, VariableReader, status_from_raw,
+    Machine, PipeEnd, Proof, Sighting, Signal, Stream, Switchboard, VariableReader,
+    status_from_raw,
 };
 
 #[derive(Clone)]
@@ -75,6 +76,7 @@ impl ProcessTable for &Simulated {
             let (letter, threads) = match process.life {
                 Life::Zombie => (b'Z', 1),
                 _ if process.nature.is_headless => (b'Z', 2),
+                _ if process.is_blocked => (b'D', 1),
                 _ => (if process.is_suspended { b'T' } else { b'R' }, 1),
             };
             let sighting = Sighting {
@@ -176,15 +178,14 @@ impl Enclosure for Simulated {
     }
 
     fn sight(&mut self, pid: u32) -> io::Result<Option<Sighting>> {
-        Ok((&*self).find(pid)?.map(|node| node.sighting))
+        self.look(pid)
     }
 
     fn signal(&mut self, member: Identity, signal: Signal) -> io::Result<()> {
         if self.root == Some(member.pid) || self.children.contains(member) {
             return permitted(self.call().kill(member.pid, signal));
         }
-        let mut kernel = self.query()?;
-        permitted(kernel.get(member).is_none() || kernel.kill(member.pid, signal))
+        self.send(member, signal)
     }
 
     fn release(&mut self) -> io::Result<()> {
@@ -264,6 +265,30 @@ impl Enclosure for Simulated {
 
     fn birth_mark(&mut self) -> Option<u64> {
         Some(self.call().births)
+    }
+}
+
+impl Machine for Simulated {
+    fn lineage(&self, tops: &[Identity]) -> io::Result<Listing> {
+        walk::lineage(self, tops)
+    }
+
+    fn look(mut self: &Self, pid: u32) -> io::Result<Option<Sighting>> {
+        Ok(self.find(pid)?.map(|node| node.sighting))
+    }
+
+    fn send(&self, process: Identity, signal: Signal) -> io::Result<()> {
+        let mut kernel = self.query()?;
+        permitted(kernel.get(process).is_none() || kernel.kill(process.pid, signal))
+    }
+
+    fn clock(&self) -> Duration {
+        self.now()
+    }
+
+    fn pause(&self, time: Duration) {
+        let until = self.now() + time;
+        self.kernel().advance(until);
     }
 }
 

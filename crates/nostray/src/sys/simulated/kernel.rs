@@ -37,6 +37,10 @@ pub struct Nature {
     pub is_headless: bool,
     /// Signals to it fail with `EPERM`.
     pub is_foreign: bool,
+    /// How long it runs on after `SIGSTOP`, so that a fork may still complete.
+    pub freeze_takes: Duration,
+    /// After each fork it is blocked, as by `vfork`, until the child has run for this long.
+    pub awaits_exec: Option<Duration>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,6 +61,8 @@ pub struct Process {
     pub is_suspended: bool,
     pub tag: u32,
     pub raw_status: i64,
+    pub is_blocked: bool,
+    is_freezing: bool,
     pending: Option<Signal>,
 }
 
@@ -67,6 +73,8 @@ pub enum Happening {
     Incoming(Incoming),
     BecomeZombie(Identity),
     Reap(Identity),
+    Freeze(Identity),
+    Exec { child: Identity, parent: Identity },
 }
 
 #[derive(Debug)]
@@ -103,6 +111,8 @@ pub struct Kernel {
     pub members: Vec<Identity>,
     /// When the root became a zombie, and the other members then.
     pub at_root_exit: Option<(Duration, Vec<Identity>)>,
+    /// How many were suspended when their parent began to die: a kernel may thaw those and hang them up.
+    pub orphaned_frozen: usize,
     pub last_listing_began: Duration,
     pub listings: usize,
     pub to_owner: Vec<Vec<u8>>,
@@ -135,6 +145,7 @@ impl Kernel {
             deliveries: Vec::new(),
             members: Vec::new(),
             at_root_exit: None,
+            orphaned_frozen: 0,
             last_listing_began: Duration::ZERO,
             listings: 0,
             to_owner: Vec::new(),
@@ -199,6 +210,8 @@ impl Kernel {
             is_suspended: false,
             tag,
             raw_status: 0,
+            is_blocked: false,
+            is_freezing: false,
             pending: None,
         };
         self.processes.insert(id.pid, process);
@@ -262,6 +275,29 @@ impl Kernel {
                 self.processes.remove(&id.pid);
             }
             Happening::Reap(_) => {}
+            Happening::Freeze(id) => self.come_to_rest(id),
+            Happening::Exec { child, parent } => self.exec(child, parent),
+        }
+    }
+
+    fn come_to_rest(&mut self, id: Identity) {
+        let process = self.processes.get_mut(&id.pid);
+        if let Some(process) = process.filter(|process| process.id == id && !process.is_blocked) {
+            process.is_suspended |= std::mem::take(&mut process.is_freezing);
+        }
+    }
+
+    fn exec(&mut self, child: Identity, parent: Identity) {
+        if self
+            .get(child)
+            .is_some_and(|child| child.is_suspended && child.life == Life::Alive)
+        {
+            return self.schedule(Duration::from_millis(3), Happening::Exec { child, parent });
+        }
+        let process = self.processes.get_mut(&parent.pid);
+        if let Some(process) = process.filter(|process| process.id == parent) {
+            process.is_blocked = false;
+            self.come_to_rest(parent);
         }
     }
 
@@ -272,9 +308,25 @@ impl Kernel {
 
     fn fork(&mut self, parent: Identity) -> bool {
         let nature = self.processes[&parent.pid].nature.clone();
-        let may = self.forks_left > 0;
-        self.forks_left -= u32::from(may);
-        may && self.spawn(parent.pid, nature).is_some()
+        if self.forks_left == 0 || self.processes[&parent.pid].is_blocked {
+            return false;
+        }
+        self.forks_left -= 1;
+        let awaits_exec = nature.awaits_exec;
+        let child = self.spawn(
+            parent.pid,
+            Nature {
+                awaits_exec: None,
+                ..nature
+            },
+        );
+        if let Some((child, time)) = child.zip(awaits_exec) {
+            self.processes
+                .entry(parent.pid)
+                .and_modify(|parent| parent.is_blocked = true);
+            self.schedule(time, Happening::Exec { child, parent });
+        }
+        child.is_some()
     }
 
     pub fn die(&mut self, id: Identity) {
@@ -286,6 +338,9 @@ impl Kernel {
             process.life = Life::Dying;
             let exit_takes = process.nature.exit_takes;
             self.schedule(exit_takes, Happening::BecomeZombie(id));
+            let children = self.processes.values().filter(|child| child.ppid == id.pid);
+            let frozen = children.filter(|child| child.is_suspended && child.life == Life::Alive);
+            self.orphaned_frozen += frozen.count();
         }
     }
 
@@ -344,7 +399,14 @@ impl Kernel {
             return !nature.is_foreign;
         }
         match signal {
-            Signal::Stop | Signal::Continue => process.is_suspended = signal == Signal::Stop,
+            Signal::Stop if process.is_blocked || !nature.freeze_takes.is_zero() => {
+                process.is_freezing = true;
+                self.schedule(nature.freeze_takes, Happening::Freeze(to));
+                return true;
+            }
+            Signal::Stop | Signal::Continue => {
+                (process.is_suspended, process.is_freezing) = (signal == Signal::Stop, false)
+            }
             _ => process.pending = Some(signal),
         }
         match (

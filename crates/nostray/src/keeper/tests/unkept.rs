@@ -1,0 +1,260 @@
+//! The stop of a tree that no keeper holds, where an orphan is lost unless its parent was frozen.
+
+use std::io;
+
+use fastrand::Rng;
+
+use super::scenario::any_time;
+use super::schedules::{show_if_replayed, under_every_seed};
+use super::*;
+use crate::keeper::Unkept;
+use crate::policy::{Ladder, Patterns, Verdict};
+use crate::process::Process;
+use crate::protocol::Takeover;
+use crate::sys::simulated::{Life, OnSignal};
+use crate::sys::{Enclosure, Listing, Machine, Sighting, Signal};
+
+fn takeover(root: Identity, windows: &Windows) -> Takeover {
+    Takeover {
+        root: Process(root),
+        members: Some(Vec::new()),
+        ladder: Ladder::unasked(windows),
+    }
+}
+
+fn finish(system: &Simulated, (tree, ladder): (Unkept<impl Machine>, Ladder)) -> Outcome {
+    let farewell = Vec::new();
+    system
+        .kernel()
+        .schedule(Duration::ZERO, order(&Order::Stop { ladder, farewell }));
+    // A description would be read from the real system.
+    let purpose = Purpose::Command {
+        overseer: &ByName,
+        announce: false,
+        describe: false,
+        full_report: false,
+    };
+    let (mut board, judge) = (system.clone(), Patterns::default());
+    let keeper = Keeper::new(tree, &mut board, &judge, Windows::default(), purpose);
+    keeper.run().unwrap().0
+}
+
+fn take_over(system: &Simulated, takeover: &Takeover) -> Outcome {
+    finish(system, Unkept::seize(system.clone(), takeover))
+}
+
+/// It never abandons a child of its own accord, since nothing could find that one.
+fn any_nature(rng: &mut Rng, is_fair: bool) -> Nature {
+    let forks = rng.bool();
+    Nature {
+        on_signal: [OnSignal::Dies, OnSignal::Ignores][rng.usize(..2)],
+        forks_every: forks.then(|| any_time(rng)),
+        exit_takes: any_time(rng) * u32::from(rng.u8(..4) == 0),
+        reaps: rng.bool(),
+        freeze_takes: any_time(rng) / 10 * rng.u32(..2),
+        awaits_exec: (forks && rng.u8(..4) == 0).then(|| any_time(rng) / 10),
+        is_foreign: !is_fair && rng.u8(..8) == 0,
+        ..Nature::default()
+    }
+}
+
+fn check(seed: u64) -> Verdict {
+    let rng = &mut Rng::with_seed(seed);
+    let is_fair = rng.bool();
+    let mut kernel = Kernel::new(rng.u64(..), Proof::Sight);
+    kernel.highest_pid = rng.u32(12..40);
+    kernel.forks_left = rng.u32(..if is_fair { 14 } else { 200 });
+    kernel.failure_odds = if is_fair {
+        0
+    } else {
+        [0, 5, 50][rng.usize(..3)]
+    };
+    let mut family = vec![kernel.start_root(any_nature(rng, is_fair))];
+    for _ in 0..rng.u8(..6) {
+        let parent = family[rng.usize(..family.len())];
+        family.extend(kernel.spawn(parent.pid, any_nature(rng, is_fair)));
+    }
+    kernel.start_stranger(Nature {
+        forks_every: Some(any_time(rng)),
+        lifetime: Some(any_time(rng)),
+        reaps: true,
+        ..Nature::default()
+    });
+    let windows = Windows {
+        grace: any_time(rng) * rng.u32(..2),
+        confirm_within: ms(if is_fair { 5000 } else { 300 }),
+        ..Windows::default()
+    };
+    let system = Simulated::new(kernel);
+    let outcome = take_over(&system, &takeover(family[0], &windows));
+
+    let kernel = system.kernel();
+    show_if_replayed(&kernel, &windows, &outcome);
+    let members = || {
+        kernel
+            .processes
+            .values()
+            .filter(|process| process.is_member)
+    };
+    assert!(
+        kernel.deliveries.iter().all(|delivery| delivery.is_member),
+        "a stranger was signalled"
+    );
+    if outcome.verdict.is_gone() {
+        let missed = Vec::from_iter(members().filter(|member| kernel.is_running(member.id)));
+        assert!(missed.is_empty(), "observed with live members: {missed:?}");
+    }
+    if kernel.failure_odds == 0 {
+        let mut alive = members().filter(|member| member.life == Life::Alive);
+        assert!(
+            alive.all(|member| !member.is_suspended),
+            "a member was left frozen"
+        );
+    }
+    if is_fair {
+        assert_eq!(outcome.verdict, Verdict::Observed);
+        assert_eq!(
+            kernel.orphaned_frozen, 0,
+            "a parent went before its frozen child"
+        );
+    }
+    outcome.verdict
+}
+
+#[test]
+fn invariants_hold_without_a_keeper() {
+    let verdicts = under_every_seed(check);
+    assert!(verdicts.is_none_or(|verdicts| verdicts.len() == 2));
+}
+
+fn parent_and_child(parent: Nature) -> (Simulated, [Identity; 2]) {
+    let mut kernel = Kernel::new(0, Proof::Sight);
+    let root = kernel.start_root(parent);
+    let child = kernel.spawn(root.pid, Nature::default()).unwrap();
+    (Simulated::new(kernel), [root, child])
+}
+
+fn deliveries(system: &Simulated) -> Vec<(Identity, Signal)> {
+    let kernel = system.kernel();
+    let made = kernel.deliveries.iter();
+    made.map(|delivery| (delivery.to, delivery.signal))
+        .collect()
+}
+
+#[test]
+fn a_tree_that_is_given_up_is_thawed() {
+    let (system, [root, child]) = parent_and_child(Nature::default());
+    let (mut tree, _) = Unkept::seize(system.clone(), &takeover(root, &Windows::default()));
+    assert_eq!(tree.root_pid(), Some(root.pid));
+    tree.signal_root(Signal::Continue).unwrap();
+    drop(tree);
+    let (stop, thaw) = (Signal::Stop, Signal::Continue);
+    assert_eq!(
+        deliveries(&system),
+        [(root, stop), (child, stop), (root, thaw), (child, thaw)]
+    );
+}
+
+#[test]
+fn without_a_capture_the_root_goes_alone() {
+    let (system, members) = parent_and_child(Nature::default());
+    let members_unknown = Takeover {
+        members: None,
+        ..takeover(members[0], &Windows::default())
+    };
+    take_over(&system, &members_unknown);
+    assert_eq!(
+        members.map(|member| system.kernel().is_running(member)),
+        [false, true]
+    );
+}
+
+#[test]
+fn a_member_has_the_longer_of_two_ceilings_to_freeze() {
+    for (freeze_takes, confirm_within, verdict) in [
+        (4000, 10, Verdict::Observed),
+        (6000, 10, Verdict::Unconfirmed),
+        (6000, 7000, Verdict::Observed),
+    ] {
+        let (system, [root, child]) = parent_and_child(Nature {
+            freeze_takes: ms(freeze_takes),
+            ..Nature::default()
+        });
+        let windows = Windows {
+            confirm_within: ms(confirm_within),
+            ..Windows::default()
+        };
+        // The ceiling counts from the stop, not from the start of the clock.
+        system.pause(ms(10_000));
+        assert_eq!(
+            take_over(&system, &takeover(root, &windows)).verdict,
+            verdict
+        );
+        assert!(!system.kernel().is_running(root) && !system.kernel().is_running(child));
+    }
+}
+
+#[test]
+fn only_the_children_of_a_member_that_stays_blocked_are_thawed_for_it() {
+    let (system, [root, bystander]) = parent_and_child(Nature {
+        forks_every: Some(ms(1)),
+        awaits_exec: Some(ms(10)),
+        ..Nature::default()
+    });
+    let grandchild = system.kernel().spawn(bystander.pid, Nature::default());
+    system.kernel().forks_left = 1;
+    system.pause(ms(5));
+    let (_tree, _) = Unkept::seize(system.clone(), &takeover(root, &Windows::default()));
+    let kernel = system.kernel();
+    let mut thaws = kernel
+        .deliveries
+        .iter()
+        .filter(|delivery| delivery.signal == Signal::Continue)
+        .peekable();
+    assert!(thaws.peek().is_some());
+    assert!(thaws.all(|thaw| thaw.at > ms(55) && Some(thaw.to) != grandchild));
+    assert!(kernel.processes.values().all(|member| member.is_suspended));
+}
+
+/// As Windows is to a stranger.
+struct KillOnly(Simulated);
+
+impl Machine for KillOnly {
+    fn lineage(&self, tops: &[Identity]) -> io::Result<Listing> {
+        self.0.lineage(tops)
+    }
+
+    fn look(&self, pid: u32) -> io::Result<Option<Sighting>> {
+        self.0.look(pid)
+    }
+
+    fn send(&self, process: Identity, signal: Signal) -> io::Result<()> {
+        match signal {
+            Signal::Kill => self.0.send(process, signal),
+            _ => Err(io::ErrorKind::Unsupported.into()),
+        }
+    }
+
+    fn clock(&self) -> Duration {
+        self.0.clock()
+    }
+
+    fn pause(&self, time: Duration) {
+        self.0.pause(time)
+    }
+}
+
+#[test]
+fn where_nothing_can_be_frozen_parents_are_killed_first_and_at_once() {
+    let (system, [root, child]) = parent_and_child(Nature::default());
+    let seized = Unkept::seize(
+        KillOnly(system.clone()),
+        &takeover(root, &Windows::default()),
+    );
+    assert_eq!(seized.1.polite, None);
+    assert_eq!(finish(&system, seized).verdict, Verdict::Observed);
+    assert_eq!(
+        deliveries(&system),
+        [(root, Signal::Kill), (child, Signal::Kill)]
+    );
+}
