@@ -39,8 +39,14 @@ fn parse() -> Result<Command, clap::Error> {
     let arguments = Vec::from_iter(std::env::args_os().skip(1));
     match Run::without_options(&arguments).filter(|_| !Run::has_variables()) {
         Some(run) => Ok(Command::Run(run.into())),
-        None => Cli::try_parse().map(|cli| cli.command),
+        None => parse_options(),
     }
+}
+
+/// Out of line, so that a run without options need not page it in.
+#[inline(never)]
+fn parse_options() -> Result<Command, clap::Error> {
+    Cli::try_parse().map(|cli| cli.command)
 }
 
 #[doc(hidden)]

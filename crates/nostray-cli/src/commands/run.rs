@@ -89,6 +89,8 @@ impl Run {
             .any(|name| std::env::var_os(name).is_some())
     }
 
+    // Apart from the other subcommands, so that a short run pages in less.
+    #[inline(never)]
     pub fn execute(self) -> Result<Conclusion, Failure> {
         let config = self.config.load()?;
         let review = self.review.resolve(&config)?;
