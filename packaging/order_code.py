@@ -81,6 +81,10 @@ def patterns(section: Section) -> list[str]:
     return [f"*/{Path(section.file).name}(.text .text.*)"]
 
 
+def placed(name: str, lines: list[str], where: str) -> str:
+    return "\n".join([f"SECTIONS {{ {name} : {{", *lines, f"}} }} INSERT {where};\n"])
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         link_map = Path(scratch, "map")
@@ -93,8 +97,15 @@ def main() -> None:
         if 0 <= address - section.start < section.size:
             hot.add(section)
     lines = sorted({pattern for section in hot for pattern in patterns(section)})
-    head = "/* Written by order_code.py. */\nSECTIONS {\n.text.hot : {\n*(.iplt)\n"
-    SCRIPT.write_text(head + "\n".join(lines) + "\n}\n} INSERT BEFORE .text;\n")
+    libraries = [line for line in lines if line.startswith("*/lib")]
+    constants = [line.replace(".text .text.*", ".rodata") for line in libraries]
+    SCRIPT.write_text(
+        "/* Written by order_code.py. */\n"
+        + placed(".text.hot", ["*(.iplt)", *lines], "BEFORE .text")
+        + placed(".rodata.hot", ["*(.rodata..Lswitch*)", *constants], "BEFORE .rodata")
+        # These 16 KiB would lie between variables that both processes write.
+        + placed(".bss.cold", ["*/libc.a:pthread_keys.o(.bss)"], "AFTER .bss")
+    )
     print(f"{len(hot)} sections, {sum(section.size for section in hot) // 1024} KiB")
 
 
