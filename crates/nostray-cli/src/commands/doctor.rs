@@ -95,9 +95,17 @@ fn diagnose(program: &Path) -> io::Result<Diagnosis> {
         .arg("--")
         .arg(program)
         .args(["doctor", "--role", "parent"]);
-    // A child that the guard misses leaves at the end of this input.
-    let (input, _held_open) = io::pipe()?;
-    let ran = guard.stdin(input).output()?;
+    // A child that the guard misses leaves at the end of this input. On Windows it holds the
+    // error output until then.
+    let (input, held_open) = io::pipe()?;
+    guard
+        .stdin(input)
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped());
+    let mut running = guard.spawn()?;
+    running.wait()?;
+    drop(held_open);
+    let ran = running.wait_with_output()?;
     let report = std::fs::read(&path)
         .ok()
         .and_then(|text| serde_json::from_slice::<Report>(&text).ok());

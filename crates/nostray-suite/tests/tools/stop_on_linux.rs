@@ -32,11 +32,14 @@ fn children_forked_during_the_stop_do_not_escape() {
 
 #[test]
 fn member_in_the_middle_of_a_fork_is_let_finish_it() {
-    let stage = stage!();
-    // The root is blocked until its child has exited, and the child until it is thawed.
-    let _root = unowned(&stage, "vfork [ await-thaw=ready mark=finished ] hang");
-    tool(&stage, "stop").run().assert_ended(0);
-    assert!(stage.path("finished").exists());
+    // The forking thread is blocked until its child has exited, and the child until it is thawed.
+    let fork = "vfork [ await-thaw=ready mark=finished ] hang";
+    for steps in [fork, &format!("thread [ {fork} ]")] {
+        let stage = stage!();
+        let _root = unowned(&stage, steps);
+        tool(&stage, "stop").run().assert_ended(0);
+        assert!(stage.path("finished").exists(), "{steps}");
+    }
 }
 
 #[test]

@@ -196,11 +196,21 @@ impl<M: Machine> Enclosure for Unkept<M> {
         } else {
             self.machine.lineage(&self.known)?
         };
+        let listed = listing.processes.iter().map(|seen| seen.id);
+        let earlier = std::mem::replace(&mut self.known, listed.collect());
+        if !listing.complete {
+            // One that is missing may be there, and frozen.
+            let listed = HashSet::<Identity>::from_iter(self.known.iter().copied());
+            self.known.extend(
+                earlier
+                    .into_iter()
+                    .filter(|member| !listed.contains(member)),
+            );
+        }
         listing.complete &= !self.may_have_lost_a_child;
         if listing.complete {
             self.sealed.clone_from(&self.frozen);
         }
-        self.known = listing.processes.iter().map(|seen| seen.id).collect();
         Ok(listing)
     }
 
@@ -209,14 +219,15 @@ impl<M: Machine> Enclosure for Unkept<M> {
     }
 
     /// Children are let go first. If a parent's death orphaned a group with a frozen member, the
-    /// kernel would thaw that whole group and hang it up.
+    /// kernel would thaw that whole group and hang it up; and on macOS the polite signal can kill
+    /// a parent that is still frozen.
     fn signal_each(&mut self, members: &[Identity], signals: &[Signal]) -> bool {
-        for &signal in signals {
-            let mut members = members.to_vec();
-            if self.can_freeze && matches!(signal, Signal::Continue | Signal::Kill) {
-                members.reverse();
-            }
-            for member in members {
+        let mut members = members.to_vec();
+        if !self.frozen.is_empty() && signals != [Signal::Stop] {
+            members.reverse();
+        }
+        for member in members {
+            for &signal in signals {
                 // A member that cannot be signalled stays in the listings, and ends up a survivor.
                 let failure = self.send(member, signal).err().map(|error| error.kind());
                 self.can_freeze &= failure != Some(io::ErrorKind::Unsupported);

@@ -82,7 +82,7 @@ impl Trial<'_> {
     /// Touches only the terminal or the root.
     fn close(&self) -> Result<(), Failure> {
         match self.options.close {
-            Way::Hangup => engine::hang_up_only(&self.terminal),
+            Way::Hangup => engine::hang_up_only(self.terminal),
             Way::Eof => self.screen.press(END_OF_INPUT),
             Way::Interrupt => self.screen.press("\x03"),
             Way::Terminate => self.terminal.signal(Signal::Terminate)?,

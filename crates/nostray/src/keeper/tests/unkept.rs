@@ -12,7 +12,16 @@ use crate::policy::{Ladder, Patterns, Verdict};
 use crate::process::Process;
 use crate::protocol::Takeover;
 use crate::sys::simulated::{Life, OnSignal};
-use crate::sys::{Enclosure, Listing, Machine, Sighting, Signal};
+use crate::sys::{Enclosure, Listing, Machine, Sighting, Signal, State};
+
+const OUTSIDE: u32 = 0;
+
+/// Its parent is outside the simulation, and never reaps it.
+fn start_root(kernel: &mut Kernel, nature: Nature) -> Identity {
+    let root = kernel.start_root(nature);
+    kernel.processes.get_mut(&root.pid).unwrap().ppid = OUTSIDE;
+    root
+}
 
 fn takeover(root: Identity, windows: &Windows) -> Takeover {
     Takeover {
@@ -62,6 +71,7 @@ fn check(seed: u64) -> Verdict {
     let rng = &mut Rng::with_seed(seed);
     let is_fair = rng.bool();
     let mut kernel = Kernel::new(rng.u64(..), Proof::Sight);
+    kernel.kills_suspended = rng.bool();
     kernel.highest_pid = rng.u32(12..40);
     kernel.forks_left = rng.u32(..if is_fair { 14 } else { 200 });
     kernel.failure_odds = if is_fair {
@@ -69,7 +79,7 @@ fn check(seed: u64) -> Verdict {
     } else {
         [0, 5, 50][rng.usize(..3)]
     };
-    let mut family = vec![kernel.start_root(any_nature(rng, is_fair))];
+    let mut family = vec![start_root(&mut kernel, any_nature(rng, is_fair))];
     for _ in 0..rng.u8(..6) {
         let parent = family[rng.usize(..family.len())];
         family.extend(kernel.spawn(parent.pid, any_nature(rng, is_fair)));
@@ -129,7 +139,7 @@ fn invariants_hold_without_a_keeper() {
 
 fn parent_and_child(parent: Nature) -> (Simulated, [Identity; 2]) {
     let mut kernel = Kernel::new(0, Proof::Sight);
-    let root = kernel.start_root(parent);
+    let root = start_root(&mut kernel, parent);
     let child = kernel.spawn(root.pid, Nature::default()).unwrap();
     (Simulated::new(kernel), [root, child])
 }
@@ -216,12 +226,25 @@ fn only_the_children_of_a_member_that_stays_blocked_are_thawed_for_it() {
     assert!(kernel.processes.values().all(|member| member.is_suspended));
 }
 
-/// As Windows is to a stranger.
-struct KillOnly(Simulated);
+struct Lacking(Simulated, Lack);
 
-impl Machine for KillOnly {
+#[derive(PartialEq)]
+enum Lack {
+    /// As Windows does for a stranger.
+    AllButTheKill,
+    /// As macOS may: a listing passes over a member whose query fails. Here that is a frozen child.
+    FrozenChildren,
+}
+
+impl Machine for Lacking {
     fn lineage(&self, tops: &[Identity]) -> io::Result<Listing> {
-        self.0.lineage(tops)
+        let mut listing = self.0.lineage(tops)?;
+        let before = listing.processes.len();
+        listing.processes.retain(|seen| {
+            self.1 != Lack::FrozenChildren || seen.state != State::Suspended || seen.ppid == OUTSIDE
+        });
+        listing.complete &= listing.processes.len() == before;
+        Ok(listing)
     }
 
     fn look(&self, pid: u32) -> io::Result<Option<Sighting>> {
@@ -229,10 +252,10 @@ impl Machine for KillOnly {
     }
 
     fn send(&self, process: Identity, signal: Signal) -> io::Result<()> {
-        match signal {
-            Signal::Kill => self.0.send(process, signal),
-            _ => Err(io::ErrorKind::Unsupported.into()),
+        if self.1 == Lack::AllButTheKill && signal != Signal::Kill {
+            return Err(io::ErrorKind::Unsupported.into());
         }
+        self.0.send(process, signal)
     }
 
     fn clock(&self) -> Duration {
@@ -248,7 +271,7 @@ impl Machine for KillOnly {
 fn where_nothing_can_be_frozen_parents_are_killed_first_and_at_once() {
     let (system, [root, child]) = parent_and_child(Nature::default());
     let seized = Unkept::seize(
-        KillOnly(system.clone()),
+        Lacking(system.clone(), Lack::AllButTheKill),
         &takeover(root, &Windows::default()),
     );
     assert_eq!(seized.1.polite, None);
@@ -257,4 +280,13 @@ fn where_nothing_can_be_frozen_parents_are_killed_first_and_at_once() {
         deliveries(&system),
         [(root, Signal::Kill), (child, Signal::Kill)]
     );
+}
+
+#[test]
+fn a_frozen_member_that_listings_miss_is_thawed_all_the_same() {
+    let (system, [root, child]) = parent_and_child(Nature::default());
+    let machine = Lacking(system.clone(), Lack::FrozenChildren);
+    let seized = Unkept::seize(machine, &takeover(root, &Windows::default()));
+    assert_eq!(finish(&system, seized).verdict, Verdict::Unconfirmed);
+    assert!(!system.kernel().get(child).unwrap().is_suspended);
 }

@@ -58,8 +58,8 @@ pub fn find(pid: u32) -> io::Result<Option<Found>> {
     match record {
         Ok(mut stat) => {
             let threads = stat.threads;
-            if stat.state == b'Z' && threads > 1 && has_suspended_thread(pid) {
-                stat.state = b'T';
+            if matches!(stat.state, b'Z' | b'T' | b't') && threads > 1 {
+                stat.state = busiest_thread(pid).unwrap_or(b'R');
             }
             Ok(Some(Found {
                 sighting: stat.into_sighting(pid, grip.serial),
@@ -76,10 +76,19 @@ pub fn find(pid: u32) -> io::Result<Option<Found>> {
     }
 }
 
-/// A process's record shows its first thread, which may have exited.
-fn has_suspended_thread(pid: u32) -> bool {
-    let mut threads = procfs::threads(pid).unwrap_or_default().into_iter();
-    threads.any(|thread| Stat::read(thread).is_ok_and(|stat| stat.state == b'T'))
+/// The state of a thread that is not at rest, else of one that is suspended. A process's record
+/// shows its first thread, which may have exited, or stopped while another is still in a fork.
+fn busiest_thread(pid: u32) -> rustix::io::Result<u8> {
+    let mut resting = b'Z';
+    for thread in procfs::threads(pid)? {
+        match Stat::of_thread(pid, thread).map(|stat| stat.state) {
+            Ok(b'T' | b't') => resting = b'T',
+            Ok(b'Z' | b'X') => {}
+            Err(error) if procfs::is_absent(error) => {}
+            busy => return busy,
+        }
+    }
+    Ok(resting)
 }
 
 /// `None` if that very process has been reaped.

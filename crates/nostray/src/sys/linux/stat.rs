@@ -1,5 +1,6 @@
 //! Reads `/proc/PID/stat`.
 
+use std::os::fd::OwnedFd;
 use std::time::Duration;
 
 use rustix::io::{Errno, Result};
@@ -11,9 +12,17 @@ use crate::sys::{Identity, Sighting};
 
 impl Stat {
     pub fn read(pid: u32) -> Result<Self> {
+        Self::read_from(procfs::open(format_args!("{pid}/stat"))?)
+    }
+
+    pub fn of_thread(pid: u32, thread: u32) -> Result<Self> {
+        Self::read_from(procfs::open(format_args!("{pid}/task/{thread}/stat"))?)
+    }
+
+    fn read_from(file: OwnedFd) -> Result<Self> {
         // The kernel writes the whole record at once, and it is well below this size.
         let mut record = [0; 2048];
-        let length = rustix::io::read(procfs::open(format_args!("{pid}/stat"))?, &mut record)?;
+        let length = rustix::io::read(file, &mut record)?;
         Self::parse(&record[..length]).ok_or(if length == 0 { Errno::SRCH } else { Errno::IO })
     }
 

@@ -93,6 +93,8 @@ pub struct Kernel {
     pub proof: Proof,
     /// One query in this many fails, if it is not 0.
     pub failure_odds: u32,
+    /// As on macOS, a signal that is not handled kills a suspended process at once.
+    pub kills_suspended: bool,
     pub forks_left: u32,
     pub highest_pid: u32,
     pub processes: BTreeMap<u32, Process>,
@@ -131,6 +133,7 @@ impl Kernel {
             now: Duration::ZERO,
             proof,
             failure_odds: 0,
+            kills_suspended: false,
             forks_left: 0,
             highest_pid: 100_000,
             processes: BTreeMap::new(),
@@ -409,10 +412,11 @@ impl Kernel {
             }
             _ => process.pending = Some(signal),
         }
+        let is_fatal = self.kills_suspended && nature.on_signal == OnSignal::Dies;
         match (
-            process
-                .pending
-                .take_if(|&mut pending| pending == Signal::Kill || !process.is_suspended),
+            process.pending.take_if(|&mut pending| {
+                pending == Signal::Kill || is_fatal || !process.is_suspended
+            }),
             nature.on_signal,
         ) {
             (Some(fatal @ Signal::Kill), _) | (Some(fatal), OnSignal::Dies) => {

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use std::{io, ptr};
 
 use windows_sys::Wdk::System::Threading::{NtQueryInformationProcess, ProcessBasicInformation};
-use windows_sys::Win32::Foundation::{ERROR_INVALID_PARAMETER, FILETIME, RtlNtStatusToDosError};
+use windows_sys::Win32::Foundation::{ERROR_INVALID_PARAMETER, FILETIME};
 use windows_sys::Win32::System::ProcessStatus::{K32GetProcessMemoryInfo, PROCESS_MEMORY_COUNTERS};
 use windows_sys::Win32::System::SystemInformation::GetSystemTimePreciseAsFileTime;
 use windows_sys::Win32::System::Threading::{
@@ -21,7 +21,7 @@ use windows_sys::Win32::System::Threading::{
 };
 
 use super::deputy::principal;
-use super::handle::{checked, has_code, is_signalled, owned, wait_any};
+use super::handle::{checked, checked_status, has_code, is_signalled, owned, wait_any};
 use super::lookup::system_folder;
 use super::status::{KILLED, unsupported};
 use crate::sys::portable::job_kinship::is_parent;
@@ -98,13 +98,10 @@ impl ProcessHandle {
         let (process, into) = (self.handle.as_raw_handle(), (&raw mut basics).cast());
         let (class, size) = (ProcessBasicInformation, size_of::<Basics>() as u32);
         // SAFETY: the handle is open, and the call writes no more than `size` bytes of numbers.
-        match unsafe { NtQueryInformationProcess(process, class, into, size, ptr::null_mut()) } {
-            0.. => Ok(basics),
-            // SAFETY: the call only looks a number up.
-            status => Err(io::Error::from_raw_os_error(
-                unsafe { RtlNtStatusToDosError(status) }.cast_signed(),
-            )),
-        }
+        checked_status(unsafe {
+            NtQueryInformationProcess(process, class, into, size, ptr::null_mut())
+        })?;
+        Ok(basics)
     }
 
     /// One that has exited is a zombie for as long as anybody has a handle to it.

@@ -2,56 +2,70 @@
 
 use std::collections::{HashMap, HashSet};
 use std::io;
-use std::os::windows::io::AsRawHandle;
 
-use windows_sys::Win32::Foundation::ERROR_NO_MORE_FILES;
-use windows_sys::Win32::System::Diagnostics::ToolHelp::{
-    CreateToolhelp32Snapshot, PROCESSENTRY32W, Process32FirstW, Process32NextW, TH32CS_SNAPPROCESS,
+use windows_sys::Wdk::System::SystemInformation::{
+    NtQuerySystemInformation, SystemProcessInformation,
 };
+use windows_sys::Win32::Foundation::STATUS_INFO_LENGTH_MISMATCH;
+use windows_sys::Win32::System::WindowsProgramming::SYSTEM_PROCESS_INFORMATION;
 
-use super::handle::{checked, has_code, owned};
+use super::handle::checked_status;
 use super::process::ProcessHandle;
 use crate::sys::portable::job_kinship::is_parent;
 use crate::sys::{Identity, Listing};
 
+/// Where a record's first reserved field has the creation time.
+const CREATED_AT: usize = 24;
+
 pub struct Row {
     pub pid: u32,
     ppid: u32,
+    start: u64,
 }
 
-/// Every process of the system.
+/// Every process of the system. Unlike a Toolhelp snapshot, it dates those that cannot be opened.
 pub fn table() -> io::Result<Vec<Row>> {
-    // SAFETY: the call takes no pointer, and the handle is new.
-    let snapshot = unsafe { owned(CreateToolhelp32Snapshot(TH32CS_SNAPPROCESS, 0)) }?;
-    let mut entry = PROCESSENTRY32W {
-        dwSize: size_of::<PROCESSENTRY32W>() as u32,
-        ..Default::default()
-    };
-    let mut rows = Vec::new();
+    let mut buffer = vec![0_u64; 32 * 1024];
     loop {
-        let read = if rows.is_empty() {
-            Process32FirstW
-        } else {
-            Process32NextW
+        let (size, mut needed) = (size_of_val(&buffer[..]) as u32, 0);
+        // SAFETY: the buffer is aligned, and has the size that is given.
+        let status = unsafe {
+            NtQuerySystemInformation(
+                SystemProcessInformation,
+                buffer.as_mut_ptr().cast(),
+                size,
+                &mut needed,
+            )
         };
-        // SAFETY: the snapshot is open, and the entry has its size in it.
-        match checked(unsafe { read(snapshot.as_raw_handle(), &mut entry) }) {
-            Err(error) if has_code(&error, ERROR_NO_MORE_FILES) => return Ok(rows),
-            result => result?,
+        if status != STATUS_INFO_LENGTH_MISMATCH {
+            checked_status(status)?;
+            break;
         }
+        buffer = vec![0; 2 * needed.max(size) as usize / size_of::<u64>()];
+    }
+    let mut rows = Vec::new();
+    let mut next = buffer.as_ptr().cast::<SYSTEM_PROCESS_INFORMATION>();
+    loop {
+        // SAFETY: the call wrote a record at the start, and wherever an earlier one points.
+        let record = unsafe { next.read_unaligned() };
         rows.push(Row {
-            pid: entry.th32ProcessID,
-            ppid: entry.th32ParentProcessID,
+            pid: record.UniqueProcessId.addr() as u32,
+            ppid: record.Reserved2.addr() as u32,
+            start: u64::from_ne_bytes(std::array::from_fn(|at| record.Reserved1[CREATED_AT + at])),
         });
+        match record.NextEntryOffset {
+            0 => return Ok(rows),
+            offset => next = next.wrapping_byte_add(offset as usize),
+        }
     }
 }
 
 /// Those of `tops` that are running, and their running descendants. A console host is passed
 /// over with all that it started, which under Wine is the desktop.
 pub fn lineage(tops: &[Identity]) -> io::Result<Listing> {
-    let mut children = HashMap::<u32, Vec<u32>>::new();
+    let mut children = HashMap::<u32, Vec<Row>>::new();
     for row in table()? {
-        children.entry(row.ppid).or_default().push(row.pid);
+        children.entry(row.ppid).or_default().push(row);
     }
     let mut pending = Vec::new();
     for &top in tops.iter().rev() {
@@ -66,11 +80,12 @@ pub fn lineage(tops: &[Identity]) -> io::Result<Listing> {
         if !parent.is_alive() || is_passed_over || !visited.insert(parent.id) {
             continue;
         }
-        for pid in children.remove(&parent.id.pid).unwrap_or_default() {
+        for row in children.remove(&parent.id.pid).unwrap_or_default() {
             let look = |child: ProcessHandle| Ok((child.sight()?, child));
-            match ProcessHandle::open(pid, 0).and_then(|child| child.map(look).transpose()) {
+            match ProcessHandle::open(row.pid, 0).and_then(|child| child.map(look).transpose()) {
                 Ok(child) => pending.extend(child.filter(|(child, _)| is_parent(&parent, child))),
-                Err(_) => complete = false,
+                // One that is older names an earlier holder of the pid, as system processes do.
+                Err(_) => complete &= row.start < parent.id.start,
             }
         }
         processes.push(parent);
@@ -79,4 +94,15 @@ pub fn lineage(tops: &[Identity]) -> io::Result<Listing> {
         processes,
         complete,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_row_has_the_parent_and_the_start_that_a_handle_gives() {
+        let this = crate::sys::sight(std::process::id()).unwrap().unwrap();
+        let rows = super::table().unwrap();
+        let row = rows.iter().find(|row| row.pid == this.id.pid).unwrap();
+        assert_eq!((row.ppid, row.start), (this.ppid, this.id.start));
+    }
 }
