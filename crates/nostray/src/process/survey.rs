@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::io;
 
 use super::{Description, Process, test_in_environment};
-use crate::sys::{self, KEEPER_NAME, PipeEnd, Sighting, State};
+use crate::sys::{self, Details, KEEPER_NAME, PipeEnd, Sighting, State};
 
 #[derive(Debug, Default)]
 pub struct Survey {
@@ -35,18 +35,34 @@ pub fn survey(root: Process, others: &[Process]) -> io::Result<Survey> {
     let tops = Vec::from_iter([root].iter().chain(others).map(|process| process.0));
     let listing = sys::lineage(&tops)?;
     let details = sys::details(&Vec::from_iter(&listing.processes));
-    let mut details = details.into_iter();
+    let describe = |(seen, mut details): (&Sighting, Details)| {
+        let test = test_in_environment(&sys::variable_reader(seen));
+        let pipes = std::mem::take(&mut details.pipes);
+        (
+            Description::new(seen, sys::command_line(seen), test, details),
+            pipes,
+        )
+    };
+    let (descriptions, pipes): (_, Vec<_>) =
+        listing.processes.iter().zip(details).map(describe).unzip();
+    let mut rows = arrange(root.pid(), &listing.processes, descriptions);
+    mark_adopted(&mut rows, &listing.processes, sys::session_of);
+    mark_blockers(&mut rows, &pipes);
+    Ok(Survey {
+        rows,
+        is_complete: listing.complete,
+    })
+}
+
+fn arrange(root: u32, sightings: &[Sighting], descriptions: Vec<Description>) -> Vec<Row> {
     let mut rows = Vec::<Row>::new();
-    let mut pipes = Vec::new();
     let mut places = HashMap::new();
-    for seen in &listing.processes {
+    for (seen, mut description) in sightings.iter().zip(descriptions) {
         let parent: Option<usize> = places.get(&seen.ppid).copied();
         places.insert(seen.id.pid, rows.len());
-        let test = test_in_environment(&sys::variable_reader(seen))
+        description.test = description
+            .test
             .or_else(|| rows[parent?].description.test.clone());
-        let mut details = details.next().unwrap_or_default();
-        pipes.push(std::mem::take(&mut details.pipes));
-        let description = Description::new(seen, sys::command_line(seen), test, details);
         rows.push(Row {
             process: Process(seen.id),
             is_keeper: seen.name == KEEPER_NAME
@@ -58,20 +74,15 @@ pub fn survey(root: Process, others: &[Process]) -> io::Result<Survey> {
             parent,
             state: seen.state,
             resident_bytes: seen.resident_bytes,
-            is_adopted: parent.is_none() && seen.id.pid != root.pid(),
+            is_adopted: parent.is_none() && seen.id.pid != root,
             blocks: Vec::new(),
         });
     }
-    mark_adopted(&mut rows, &listing.processes);
-    mark_blockers(&mut rows, &pipes);
-    Ok(Survey {
-        rows,
-        is_complete: listing.complete,
-    })
+    rows
 }
 
 /// No system records who forked a process, but there are two signs that it was not its parent.
-fn mark_adopted(rows: &mut [Row], sightings: &[Sighting]) {
+fn mark_adopted(rows: &mut [Row], sightings: &[Sighting], session_of: impl Fn(u32) -> Option<u32>) {
     let mut eldest = HashMap::<u32, &Sighting>::new();
     for seen in sightings {
         let first = eldest.entry(seen.ppid).or_insert(seen);
@@ -88,8 +99,8 @@ fn mark_adopted(rows: &mut [Row], sightings: &[Sighting]) {
             eldest[&seen.ppid].id != seen.id
         } else {
             // A child is in a session of its own, in its parent's, or in the one its parent left.
-            let inherited = [seen.ppid, sightings[parent].ppid].map(sys::session_of);
-            sys::session_of(seen.id.pid).is_some_and(|session| {
+            let inherited = [seen.ppid, sightings[parent].ppid].map(&session_of);
+            session_of(seen.id.pid).is_some_and(|session| {
                 session != seen.id.pid
                     && inherited[0].is_some()
                     && !inherited.contains(&Some(session))
@@ -126,4 +137,108 @@ fn mark_blockers(rows: &mut [Row], pipes: &[Vec<PipeEnd>]) {
 
 fn written(ends: &[PipeEnd]) -> impl Iterator<Item = u64> {
     ends.iter().filter(|end| end.writes).map(|end| end.pipe)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sys::Identity;
+
+    /// Processes as pid, parent, start and name. The first is the root, and 11 has a title.
+    fn tree(table: &[(u32, u32, u64, &str)]) -> (Vec<Row>, Vec<Sighting>) {
+        let sight = |&(pid, ppid, start, name): &(u32, u32, u64, &str)| Sighting {
+            name: name.into(),
+            ..Sighting::hidden(
+                Identity {
+                    pid,
+                    start,
+                    serial: 0,
+                },
+                ppid,
+            )
+        };
+        let describe = |seen: &Sighting| {
+            let title = if seen.id.pid == 11 {
+                KEEPER_NAME
+            } else {
+                "other"
+            };
+            Description::new(seen, vec![title.into()], None, Details::default())
+        };
+        let sightings = Vec::from_iter(table.iter().map(sight));
+        let rows = arrange(
+            table[0].0,
+            &sightings,
+            sightings.iter().map(describe).collect(),
+        );
+        (rows, sightings)
+    }
+
+    fn pids(rows: &[Row], is_wanted: fn(&Row) -> bool) -> Vec<u32> {
+        let wanted = rows.iter().filter(|row| is_wanted(row));
+        wanted.map(|row| row.process.pid()).collect()
+    }
+
+    #[test]
+    fn a_survey_starts_with_its_root() {
+        let this = Process::current().unwrap();
+        assert_eq!(survey(this, &[]).unwrap().rows[0].process, this);
+    }
+
+    #[test]
+    fn a_keeper_has_adopted_all_but_its_eldest_child() {
+        let (mut rows, sightings) = tree(&[
+            (10, 1, 0, KEEPER_NAME),
+            (21, 10, 5, "orphan"),
+            (22, 10, 2, "root"),
+            (23, 10, 2, "orphan"),
+            (11, 22, 3, "a host's name"),
+            (30, 1, 4, "orphan"),
+        ]);
+        mark_adopted(&mut rows, &sightings, |_| None);
+        assert_eq!(pids(&rows, |row| row.is_keeper), [10, 11]);
+        assert_eq!(pids(&rows, |row| row.is_adopted), [21, 23, 30]);
+    }
+
+    #[test]
+    fn a_child_in_a_session_that_it_cannot_have_made_or_inherited_was_adopted() {
+        let children = [21, 22, 23, 24].map(|pid| (pid, 10, 1, ""));
+        let (mut rows, sightings) = tree(
+            &[
+                &[(10, 1, 0, "")],
+                &children[..],
+                &[(25, 10, 1, ""), (30, 25, 2, "")],
+            ]
+            .concat(),
+        );
+        // The session of 25 is hidden.
+        let sessions = HashMap::from([
+            (1, 1),
+            (10, 10),
+            (21, 21),
+            (22, 10),
+            (23, 1),
+            (24, 7),
+            (30, 7),
+        ]);
+        mark_adopted(&mut rows, &sightings, |pid| sessions.get(&pid).copied());
+        assert_eq!(pids(&rows, |row| row.is_adopted), [24]);
+    }
+
+    #[test]
+    fn an_orphan_blocks_the_readers_of_its_pipe_outside_its_family() {
+        let (mut rows, _) = tree(&[
+            (10, 1, 0, "reader"),
+            (20, 10, 1, "both ends"),
+            (30, 1, 1, "orphan"),
+            (31, 30, 2, "reader"),
+        ]);
+        let [read, write] = [false, true].map(|writes| PipeEnd { pipe: 7, writes });
+        mark_blockers(
+            &mut rows,
+            &[vec![read], vec![read, write], vec![write], vec![read]],
+        );
+        let blocks = Vec::from_iter(rows.iter().map(|row| &row.blocks[..]));
+        assert_eq!(blocks, [&[][..], &[], &[10], &[]]);
+    }
 }

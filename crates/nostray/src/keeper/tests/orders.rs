@@ -190,10 +190,13 @@ fn the_root_is_never_spared_and_a_spared_member_shields_its_descendants() {
         purpose,
     )
     .unwrap();
-    let found = outcome
-        .processes
-        .iter()
-        .map(|member| (member.verdict, member.finding.rule, member.holds.len()));
+    let found = outcome.processes.iter().map(|member| {
+        (
+            member.verdict,
+            crate::policy::Finding::of(member).rule,
+            member.holds.len(),
+        )
+    });
     let (stopped, spared) = (
         (Judgement::Stopped, None, 0),
         (Judgement::Spared, Some(7), 1),

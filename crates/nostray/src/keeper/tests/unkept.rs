@@ -156,6 +156,10 @@ fn a_tree_that_is_given_up_is_thawed() {
     let (system, [root, child]) = parent_and_child(Nature::default());
     let (mut tree, _) = Unkept::seize(system.clone(), &takeover(root, &Windows::default()));
     assert_eq!(tree.root_pid(), Some(root.pid));
+    assert_eq!(
+        tree.sight(child.pid).unwrap().unwrap().state,
+        State::Suspended
+    );
     tree.signal_root(Signal::Continue).unwrap();
     drop(tree);
     let (stop, thaw) = (Signal::Stop, Signal::Continue);
@@ -216,13 +220,17 @@ fn only_the_children_of_a_member_that_stays_blocked_are_thawed_for_it() {
     system.pause(ms(5));
     let (_tree, _) = Unkept::seize(system.clone(), &takeover(root, &Windows::default()));
     let kernel = system.kernel();
-    let mut thaws = kernel
+    let thaws = kernel
         .deliveries
         .iter()
-        .filter(|delivery| delivery.signal == Signal::Continue)
-        .peekable();
-    assert!(thaws.peek().is_some());
-    assert!(thaws.all(|thaw| thaw.at > ms(55) && Some(thaw.to) != grandchild));
+        .filter(|delivery| delivery.signal == Signal::Continue);
+    assert!(
+        thaws
+            .clone()
+            .all(|thaw| thaw.at > ms(55) && Some(thaw.to) != grandchild)
+    );
+    // Each of the two children, once.
+    assert_eq!(thaws.count(), 2);
     assert!(kernel.processes.values().all(|member| member.is_suspended));
 }
 
