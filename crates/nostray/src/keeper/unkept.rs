@@ -18,6 +18,9 @@ use crate::sys::{
 /// After this many listings that each showed somebody new, the stop goes ahead anyway.
 const MAX_FREEZE_ROUNDS: usize = 16;
 
+/// How often an incomplete listing is made again.
+const RELISTINGS: usize = 2;
+
 /// A member that is busy in the kernel gets at least this long to freeze.
 const FREEZE_CEILING: Duration = Duration::from_secs(5);
 
@@ -137,6 +140,18 @@ impl<M: Machine> Unkept<M> {
         thawed
     }
 
+    /// A member that exits during a listing makes it incomplete, which would cost the verdict.
+    fn lineage(&self) -> io::Result<Listing> {
+        let mut listing = self.machine.lineage(&self.known)?;
+        for _ in 0..RELISTINGS {
+            if listing.complete {
+                break;
+            }
+            listing = self.machine.lineage(&self.known)?;
+        }
+        Ok(listing)
+    }
+
     fn send(&mut self, member: Identity, signal: Signal) -> io::Result<()> {
         self.machine.send(member, signal)?;
         match signal {
@@ -194,7 +209,7 @@ impl<M: Machine> Enclosure for Unkept<M> {
                 complete: true,
             }
         } else {
-            self.machine.lineage(&self.known)?
+            self.lineage()?
         };
         let listed = listing.processes.iter().map(|seen| seen.id);
         let earlier = std::mem::replace(&mut self.known, listed.collect());

@@ -137,6 +137,11 @@ fn invariants_hold_without_a_keeper() {
     assert!(verdicts.is_none_or(|verdicts| verdicts.len() == 2));
 }
 
+#[test]
+fn one_incomplete_listing_does_not_cost_the_verdict() {
+    assert_eq!(check(43509), Verdict::Observed);
+}
+
 fn parent_and_child(parent: Nature) -> (Simulated, [Identity; 2]) {
     let mut kernel = Kernel::new(0, Proof::Sight);
     let root = start_root(&mut kernel, parent);
