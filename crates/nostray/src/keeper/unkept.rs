@@ -18,8 +18,8 @@ use crate::sys::{
 /// After this many listings that each showed somebody new, the stop goes ahead anyway.
 const MAX_FREEZE_ROUNDS: usize = 16;
 
-/// How often an incomplete listing is made again.
-const RELISTINGS: usize = 2;
+/// An incomplete listing would cost the verdict.
+const LISTING_ATTEMPTS: usize = 3;
 
 /// A member that is busy in the kernel gets at least this long to freeze.
 const FREEZE_CEILING: Duration = Duration::from_secs(5);
@@ -44,8 +44,6 @@ pub struct Unkept<M: Machine> {
     is_root_alone: bool,
     /// Once seen, a member stays one when it is reparented.
     known: Vec<Identity>,
-    /// Windows cannot.
-    can_freeze: bool,
     frozen: HashSet<Identity>,
     /// Frozen since the last listing.
     freezing: Vec<Identity>,
@@ -64,7 +62,6 @@ impl<M: Machine> Unkept<M> {
             root,
             is_root_alone: false,
             known: Vec::from_iter([root].iter().chain(others).map(|process| process.0)),
-            can_freeze: true,
             frozen: HashSet::new(),
             freezing: Vec::new(),
             sealed: HashSet::new(),
@@ -83,9 +80,9 @@ impl<M: Machine> Unkept<M> {
         let mut ladder = takeover.ladder;
         tree.freeze_ceiling = FREEZE_CEILING.max(ladder.confirm_within);
         tree.freeze_all();
-        tree.requires_seal = tree.can_freeze;
+        tree.requires_seal = tree.machine.can_freeze();
         // Windows has only the kill for a stranger, so a grace would be a wait for nothing.
-        ladder.polite = ladder.polite.filter(|_| tree.can_freeze);
+        ladder.polite = ladder.polite.filter(|_| tree.machine.can_freeze());
         (tree, ladder)
     }
 
@@ -111,7 +108,7 @@ impl<M: Machine> Unkept<M> {
         while self.machine.clock() - start < self.freeze_ceiling {
             let mut blocked = Vec::new();
             self.freezing.retain(|&member| {
-                let state = look(&self.machine, member).map(|seen| Some(seen?.state));
+                let state = self.machine.look_for(member).map(|seen| Some(seen?.state));
                 blocked.extend(matches!(state, Ok(Some(State::Sleeping))).then_some(member));
                 !matches!(state, Ok(None | Some(State::Suspended | State::Zombie)))
             });
@@ -140,18 +137,6 @@ impl<M: Machine> Unkept<M> {
         thawed
     }
 
-    /// A member that exits during a listing makes it incomplete, which would cost the verdict.
-    fn lineage(&self) -> io::Result<Listing> {
-        let mut listing = self.machine.lineage(&self.known)?;
-        for _ in 0..RELISTINGS {
-            if listing.complete {
-                break;
-            }
-            listing = self.machine.lineage(&self.known)?;
-        }
-        Ok(listing)
-    }
-
     fn send(&mut self, member: Identity, signal: Signal) -> io::Result<()> {
         self.machine.send(member, signal)?;
         match signal {
@@ -166,11 +151,6 @@ impl<M: Machine> Unkept<M> {
         }
         Ok(())
     }
-}
-
-fn look(machine: &impl Machine, member: Identity) -> io::Result<Option<Sighting>> {
-    let holder = machine.look(member.pid)?;
-    Ok(holder.filter(|seen| member.may_be(seen.id)))
 }
 
 impl<M: Machine> Drop for Unkept<M> {
@@ -205,11 +185,11 @@ impl<M: Machine> Enclosure for Unkept<M> {
         self.await_freeze();
         let mut listing = if self.is_root_alone {
             Listing {
-                processes: Vec::from_iter(look(&self.machine, self.root.0)?),
+                processes: Vec::from_iter(self.machine.look_for(self.root.0)?),
                 complete: true,
             }
         } else {
-            self.lineage()?
+            Listing::best_of(LISTING_ATTEMPTS, || self.machine.lineage(&self.known))?
         };
         let listed = listing.processes.iter().map(|seen| seen.id);
         let earlier = std::mem::replace(&mut self.known, listed.collect());
@@ -244,11 +224,10 @@ impl<M: Machine> Enclosure for Unkept<M> {
         for member in members {
             for &signal in signals {
                 // A member that cannot be signalled stays in the listings, and ends up a survivor.
-                let failure = self.send(member, signal).err().map(|error| error.kind());
-                self.can_freeze &= failure != Some(io::ErrorKind::Unsupported);
+                let _ = self.send(member, signal);
             }
         }
-        self.can_freeze
+        self.machine.can_freeze()
     }
 
     fn signal_root(&mut self, signal: Signal) -> io::Result<()> {

@@ -5,7 +5,6 @@ use std::io;
 use super::Process;
 use crate::sys::{self, Listing, Sighting};
 
-/// A process that exits during a listing may hide another from it.
 const ATTEMPTS: usize = 8;
 
 /// The running descendants of `root`, each after its parent.
@@ -44,16 +43,11 @@ fn below(root: Process, wanted: impl Fn(&Sighting) -> bool) -> io::Result<Vec<Pr
     Ok(found.map(|seen| Process(seen.id)).collect())
 }
 
-fn first_complete(mut list: impl FnMut() -> io::Result<Listing>) -> io::Result<Listing> {
-    for _ in 0..ATTEMPTS {
-        let listing = list()?;
-        if listing.complete {
-            return Ok(listing);
-        }
-    }
-    Err(io::Error::other(
-        "some descendants are hidden, or change too fast to be listed",
-    ))
+fn first_complete(list: impl FnMut() -> io::Result<Listing>) -> io::Result<Listing> {
+    let listing = Listing::best_of(ATTEMPTS, list)?;
+    listing.complete.then_some(listing).ok_or_else(|| {
+        io::Error::other("some descendants are hidden, or change too fast to be listed")
+    })
 }
 
 #[cfg(test)]

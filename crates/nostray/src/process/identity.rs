@@ -4,7 +4,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{Description, test_in_environment};
-use crate::sys::{self, Identity, Sighting};
+use crate::sys::{self, Identity, Machine, Sighting, ThisMachine};
 
 /// One process, until the machine restarts: a later process with the same pid is another.
 ///
@@ -54,8 +54,7 @@ impl Process {
     /// A zombie has exited once its last thread has. A query that fails counts as running. The
     /// keeper goes by the same rule.
     pub fn is_running(&self) -> bool {
-        self.look()
-            .map_or(true, |seen| seen.is_some_and(|seen| seen.is_alive()))
+        !ThisMachine.has_exited(self.0)
     }
 
     /// Waits until it is no longer running, and returns whether that came within `timeout`.
@@ -78,7 +77,7 @@ impl Process {
     }
 
     pub(crate) fn look(&self) -> io::Result<Option<Sighting>> {
-        Ok(sys::sight(self.0.pid)?.filter(|seen| self.0.may_be(seen.id)))
+        ThisMachine.look_for(self.0)
     }
 }
 

@@ -1,5 +1,6 @@
 //! What the system can tell about a process.
 
+use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -87,6 +88,23 @@ pub struct Listing {
     pub processes: Vec<Sighting>,
     /// False if there were signs that a process was missed.
     pub complete: bool,
+}
+
+impl Listing {
+    /// The first complete one of at most `attempts` listings, or else the last. A process that
+    /// exits during a listing may hide another from it.
+    pub fn best_of(
+        attempts: usize,
+        mut list: impl FnMut() -> io::Result<Self>,
+    ) -> io::Result<Self> {
+        for _ in 1..attempts {
+            let listing = list()?;
+            if listing.complete {
+                return Ok(listing);
+            }
+        }
+        list()
+    }
 }
 
 /// Facts that cost too much to gather for every listing.

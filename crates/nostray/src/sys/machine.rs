@@ -7,11 +7,26 @@ use std::time::{Duration, Instant};
 use super::{Identity, Listing, Sighting, Signal};
 
 pub trait Machine {
+    /// Whether a stranger can be sent anything but the kill.
+    fn can_freeze(&self) -> bool;
+
     /// Those of `tops` that are still there, and their descendants.
     fn lineage(&self, tops: &[Identity]) -> io::Result<Listing>;
 
     /// `None` only if the pid is certainly free.
     fn look(&self, pid: u32) -> io::Result<Option<Sighting>>;
+
+    /// `None` only if that very process has certainly given up its pid.
+    fn look_for(&self, process: Identity) -> io::Result<Option<Sighting>> {
+        let holder = self.look(process.pid)?;
+        Ok(holder.filter(|seen| process.may_be(seen.id)))
+    }
+
+    /// True only once that very process has certainly exited.
+    fn has_exited(&self, process: Identity) -> bool {
+        let seen = self.look_for(process);
+        seen.is_ok_and(|seen| seen.is_none_or(|seen| !seen.is_alive()))
+    }
 
     /// Signals that very process, or nobody. One that is gone is no error.
     fn send(&self, process: Identity, signal: Signal) -> io::Result<()>;
@@ -25,6 +40,10 @@ pub trait Machine {
 pub struct ThisMachine;
 
 impl Machine for ThisMachine {
+    fn can_freeze(&self) -> bool {
+        super::CAN_FREEZE
+    }
+
     fn lineage(&self, tops: &[Identity]) -> io::Result<Listing> {
         super::lineage(tops)
     }

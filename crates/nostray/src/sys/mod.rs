@@ -44,7 +44,7 @@ pub use lock::lock;
 pub use machine::{Machine, ThisMachine};
 #[cfg(any(test, fuzzing))]
 pub use portable::{proc_records, quoting};
-pub use signal::Signal;
+pub use signal::{Signal, signal_from_number, signal_number};
 
 // Any process, in a tree or not.
 pub use os::{command_line, details, lineage, sight, signal, variable_reader, wait_gone};
@@ -69,6 +69,6 @@ pub use family::session::{CAN_FREEZE, HeldSignals, leave_session, session_of};
 
 // Standard streams and exit statuses.
 pub use family::{
-    Channel, fatal_signal, parent_pid, read_to_end_or_quiet, signal_from_number, signal_number,
-    status_from_raw, status_to_raw, stream_pipe,
+    Channel, fatal_signal, parent_pid, read_to_end_or_quiet, status_from_raw, status_to_raw,
+    stream_pipe,
 };

@@ -250,6 +250,10 @@ enum Lack {
 }
 
 impl Machine for Lacking {
+    fn can_freeze(&self) -> bool {
+        self.1 != Lack::AllButTheKill
+    }
+
     fn lineage(&self, tops: &[Identity]) -> io::Result<Listing> {
         let mut listing = self.0.lineage(tops)?;
         let before = listing.processes.len();
@@ -265,7 +269,7 @@ impl Machine for Lacking {
     }
 
     fn send(&self, process: Identity, signal: Signal) -> io::Result<()> {
-        if self.1 == Lack::AllButTheKill && signal != Signal::Kill {
+        if !self.can_freeze() && signal != Signal::Kill {
             return Err(io::ErrorKind::Unsupported.into());
         }
         self.0.send(process, signal)

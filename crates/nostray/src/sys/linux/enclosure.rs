@@ -13,10 +13,10 @@ use super::table::{ProcTable, lineage};
 use super::tag::Tags;
 use super::{blind, facilities, inspect, parallel, pidfd, procfs};
 use crate::sys::portable::walk::{OwnChildren, own_descendants};
-use crate::sys::unix::{SignalSet, kill, native_pid, process_group, signal_from_number};
+use crate::sys::unix::{SignalSet, kill, native_pid, process_group};
 use crate::sys::{
     Change, Details, Enclosure, EnvironmentQuery, Identity, Listing, Loss, Proof, RootSpec,
-    Sighting, Signal, Stream,
+    Sighting, Signal, Stream, signal_from_number,
 };
 
 /// Without it, `wait` overlooks a child that was cloned with another exit signal than `SIGCHLD`.

@@ -7,8 +7,8 @@ use std::time::Duration;
 use rustix::process::{PidfdFlags, Signal, getppid, pidfd_open, set_parent_process_death_signal};
 
 use super::{facilities, pidfd};
-use crate::sys::Identity;
 use crate::sys::unix::{await_exit, native_pid};
+use crate::sys::{Identity, Machine, ThisMachine};
 
 pub enum ExitWatch {
     /// Readable once the last thread has exited.
@@ -64,8 +64,7 @@ impl ExitWatch {
         match *self {
             Self::Pidfd(_) => descriptor_is_ready,
             Self::Parent(parent) => has_another_parent(parent),
-            Self::Polled(id) => pidfd::sight(id.pid)
-                .is_ok_and(|seen| !seen.is_some_and(|seen| seen.is_alive() && id.may_be(seen.id))),
+            Self::Polled(id) => ThisMachine.has_exited(id),
             Self::Ended => true,
         }
     }

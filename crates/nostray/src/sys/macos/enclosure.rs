@@ -13,9 +13,10 @@ use super::clues::Clues;
 use super::kernel::{Xnu, can_signal_by_token};
 use super::{inspect, responsibility};
 use crate::sys::portable::family::{Family, Kernel};
-use crate::sys::unix::{kill, native_pid, process_group, signal_from_number};
+use crate::sys::unix::{kill, native_pid, process_group};
 use crate::sys::{
     Change, Enclosure, Identity, Listing, Loss, Proof, RootSpec, Sighting, Signal, Stream,
+    signal_from_number,
 };
 
 /// After an incomplete listing, a member may be unwatched.

@@ -11,7 +11,7 @@ use super::libproc::{self, about};
 use super::records::{IS_EXITING, ShortStatus, StatusWithIds, UniqueIds, terminated};
 use crate::sys::portable::family::{self, Kernel, Look, Numbers, identity};
 use crate::sys::unix::{kill, native_signal};
-use crate::sys::{Identity, Listing, Sighting, Signal, State};
+use crate::sys::{Identity, Listing, Machine, Sighting, Signal, State, ThisMachine};
 
 pub fn sight(pid: u32) -> io::Result<Option<Sighting>> {
     Ok(Xnu.look(pid)?.map(|look| look.sighting))
@@ -19,7 +19,7 @@ pub fn sight(pid: u32) -> io::Result<Option<Sighting>> {
 
 /// True only if that very process has certainly given up its pid.
 pub fn is_reaped(id: Identity) -> bool {
-    sight(id.pid).is_ok_and(|seen| seen.is_none_or(|seen| !id.may_be(seen.id)))
+    matches!(ThisMachine.look_for(id), Ok(None))
 }
 
 pub fn signal(id: Identity, signal: Signal) -> io::Result<()> {

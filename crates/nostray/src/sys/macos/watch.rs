@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use super::kqueue::Kqueue;
 use super::sight;
-use crate::sys::Identity;
 use crate::sys::unix::{await_exit, parent_pid};
+use crate::sys::{Identity, Machine, ThisMachine};
 
 /// Polling mostly waits for a process that has begun to exit, so the pause is short.
 const POLLING_PAUSE: Duration = Duration::from_millis(20);
@@ -58,11 +58,7 @@ impl ExitWatch {
         match *self {
             Self::Notified(_) => descriptor_is_ready,
             Self::Parent(parent) => parent_pid() != Some(parent),
-            Self::Polled(id) => match sight(id.pid) {
-                Ok(Some(seen)) => !seen.is_alive() || !id.may_be(seen.id),
-                Ok(None) => true,
-                Err(_) => false,
-            },
+            Self::Polled(id) => ThisMachine.has_exited(id),
         }
     }
 }

@@ -269,6 +269,10 @@ impl Enclosure for Simulated {
 }
 
 impl Machine for Simulated {
+    fn can_freeze(&self) -> bool {
+        true
+    }
+
     fn lineage(&self, tops: &[Identity]) -> io::Result<Listing> {
         walk::lineage(self, tops)
     }

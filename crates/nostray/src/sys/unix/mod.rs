@@ -32,8 +32,7 @@ pub use link::NewsReadiness;
 pub use relay::{Relay, exit, exit_like};
 pub use root::{fork_child, run_unguarded, start_root};
 pub use signals::{
-    SignalSet, fatal_signal, kill, native_signal, signal_from_number, signal_number,
-    status_from_raw, status_to_raw,
+    NAMED_SIGNALS, SignalSet, fatal_signal, kill, native_signal, status_from_raw, status_to_raw,
 };
 #[cfg(feature = "tokio")]
 pub use streams::async_input_channel;

@@ -14,8 +14,8 @@ use rustix::process::{Resource, Rlimit, WaitOptions, getpid, getrlimit, setrlimi
 
 use super::signals::{Inherited, SignalSet, is_ignored, set_ignored};
 use super::streams::release_descriptors;
-use super::{Link, poll, signal_from_number, signal_number};
-use crate::sys::{Signal, Wake, os};
+use super::{Link, poll};
+use crate::sys::{Signal, Wake, os, signal_from_number, signal_number};
 
 /// Signals that are about this process itself, and are never passed on.
 const OUR_OWN: [i32; 11] = [

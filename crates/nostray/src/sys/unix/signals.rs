@@ -7,9 +7,9 @@ use std::{io, mem, ptr};
 use rustix::io::Errno;
 
 use super::native_pid;
-use crate::sys::{Signal, os};
+use crate::sys::{Signal, os, signal_from_number, signal_number};
 
-const NAMED: [(Signal, i32); 9] = [
+pub const NAMED_SIGNALS: [(Signal, i32); 9] = [
     (Signal::Hangup, libc::SIGHUP),
     (Signal::Interrupt, libc::SIGINT),
     (Signal::Quit, libc::SIGQUIT),
@@ -20,23 +20,6 @@ const NAMED: [(Signal, i32); 9] = [
     (Signal::Stop, libc::SIGSTOP),
     (Signal::Continue, libc::SIGCONT),
 ];
-
-pub fn signal_number(signal: Signal) -> i32 {
-    match signal {
-        Signal::Other(number) => number,
-        _ => NAMED
-            .iter()
-            .find(|(named, _)| *named == signal)
-            .map_or(0, |&(_, number)| number),
-    }
-}
-
-pub fn signal_from_number(number: i32) -> Signal {
-    NAMED
-        .iter()
-        .find(|(_, named)| *named == number)
-        .map_or(Signal::Other(number), |&(signal, _)| signal)
-}
 
 pub fn native_signal(signal: Signal) -> io::Result<rustix::process::Signal> {
     let number = signal_number(signal);

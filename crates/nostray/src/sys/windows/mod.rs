@@ -38,9 +38,7 @@ pub use link::{KeeperEntry, Link, launch_keeper, split_keeper};
 pub use process::{parent_pid, sight, signal, wait_gone};
 pub use relay::Relay;
 pub use root::{run_unguarded, start_root};
-pub use status::{
-    exit_like, fatal_signal, signal_from_number, signal_number, status_from_raw, status_to_raw,
-};
+pub use status::{NAMED_SIGNALS, exit_like, fatal_signal, status_from_raw, status_to_raw};
 #[cfg(feature = "tokio")]
 pub use streams::async_input_channel;
 pub use streams::{Channel, read_to_end_or_quiet, stream_pipe};

@@ -11,31 +11,19 @@ use crate::sys::Signal;
 /// The exit code of a killed member, as with `std::process::Child::kill`.
 pub const KILLED: u32 = 1;
 
+/// Those that have the same number on every Unix system.
+pub const NAMED_SIGNALS: [(Signal, i32); 5] = [
+    (Signal::Hangup, 1),
+    (Signal::Interrupt, 2),
+    (Signal::Quit, 3),
+    (Signal::Kill, 9),
+    (Signal::Terminate, 15),
+];
+
 /// No signal ends a process here. But with `as_shells_do`, the code with which a console event
 /// ends one counts as an interrupt.
 pub fn fatal_signal(status: ExitStatus, as_shells_do: bool) -> Option<Signal> {
     (as_shells_do && status.code() == Some(STATUS_CONTROL_C_EXIT)).then_some(Signal::Interrupt)
-}
-
-/// The number that it has on every Unix system, or 0.
-pub fn signal_number(signal: Signal) -> i32 {
-    match signal {
-        Signal::Hangup => 1,
-        Signal::Interrupt => 2,
-        Signal::Quit => 3,
-        Signal::Kill => 9,
-        Signal::Terminate => 15,
-        Signal::Other(number) => number,
-        Signal::User1 | Signal::User2 | Signal::Stop | Signal::Continue => 0,
-    }
-}
-
-pub fn signal_from_number(number: i32) -> Signal {
-    use Signal::{Hangup, Interrupt, Kill, Quit, Terminate};
-    let mut named = [Hangup, Interrupt, Quit, Kill, Terminate].into_iter();
-    named
-        .find(|&signal| signal_number(signal) == number)
-        .unwrap_or(Signal::Other(number))
 }
 
 pub fn unsupported(signal: Signal) -> io::Error {
