@@ -107,7 +107,8 @@ impl Overseer for Guard {
         lines.append(after.lines);
         lines.show();
         console::show_raw(&after.annotations);
-        match (after.standing, outcome.status) {
+        let standing = reports[0].standing(self.review.policy);
+        match (standing.max(after.standing), outcome.status) {
             (Standing::CommandFailed, Some(status)) => Conclusion::like(status),
             (standing, _) => Conclusion::Code(standing.code()),
         }

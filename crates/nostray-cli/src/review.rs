@@ -45,6 +45,7 @@ pub struct Review {
 pub struct Afterword {
     pub lines: Lines,
     pub annotations: String,
+    /// `Passed`, unless a file could not be written.
     pub standing: Standing,
 }
 
@@ -67,7 +68,7 @@ impl Afterword {
     pub fn note(&mut self, saved: Result<(), Failure>) {
         if let Err(failure) = saved {
             self.lines.push(ERROR, failure.message);
-            self.standing = self.standing.max(Standing::Unsaved);
+            self.standing = Standing::Unsaved;
         }
     }
 }
@@ -106,11 +107,10 @@ impl Review {
 
     /// Writes the baseline, JUnit and the step summary. The reports must be masked.
     pub fn publish(&self, reports: &[Report], seen: &Seen) -> Afterword {
-        let standings = reports.iter().map(|report| report.standing(self.policy));
         let mut after = Afterword {
             lines: Lines::default(),
             annotations: String::new(),
-            standing: standings.max().unwrap_or(Standing::Passed),
+            standing: Standing::Passed,
         };
         // A command that never ran says nothing about the baseline.
         let has_run = reports.iter().any(|report| report.start_error.is_none());

@@ -51,14 +51,11 @@ impl Report {
         let mut reports: Vec<_> = Result::from_iter(files.iter().map(|file| read(file)))?;
         let seen = review.excuse(&mut reports);
         let after = review.publish(&reports, &seen);
-        let mut lines = merged::of(&files, &reports, review.policy);
+        let (mut lines, worst) = merged::of(&files, &reports, review.policy);
         lines.append(after.lines);
         lines.print()?;
         console::print(&after.annotations)?;
-        let standings = reports.iter().map(|it| it.standing_as_shard(review.policy));
-        Ok(Conclusion::Code(
-            standings.fold(after.standing, Ord::max).code(),
-        ))
+        Ok(Conclusion::Code(worst.max(after.standing).code()))
     }
 }
 

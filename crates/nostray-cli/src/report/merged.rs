@@ -2,20 +2,21 @@
 
 use std::path::PathBuf;
 
-use nostray::{Judgement, Verdict};
+use nostray::{EndedBy, Judgement, Verdict};
 
 use super::finding::{Level, findings, title};
 use super::{Report, text};
 use crate::console::{ERROR, Lines, PLAIN, STRONG, count};
 use crate::policy::{Policy, Standing};
 
-pub fn of(files: &[PathBuf], reports: &[Report], policy: Policy) -> Lines {
+/// The summary, and the worst standing among the runs.
+pub fn of(files: &[PathBuf], reports: &[Report], policy: Policy) -> (Lines, Standing) {
     let mut lines = Lines::default();
-    let standings = Vec::from_iter(
-        reports
-            .iter()
-            .map(|report| report.standing_as_shard(policy)),
-    );
+    let standings = Vec::from_iter(reports.iter().map(|report| match report.ended_by {
+        // It did not finish its work, whatever its command exited with.
+        EndedBy::Owner => Standing::CommandFailed,
+        _ => report.standing(policy),
+    }));
     for ((file, report), &standing) in files.iter().zip(reports).zip(&standings) {
         let has_news = || {
             findings(report, policy)
@@ -49,7 +50,8 @@ pub fn of(files: &[PathBuf], reports: &[Report], policy: Policy) -> Lines {
         (number > 0).then(|| format!("{number} {name}"))
     });
     let runs = Vec::from_iter(runs).join(", ");
-    let has_passed = standings.iter().all(|&it| it == Standing::Passed);
+    let worst = standings.into_iter().max().unwrap_or(Standing::Passed);
+    let has_passed = worst == Standing::Passed;
     lines.push(
         if has_passed { PLAIN } else { ERROR },
         format!(
@@ -58,7 +60,7 @@ pub fn of(files: &[PathBuf], reports: &[Report], policy: Policy) -> Lines {
             totals(reports)
         ),
     );
-    lines
+    (lines, worst)
 }
 
 fn totals(reports: &[Report]) -> String {

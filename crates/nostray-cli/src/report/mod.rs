@@ -169,14 +169,6 @@ impl Report {
         }
     }
 
-    /// A shard whose owner ended did not finish its work, whatever its command exited with.
-    pub fn standing_as_shard(&self, policy: Policy) -> Standing {
-        match self.ended_by {
-            EndedBy::Owner => Standing::CommandFailed,
-            _ => self.standing(policy),
-        }
-    }
-
     /// Whether the command ran to a good end, under a guard that would have seen any leak.
     pub fn is_whole(&self) -> bool {
         self.ended_by == EndedBy::Exit && self.status.code == Some(0) && self.tree.is_gone()
