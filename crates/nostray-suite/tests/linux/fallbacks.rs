@@ -188,6 +188,22 @@ fn doctor_says_what_is_lost() {
 }
 
 #[test]
+fn doctor_leaves_no_child_though_its_guard_misses_it() {
+    let stage = stage!();
+    let mut doctor = stage
+        .program("env")
+        .word(format!("{WITHOUT}=subreaper,proc"));
+    for word in stage.nostray("doctor --json").argv() {
+        doctor = doctor.word(word);
+    }
+    let settle = format!("--settle {}ms", nostray_test::budget().as_millis());
+    let run = stage.guard(&settle, doctor).run();
+    let findings: Value = serde_json::from_str(&run.stdout).unwrap();
+    assert_eq!(findings["found"], false, "{findings}");
+    assert_eq!(run.report["processes"], json!([]));
+}
+
+#[test]
 fn guard_works_under_valgrind() {
     needs!("valgrind", "--version");
     let stage = stage!();
