@@ -88,8 +88,7 @@ class Lab:
     def forest(self) -> str:
         """Static too, so that ten thousand copies are small."""
         target = self._built_nostray.parents[1].name
-        static = "-C target-feature=+crt-static -C relocation-model=static"
-        flags = f"{os.environ.get('RUSTFLAGS', '')} {static} -C symbol-mangling-version=v0"
+        flags = output_of([str(REPOSITORY / "scripts/static-flags")]).rstrip()
         return self.build("forest", ["--target", target], {"RUSTFLAGS": flags})
 
     @cached_property

@@ -14,6 +14,7 @@ from lab import Lab, MeasurementError, installed, values
 FLOOR = "kill and reap known pids"
 UNNAMED = "nostray, --on-leak ignore"
 NAMED = "nostray, every leak named"
+ORPHANS = range(0, 20_000 + 1, 5000)
 
 
 @dataclass
@@ -102,3 +103,15 @@ def paused_at_each_line(argv: Sequence[str]) -> Iterator[Iterator[str]]:
 def private_kib(pid: int) -> int:
     rollup = Path(f"/proc/{pid}/smaps_rollup").read_text()
     return sum(values(rollup, "Private_Clean:") + values(rollup, "Private_Dirty:"))
+
+
+def keeper_kib_as_orphans_pass(lab: Lab) -> list[int]:
+    """The keeper's private memory after each number of short-lived orphans in `ORPHANS`."""
+    script = f'echo $PPID; while read _ && "$0" orphans {ORPHANS.step}; do echo; done'
+    with paused_at_each_line([lab.nostray, "run", "sh", "-c", script, lab.forest]) as lines:
+        keeper = int(next(lines))
+        sizes = [private_kib(keeper)]
+        for _ in ORPHANS[1:]:
+            next(lines)
+            sizes.append(private_kib(keeper))
+    return sizes

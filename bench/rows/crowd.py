@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from lab import Lab, table
-from trees import must_stop, paused_at_each_line, stoppers
+from trees import ORPHANS, keeper_kib_as_orphans_pass, must_stop, paused_at_each_line, stoppers
 
 CROWD = 3000
 
@@ -19,11 +19,18 @@ def stop_milliseconds(lab: Lab, argv: list[str]) -> float:
     return must_stop(lab, argv).milliseconds
 
 
+def compare(lab: Lab, title: str, unit: str, work: Callable[[], float], rounds: int) -> None:
+    contenders = {"alone": work, f"among {CROWD:,} others": lambda: in_a_crowd(lab, work)}
+    table(title, unit, lab.interleave(contenders, rounds), "alone")
+
+
 def measure(lab: Lab) -> None:
-    wrap = [lab.nostray, "run", "--", "/bin/true"]
-    works = {"nostray: wrap /bin/true": partial(lab.milliseconds, wrap, 100)}
-    for name, argv in stoppers(lab, "wide", 1000).items():
-        works[f"{name}: stop 1,000"] = partial(stop_milliseconds, lab, argv)
-    for title, work in works.items():
-        contenders = {"alone": work, f"among {CROWD:,} others": partial(in_a_crowd, lab, work)}
-        table(title, "ms", lab.interleave(contenders, 11), "alone")
+    wrap = partial(lab.milliseconds, [lab.nostray, "run", "--", "/bin/true"], 100)
+    compare(lab, "nostray: wrap /bin/true", "ms", wrap, 15)
+    for count, rounds in (1000, 15), (10_000, 5):
+        for shape in "wide", "deep":
+            for name, argv in stoppers(lab, shape, count).items():
+                stop = partial(stop_milliseconds, lab, argv)
+                compare(lab, f"{name}: stop {count:,}, {shape}", "ms", stop, rounds)
+    title = f"the keeper's private memory after {ORPHANS[-1]:,} orphans"
+    compare(lab, title, "KiB", lambda: keeper_kib_as_orphans_pass(lab)[-1], 3)
