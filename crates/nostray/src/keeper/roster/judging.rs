@@ -40,7 +40,7 @@ impl Roster {
         }
         let argv = self.argv(place, enclosure);
         // During an exec or an exit there is no command line, and the last ruling stands.
-        if argv.is_empty() && self.dossiers[place].ruling.class != Class::Suspect {
+        if argv.is_empty() && self.dossiers[place].ruling != Ruling::default() {
             return self.dossiers[place].ruling.clone();
         }
         let ruling = judge.rule(&argv, &mut || {

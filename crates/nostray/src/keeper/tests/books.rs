@@ -43,6 +43,23 @@ fn a_ruling_follows_the_command_line_and_outlasts_it() {
 }
 
 #[test]
+fn a_suspect_keeps_its_own_settle_while_it_exits() {
+    let (mut system, root) = quiet_kernel(named("root"));
+    let slow_to_exit = Nature {
+        exit_takes: ms(1000),
+        ..named("finisher")
+    };
+    let member = system.kernel().spawn(root.pid, slow_to_exit).unwrap();
+    let mut roster = Roster::default();
+    roster.refresh(&mut system, &ByName, &Scopes::default());
+    system.kernel().die(member);
+    roster.refresh(&mut system, &ByName, &Scopes::default());
+    let dossier = roster.get(member).unwrap();
+    assert!(dossier.seen.is_alive());
+    assert_eq!(dossier.ruling.settle, Some(ms(10_000)));
+}
+
+#[test]
 fn scopes_are_in_use_once_a_worker_has_connected() {
     let (mut scopes, worker) = (Scopes::default(), Identity::hidden(7));
     assert!(!scopes.is_in_use());

@@ -62,11 +62,12 @@ impl Judge for ByName {
             Some("spared") => Class::Spared,
             Some("janitor") => Class::Janitor,
             Some("daemon") if test().is_none() => Class::Spared,
+            Some("finisher") => Class::Suspect,
             _ => return Ruling::default(),
         };
         Ruling {
             class,
-            settle: None,
+            settle: (class == Class::Suspect).then_some(ms(10_000)),
             rule: Some(7),
         }
     }
