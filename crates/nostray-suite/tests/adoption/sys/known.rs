@@ -2,7 +2,7 @@
 //! its own, and ends by itself if a test is abandoned.
 
 use std::net::TcpListener;
-use std::os::unix::net::UnixListener;
+use std::os::unix::net::{UnixListener, UnixStream};
 use std::process::{Command, Stdio};
 
 use nostray_suite::{
@@ -59,6 +59,29 @@ fn run_isolated(stage: &Stage, options: &str, script: &str) -> Run {
     guard.with(|command| isolated(command, stage)).run()
 }
 
+/// Keeps the script's shell running until somebody connects to `socket` in the stage's folder.
+/// Nothing is ever sent on that connection.
+fn run_until_called(stage: &Stage, options: &str, script: &str) -> (Run, UnixStream) {
+    let listener = UnixListener::bind(stage.path("socket")).unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let script = format!("{script}\nuntil [ -e go ]; do kill -0 $PPID; sleep 0.02; done");
+    let guard = stage.guard(&format!("{QUICK} {options}"), shell(stage, &script));
+    let running = guard.with(|command| isolated(command, stage)).start();
+    let mut connection = None;
+    wait_until("the program connects", || {
+        connection = listener.accept().ok();
+        connection.is_some()
+    });
+    stage.mark("go");
+    (running.finish(), connection.unwrap().0)
+}
+
+/// In place of `sccache --start-server`, which has two races. In 0.4 it binds the socket only after
+/// the start, and a server that calls before then exits. And the forks that detach the server may
+/// still be exiting, with no command line to know them by, when a settle of 0 is over.
+const AS_SERVER: &str =
+    "SCCACHE_START_SERVER=1 SCCACHE_NO_DAEMON=1 SCCACHE_STARTUP_NOTIFY=\"$PWD/socket\"";
+
 fn sccache(stage: &Stage) -> String {
     let port = TcpListener::bind("127.0.0.1:0")
         .unwrap()
@@ -77,11 +100,8 @@ fn sccache_is_spared_and_mentioned_in_one_line() {
     needs!("sccache", "--version");
     let stage = stage!();
     let sccache = sccache(&stage);
-    let run = run_isolated(
-        &stage,
-        "",
-        &format!("{sccache} --start-server >/dev/null 2>&1"),
-    );
+    let script = format!("{AS_SERVER} {sccache} >/dev/null 2>&1 &");
+    let (run, _connection) = run_until_called(&stage, "", &script);
     let server = witness(known(&run, "sccache"));
     assert!(server.is_running());
     let mut stop = shell(&stage, &format!("{sccache} --stop-server")).bare();
@@ -109,8 +129,8 @@ fn sccache_is_a_leak_inside_a_test_or_without_the_table() {
     ] {
         let stage = stage!();
         write(&stage, "off.toml", "known = false");
-        let script = format!("{variable} {} --start-server", sccache(&stage));
-        let run = run_isolated(&stage, options, &script);
+        let script = format!("{variable} {AS_SERVER} {} &", sccache(&stage));
+        let (run, _connection) = run_until_called(&stage, options, &script);
         assert_all_gone(&run);
         assert_eq!(run.code(), LEAKED, "{options}");
         assert_eq!(
@@ -141,15 +161,18 @@ fn git_credential_cache_is_spared_with_a_warning_that_it_holds_our_output() {
     run.assert_says("still holds our stdout");
 }
 
-/// Leaves Git's maintenance at work on two packs, held up by a hook for this long.
+/// Leaves Git's maintenance at work on two packs, held up by a hook for this long after the root is gone.
 fn run_maintenance(stage: &Stage, options: &str, seconds: &str) -> Run {
     write(
         stage,
         "hooks/pre-auto-gc",
-        format!("#!/bin/sh\n: > hooked\nexec sleep {seconds}\n"),
+        format!(
+            "#!/bin/sh\n: > hooked\nwhile kill -0 $ROOT 2>&-; do sleep 0.02; done\nexec sleep {seconds}\n"
+        ),
     );
     super::set_mode(&stage.path("hooks/pre-auto-gc"), 0o755);
     let script = "
+        export ROOT=$$
         git init -q .
         for n in 1 2; do
             git -c user.name=a -c user.email=a@a.invalid -c maintenance.auto=false commit -qm $n --allow-empty
@@ -284,19 +307,8 @@ fn stopped_docker_client_gets_a_word_about_its_container() {
     let is_docker = version.is_ok_and(|ran| ran.stdout.starts_with(b"Docker"));
     skip_unless!(is_docker, "there is no Docker client");
     let stage = stage!();
-    // A daemon that never answers.
-    let daemon = UnixListener::bind(stage.path("daemon")).unwrap();
-    daemon.set_nonblocking(true).unwrap();
-    let script = "docker -H \"unix://$PWD/daemon\" run none & until [ -e go ]; do kill -0 $!; sleep 0.02; done";
-    let guard = stage.guard(QUICK, shell(&stage, script));
-    let running = guard.with(|command| isolated(command, &stage)).start();
-    let mut connection = None;
-    wait_until("the client connects", || {
-        connection = daemon.accept().ok();
-        connection.is_some()
-    });
-    stage.mark("go");
-    let run = running.finish();
+    let script = "docker -H \"unix://$PWD/socket\" run none &";
+    let (run, _connection) = run_until_called(&stage, "", script);
     assert_all_gone(&run);
     run.assert_says("its container may still run");
 }
