@@ -65,9 +65,13 @@ impl Process {
     /// Describes it as reports do.
     ///
     /// # Errors
-    /// [`NotFound`](io::ErrorKind::NotFound) once it has been reaped.
+    /// [`NotFound`](io::ErrorKind::NotFound) once it has been reaped, or on Windows once it has exited.
     pub fn describe(&self) -> io::Result<Description> {
-        let look = || self.look()?.ok_or_else(|| not_running(self.pid()));
+        let look = || {
+            self.look()?
+                .filter(|seen| seen.is_alive() || sys::HAS_ZOMBIES)
+                .ok_or_else(|| not_running(self.pid()))
+        };
         let seen = look()?;
         let test = test_in_environment(&sys::variable_reader(&seen));
         let details = sys::details(&[&seen]).pop().unwrap_or_default();

@@ -5,7 +5,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use super::*;
-use crate::sys::Identity;
+use crate::sys::{HAS_ZOMBIES, Identity};
 
 #[test]
 #[ignore = "a fixture for the tests beside it"]
@@ -55,8 +55,9 @@ fn a_process_is_described_while_it_runs_and_gone_once_it_has_exited() {
 
     child.stdin = None;
     assert!(process.wait_gone(Duration::from_secs(600)) && !process.is_running());
+    // On Windows the child's handle, like anybody's, keeps it in sight.
+    assert_eq!(process.describe().is_ok(), HAS_ZOMBIES);
     child.wait().unwrap();
-    drop(child);
     assert_eq!(process.describe().unwrap_err().kind(), ErrorKind::NotFound);
 }
 
@@ -90,10 +91,9 @@ fn the_census_sorts_children_by_marker_and_by_life() {
     first.stdin = None;
     assert!(marked.wait_gone(Duration::from_secs(600)));
     let zombies = unreaped(this).unwrap();
-    let has_zombies = std::env::consts::FAMILY == "unix";
     assert_eq!(
         [zombies.contains(&marked), zombies.contains(&other)],
-        [has_zombies, false]
+        [HAS_ZOMBIES, false]
     );
     assert!(!descendants(this).unwrap().contains(&marked));
     assert!(first.wait().unwrap().success() && second.wait().unwrap().success());

@@ -47,6 +47,7 @@ pub use portable::{proc_records, quoting};
 pub use signal::{Signal, signal_from_number, signal_number};
 
 // Any process, in a tree or not.
+pub use family::HAS_ZOMBIES;
 pub use os::{command_line, details, lineage, sight, signal, variable_reader, wait_gone};
 
 // The keeper's side: starting the root inside an `Enclosure`, and a `Switchboard`.

@@ -39,6 +39,8 @@ pub use streams::async_input_channel;
 pub use streams::{Channel, read_to_end_or_quiet, stream_pipe};
 pub use switchboard::KeeperSide;
 
+pub const HAS_ZOMBIES: bool = true;
+
 /// `None` for 0 and for numbers that would be negative: those name groups of processes.
 pub fn native_pid(pid: u32) -> Option<Pid> {
     Pid::from_raw(i32::try_from(pid).ok()?)

@@ -27,6 +27,9 @@ use super::status::{KILLED, unsupported};
 use crate::sys::portable::job_kinship::is_parent;
 use crate::sys::{Identity, Sighting, Signal, State};
 
+/// An exited process stays in sight while anybody has a handle to it, but nobody has to reap it.
+pub const HAS_ZOMBIES: bool = false;
+
 /// While it is open, the pid is not given out again.
 pub struct ProcessHandle {
     handle: OwnedHandle,
