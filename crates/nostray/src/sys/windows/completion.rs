@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{io, mem, ptr};
 
-use windows_sys::Win32::Foundation::{HANDLE, INVALID_HANDLE_VALUE};
+use windows_sys::Win32::Foundation::{ERROR_IO_PENDING, HANDLE, INVALID_HANDLE_VALUE};
 use windows_sys::Win32::System::IO::{
     CreateIoCompletionPort, GetQueuedCompletionStatus, PostQueuedCompletionStatus,
 };
@@ -16,7 +16,7 @@ use windows_sys::Win32::System::Threading::{
     RegisterWaitForSingleObject, UnregisterWaitEx, WT_EXECUTEINWAITTHREAD, WT_EXECUTEONLYONCE,
 };
 
-use super::handle::{checked, milliseconds, owned};
+use super::handle::{Event, checked, has_code, milliseconds, owned, wait_any};
 use crate::sys::lock;
 
 /// `JOB_OBJECT_MSG_NEW_PROCESS`. The job's other messages only wake the keeper.
@@ -108,8 +108,10 @@ impl AsHandle for Port {
 /// A wait in the system's thread pool, which has no limit of 64 handles.
 pub struct Alarm {
     registration: HANDLE,
+    /// Set once the registration has ended and no callback can run.
+    is_over: Event,
     _object: OwnedHandle,
-    _port: Arc<Port>,
+    port: Arc<Port>,
 }
 
 // SAFETY: any thread may end a registration, and nothing else is done with it.
@@ -121,7 +123,7 @@ impl Alarm {
             // SAFETY: the alarm keeps the port until no callback can run.
             unsafe { &*port.cast::<Port>() }.ring();
         }
-        let object = object.try_clone_to_owned()?;
+        let (object, is_over) = (object.try_clone_to_owned()?, Event::new()?);
         let mut registration = ptr::null_mut();
         // SAFETY: the alarm keeps the object and the port until the registration has ended.
         checked(unsafe {
@@ -136,15 +138,50 @@ impl Alarm {
         })?;
         Ok(Self {
             registration,
+            is_over,
             _object: object,
-            _port: Arc::clone(port),
+            port: Arc::clone(port),
         })
     }
 }
 
 impl Drop for Alarm {
     fn drop(&mut self) {
-        // SAFETY: it is ended once. This argument has the call wait for a callback that is running.
-        unsafe { UnregisterWaitEx(self.registration, INVALID_HANDLE_VALUE) };
+        // Not the blocking form of this call: if the object has just been signalled, Wine 8 cancels
+        // a callback that it has counted but not queued, and crashes. This form cancels nothing.
+        let is_over = self.is_over.as_handle();
+        // SAFETY: it is ended once, and the event is open.
+        let ended =
+            checked(unsafe { UnregisterWaitEx(self.registration, is_over.as_raw_handle()) });
+        let will_end = ended.map_or_else(|error| has_code(&error, ERROR_IO_PENDING), |()| true);
+        if !(will_end && wait_any(&[is_over], None).unwrap_or(false)) {
+            // A callback may still run, so the port must stay.
+            mem::forget(Arc::clone(&self.port));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_alarm_can_be_dropped_as_it_rings() {
+        let ring_and_drop = || {
+            let port = Port::new().unwrap();
+            for _ in 0..2_000 {
+                let event = Event::new().unwrap();
+                let alarm = port.alarm(event.as_handle()).unwrap();
+                event.set();
+                drop(alarm);
+                port.take_announced();
+                assert_eq!(Arc::strong_count(&port), 1);
+            }
+        };
+        std::thread::scope(|scope| {
+            for _ in 0..8 {
+                scope.spawn(ring_and_drop);
+            }
+        });
     }
 }
