@@ -5,7 +5,12 @@ use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use super::*;
-use crate::sys::{HAS_ZOMBIES, Identity};
+use crate::sys::Identity;
+
+/// Not `sys::HAS_ZOMBIES`, which is under test.
+fn has_zombies() -> bool {
+    std::env::consts::FAMILY == "unix"
+}
 
 #[test]
 #[ignore = "a fixture for the tests beside it"]
@@ -56,7 +61,7 @@ fn a_process_is_described_while_it_runs_and_gone_once_it_has_exited() {
     child.stdin = None;
     assert!(process.wait_gone(Duration::from_secs(600)) && !process.is_running());
     // On Windows the child's handle, like anybody's, keeps it in sight.
-    assert_eq!(process.describe().is_ok(), HAS_ZOMBIES);
+    assert_eq!(process.describe().is_ok(), has_zombies());
     child.wait().unwrap();
     assert_eq!(process.describe().unwrap_err().kind(), ErrorKind::NotFound);
 }
@@ -93,7 +98,7 @@ fn the_census_sorts_children_by_marker_and_by_life() {
     let zombies = unreaped(this).unwrap();
     assert_eq!(
         [zombies.contains(&marked), zombies.contains(&other)],
-        [HAS_ZOMBIES, false]
+        [has_zombies(), false]
     );
     assert!(!descendants(this).unwrap().contains(&marked));
     assert!(first.wait().unwrap().success() && second.wait().unwrap().success());
