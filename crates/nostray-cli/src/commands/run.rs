@@ -117,6 +117,7 @@ impl Run {
                 || json.is_some()
                 || review.baseline.is_some(),
             full_report: json.is_some(),
+            keep_open: Vec::new(),
         };
         let is_named = json.is_some() || review.names_command();
         let words = self.command.iter().filter(|_| is_named);

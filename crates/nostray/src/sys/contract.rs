@@ -214,6 +214,8 @@ pub struct RootSpec {
     pub second_owner: Option<Identity>,
     /// Fail with [`StartError::Guard`] where the proof would be [`Proof::None`].
     pub require_guard: bool,
+    /// Descriptors that a forked keeper leaves open once the root has started. Unix only.
+    pub keep_open: Vec<i32>,
 }
 
 pub const KEEPER_NAME: &str = "nostray-keeper";

@@ -23,6 +23,9 @@ pub struct Job {
     pub describe: bool,
     /// Fill in the whole outcome even if the run was uneventful.
     pub full_report: bool,
+    /// Close-on-exec descriptors that the reports go to. On Unix this process and the keeper close
+    /// all others, apart from standard error, once the root has started.
+    pub keep_open: Vec<i32>,
 }
 
 /// The calls that are made in the command's own process, where a blocked terminal delays no stop.
@@ -41,8 +44,8 @@ pub enum RunError {
     Guard(io::Error),
 }
 
-/// Runs a job to its end. The calling process must have one thread and no open file of its own,
-/// and should end with [`exit`].
+/// Runs a job to its end. The calling process must have one thread and no open file of its own
+/// outside [`Job::keep_open`], and should end with [`exit`].
 pub fn run(job: Job, foreground: Arc<dyn Foreground>) -> Result<Conclusion, RunError> {
     // A report is due even if this process is killed.
     if let Some(status) = job.full_report.then(sys::run_in_deputy).flatten() {
@@ -54,6 +57,7 @@ pub fn run(job: Job, foreground: Arc<dyn Foreground>) -> Result<Conclusion, RunE
         scopes: true,
         second_owner: job.owner.map(|owner| owner.0),
         require_guard: job.require_guard,
+        keep_open: job.keep_open,
         ..RootSpec::default()
     };
     let mut relay = Relay::begin();
@@ -76,7 +80,7 @@ pub fn run(job: Job, foreground: Arc<dyn Foreground>) -> Result<Conclusion, RunE
         };
         serve_command(side, root_spec, windows, purpose, &*overseer, has_backstop);
     });
-    let cause = match split.map(|link| attend(&link, &mut relay, &*foreground)) {
+    let cause = match split.map(|link| attend(&link, &mut relay, &*foreground, &spec.keep_open)) {
         Ok(LastWord::Concluded(conclusion)) => return Ok(conclusion),
         Ok(LastWord::CommandFailed(error)) => return Err(RunError::Command(error)),
         Ok(LastWord::None { root }) => {
@@ -106,7 +110,12 @@ enum LastWord {
 }
 
 /// Passes signals to the keeper and takes its news, until it has exited.
-fn attend(link: &Link, relay: &mut Relay, foreground: &dyn Foreground) -> LastWord {
+fn attend(
+    link: &Link,
+    relay: &mut Relay,
+    foreground: &dyn Foreground,
+    keep_open: &[i32],
+) -> LastWord {
     let mut last_word = LastWord::None { root: None };
     let mut news = Vec::new();
     let mut is_open = true;
@@ -132,7 +141,7 @@ fn attend(link: &Link, relay: &mut Relay, foreground: &dyn Foreground) -> LastWo
             match notice {
                 Notice::Started { root } => {
                     last_word = LastWord::None { root: Some(root) };
-                    relay.listen(link);
+                    relay.listen(link, keep_open);
                 }
                 Notice::RootSuspended(signal) => suspended = Some(signal),
                 Notice::RootResumed => suspended = None,

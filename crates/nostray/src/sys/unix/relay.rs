@@ -84,10 +84,11 @@ impl Relay {
     }
 
     /// The root runs: gives up its descriptors, and starts to catch signals.
-    /// The command must hold no file open across this call.
-    pub fn listen(&mut self, link: &Link) {
-        // SAFETY: the link has the command's only descriptors of its own.
-        unsafe { release_descriptors(&link.descriptors(), true) };
+    /// The command must hold no file open across this call, but those in `keep_open`.
+    pub fn listen(&mut self, link: &Link, keep_open: &[i32]) {
+        let keep = [&link.descriptors()[..], keep_open].concat();
+        // SAFETY: these are the command's only descriptors of its own.
+        unsafe { release_descriptors(&keep, true) };
         let Ok(pair) = os::socket_pair() else {
             // Signals then end this process, and the keeper ends the tree.
             self.inherited.mask.apply(libc::SIG_SETMASK);

@@ -46,7 +46,8 @@ pub fn start_root(
     side.bell = Some(enclosure.bell());
     let mut keep = side.descriptors();
     keep.extend(enclosure.descriptors().iter().map(|fd| fd.as_raw_fd()));
-    // SAFETY: the keeper owns no descriptors but those of `side` and `enclosure`.
+    keep.extend(&spec.keep_open);
+    // SAFETY: the keeper owns no descriptors but those of `side`, `enclosure` and `spec`.
     unsafe { release_descriptors(&keep, side.is_command) };
     if !side.is_command {
         // The host may want to unmount or remove the folder that it was in.

@@ -30,7 +30,7 @@ impl Relay {
     }
 
     /// The root runs: gives up its pipes, and starts to catch events.
-    pub fn listen(&mut self, _: &Link) {
+    pub fn listen(&mut self, _: &Link, _keep_open: &[i32]) {
         stand_aside();
     }
 
