@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use nostray::Outcome;
 use nostray::engine::{
-    Conclusion, Foreground, Judge, Overseer, Ruling, ScopeEnd, TestLookup, Wait, Waiting,
-    command_line, human_duration,
+    Conclusion, Foreground, Judge, Lookup, Overseer, Ruling, ScopeEnd, Wait, Waiting, command_line,
+    human_duration,
 };
 use serde_json::{Value, json};
 
@@ -61,8 +61,8 @@ impl Judge for Guard {
         self.rulebook.has_rules()
     }
 
-    fn rule(&self, argv: &[String], test: TestLookup<'_>) -> Ruling {
-        self.rulebook.rule(argv, test)
+    fn rule(&self, argv: &[String], ask: Lookup<'_>) -> Ruling {
+        self.rulebook.rule(argv, ask)
     }
 }
 

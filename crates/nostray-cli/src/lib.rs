@@ -7,7 +7,6 @@ mod console;
 mod guard;
 mod input;
 mod json;
-mod known;
 mod mask;
 mod picture;
 mod policy;

@@ -3,11 +3,12 @@
 
 use std::time::Duration;
 
-use nostray::engine::{Class, Finding, Judge, Patterns, Ruling, TestLookup};
+use nostray::engine::{
+    Class, DOCKER, Finding, Judge, KnownRules, Lookup, Patterns, Question, Ruling, TABLE,
+};
 use nostray::{Judgement, Member};
 
 use crate::config::Rule;
-use crate::known::{self, Habit, TABLE};
 
 /// A ruling's number is a place in [`TABLE`], or beyond it a place in `rules`.
 #[derive(Debug)]
@@ -44,7 +45,7 @@ impl Rulebook {
         let needs_cure = match member.verdict {
             Judgement::Leak => true,
             // A container outlives its client whenever that is stopped.
-            Judgement::Stopped => known.name == known::DOCKER,
+            Judgement::Stopped => known.name == DOCKER,
             _ => false,
         };
         Explanation {
@@ -53,11 +54,11 @@ impl Rulebook {
         }
     }
 
-    fn by_rules(&self, argv: &[String], test: TestLookup<'_>) -> Option<Ruling> {
+    fn by_rules(&self, argv: &[String], ask: Lookup<'_>) -> Option<Ruling> {
         self.rules.first()?;
         let line = argv.join(" ");
         let mut rules = self.rules.iter().zip(TABLE.len() as u32..);
-        let (rule, number) = rules.find(|(rule, _)| rule.matches(&line, test))?;
+        let (rule, number) = rules.find(|(rule, _)| rule.matches(&line, ask))?;
         Some(Ruling {
             class: rule.class,
             settle: rule.settle,
@@ -68,7 +69,7 @@ impl Rulebook {
 
 fn class_by(patterns: &Patterns, argv: &[String]) -> Class {
     match patterns.has_rules() {
-        true => patterns.rule(argv, &mut || None).class,
+        true => patterns.rule(argv, &mut |_| None).class,
         false => Class::Suspect,
     }
 }
@@ -81,26 +82,22 @@ impl Judge for Rulebook {
             || self.only.has_rules()
     }
 
-    fn rule(&self, argv: &[String], test: TestLookup<'_>) -> Ruling {
-        let test: TestLookup<'_> = &mut || test().or_else(|| self.in_test.clone().flatten());
+    fn rule(&self, argv: &[String], ask: Lookup<'_>) -> Ruling {
+        let ask: Lookup<'_> = &mut |question| match question {
+            Question::Test => ask(question).or_else(|| self.in_test.clone().flatten()),
+            _ => ask(question),
+        };
         let asked = match class_by(&self.excuses, argv) {
-            Class::Suspect => self.by_rules(argv, test),
+            Class::Suspect => self.by_rules(argv, ask),
             class => Some(Ruling::of(class)),
         };
-        let known = self.uses_known.then(|| known::recognise(argv)).flatten();
-        // To allow a janitor is not to ask that it be stopped before its work is done.
-        let is_overruled = |habit| {
-            let is_janitor = matches!(habit, Habit::Janitor | Habit::Service(_));
-            (asked.as_ref()).is_some_and(|asked| !is_janitor || asked.class != Class::Allowed)
+        let known = KnownRules {
+            settle: self.settle,
+            is_all_tests: self.in_test.is_some(),
         };
-        let mut ruling = match known.filter(|(_, known)| !is_overruled(known.habit)) {
-            Some((place, known)) => Ruling {
-                rule: Some(place as u32),
-                ..known
-                    .habit
-                    .ruling(self.settle, || self.in_test.is_some() || test().is_some())
-            },
-            None => asked.unwrap_or_default(),
+        let mut ruling = match self.uses_known {
+            true => known.rule(asked, argv, ask),
+            false => asked.unwrap_or_default(),
         };
         if ruling.class == Class::Suspect {
             ruling.class = class_by(&self.only, argv);

@@ -35,6 +35,8 @@
 
 #[allow(missing_docs)]
 mod keeper;
+#[allow(missing_docs)]
+mod known;
 mod policy;
 mod process;
 #[cfg(any(test, fuzzing))]
@@ -61,14 +63,16 @@ pub use tree::{Command, Handle, Output, Stdio, Stop, Tree, Unowned};
 #[doc(hidden)]
 pub mod engine {
     pub use crate::keeper::{Overseer, ScopeEnd};
+    pub use crate::known::{DOCKER, Known, KnownRules, TABLE};
     pub use crate::policy::{
-        Check, Class, Finding, Judge, NamedBy, Patterns, Ruling, TestLookup, Wait, Windows,
+        Check, Class, Finding, Judge, Lookup, NamedBy, Patterns, Question, Ruling, Wait, Windows,
     };
     pub use crate::process::survey::{Row, Survey, survey};
-    pub use crate::process::{command_line, escape, human_duration};
+    pub use crate::process::{command_line, escape, human_duration, mask, program_name};
     pub use crate::protocol::{Conclusion, Waiting};
     pub use crate::sys::{HeldSignals, State};
     pub use crate::tree::foreground::{Foreground, Job, RunError, exit, exit_code, run};
+    pub use crate::tree::judge_as_tests;
     #[cfg(feature = "pty")]
     pub use crate::tree::terminal::blocking::hang_up_only;
 }

@@ -2,12 +2,11 @@
 
 use std::fmt;
 
-use nostray::engine::escape;
+use nostray::engine::{escape, program_name};
 use regex_lite::{Captures, Regex};
 
 use crate::console::cut;
 use crate::input::plain;
-use crate::known::program_name;
 use crate::mask::masked;
 use crate::report::ProcessEntry;
 

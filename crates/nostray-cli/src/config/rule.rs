@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use nostray::engine::{Class, TestLookup};
+use nostray::engine::{Class, Lookup, Question};
 use regex_lite::Regex;
 
 use crate::input::{Field, Table, plain};
@@ -75,9 +75,10 @@ impl Rule {
     }
 
     /// `line` is empty where the command line cannot be read, and then matches no pattern.
-    pub fn matches(&self, line: &str, test: TestLookup<'_>) -> bool {
+    pub fn matches(&self, line: &str, ask: Lookup<'_>) -> bool {
         let fits_line = |pattern: &Pattern| !line.is_empty() && pattern.is_in(line);
-        let fits_test = |pattern: &Pattern| test().is_some_and(|name| pattern.is_in(&name));
+        let fits_test =
+            |pattern: &Pattern| ask(Question::Test).is_some_and(|name| pattern.is_in(&name));
         self.command.as_ref().is_none_or(fits_line) && self.test.as_ref().is_none_or(fits_test)
     }
 }

@@ -3,7 +3,8 @@
 use std::io;
 
 use super::{Keeper, Overseer, Purpose};
-use crate::policy::Windows;
+use crate::known::TestJudge;
+use crate::policy::{Judge, Windows};
 use crate::process::Process;
 use crate::protocol::{Launch, Notice, Reply, Started, decode, encode};
 use crate::sys::{
@@ -25,10 +26,14 @@ fn serve_library(mut side: KeeperSide) {
                     keeper: Process::current().ok(),
                 };
                 side.reply(&encode(&Reply::Started(Ok(started))));
+                let judge: &dyn Judge = match launch.runs_tests {
+                    true => &TestJudge::new(&launch.patterns, launch.windows.settle),
+                    false => &launch.patterns,
+                };
                 let keeper = Keeper::new(
                     enclosure,
                     &mut side,
-                    &launch.patterns,
+                    judge,
                     launch.windows,
                     Purpose::Library,
                 );

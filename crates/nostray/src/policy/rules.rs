@@ -37,15 +37,26 @@ impl Ruling {
     }
 }
 
-/// Finds the test that a member belongs to, which takes a few system calls.
-pub type TestLookup<'a> = &'a mut dyn FnMut() -> Option<String>;
+/// What a judge may ask about a member, besides its command line.
+#[derive(Clone, Copy, Debug)]
+pub enum Question<'a> {
+    /// The test that it belongs to.
+    Test,
+    /// The system's short name for it.
+    Name,
+    /// This variable of its environment. There is no answer where that cannot be read.
+    Variable(&'a str),
+}
+
+/// Answers a question about a member, which may take a few system calls.
+pub type Lookup<'a> = &'a mut dyn FnMut(Question<'_>) -> Option<String>;
 
 pub trait Judge {
     /// False if every member is a suspect, so that no command line need be read to decide.
     fn has_rules(&self) -> bool;
 
     /// `argv` is empty where it cannot be read.
-    fn rule(&self, argv: &[String], test: TestLookup<'_>) -> Ruling;
+    fn rule(&self, argv: &[String], ask: Lookup<'_>) -> Ruling;
 }
 
 /// Texts to look for in a command line.
@@ -61,7 +72,7 @@ impl Judge for Patterns {
         !(self.only.is_empty() && self.allow.is_empty() && self.spare.is_empty())
     }
 
-    fn rule(&self, argv: &[String], _: TestLookup<'_>) -> Ruling {
+    fn rule(&self, argv: &[String], _: Lookup<'_>) -> Ruling {
         let line = argv.join(" ");
         let matches = |texts: &[String]| texts.iter().any(|text| line.contains(text));
         // A command line that cannot be read may well have the marker.
@@ -130,7 +141,7 @@ mod tests {
             allow: texts(&["52", "53"]),
             spare: texts(&["53"]),
         };
-        let class = |argv: &[&str]| patterns.rule(&texts(argv), &mut || None).class;
+        let class = |argv: &[&str]| patterns.rule(&texts(argv), &mut |_| None).class;
         assert_eq!(class(&["sleep", "51"]), Class::Suspect);
         assert_eq!(class(&["sleep", "52"]), Class::Allowed);
         assert_eq!(class(&["sleep", "53"]), Class::Spared);

@@ -3,6 +3,7 @@
 mod census;
 mod description;
 mod identity;
+pub mod mask;
 #[allow(missing_docs)]
 pub mod survey;
 mod test_name;
@@ -14,4 +15,4 @@ pub use census::{descendants, holding, unreaped};
 pub use description::Description;
 pub use identity::{Process, not_running};
 pub use test_name::{TEST_VARIABLE, test_in_environment};
-pub use text::{command_line, escape, human_duration};
+pub use text::{command_line, escape, human_duration, program_name};

@@ -36,6 +36,15 @@ pub fn command_line(argv: &[String], name: &str) -> String {
     }
 }
 
+/// The file name in a program's path, without `.exe`. Either system's separators count.
+pub fn program_name(path: &str) -> &str {
+    let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
+    match name.split_at_checked(name.len().saturating_sub(".exe".len())) {
+        Some((stem, suffix)) if suffix.eq_ignore_ascii_case(".exe") => stem,
+        _ => name,
+    }
+}
+
 /// A duration, rounded for a person to read.
 pub fn human_duration(duration: Duration) -> String {
     match duration.as_secs() {

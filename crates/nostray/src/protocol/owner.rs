@@ -16,6 +16,8 @@ pub struct Launch {
     pub root: RootSpec,
     pub windows: Windows,
     pub patterns: Patterns,
+    /// The root runs tests, and the table of known processes applies to what they leave.
+    pub runs_tests: bool,
     /// Start no root, but stop this tree. There is no reply then, only a [`Notice::Finished`].
     pub takeover: Option<Takeover>,
 }

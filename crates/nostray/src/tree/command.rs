@@ -174,3 +174,8 @@ impl Command {
         ))
     }
 }
+
+/// Applies the table of known processes to the command's tree, taking all of it for the work of tests.
+pub fn judge_as_tests(command: &mut Command) {
+    command.launch.runs_tests = true;
+}

@@ -14,7 +14,7 @@ pub mod terminal;
 pub mod tokio;
 mod unowned;
 
-pub use command::Command;
+pub use command::{Command, judge_as_tests};
 pub use handle::Handle;
 pub use owned::{Output, Tree};
 pub use stdio::Stdio;

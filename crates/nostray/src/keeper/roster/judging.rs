@@ -1,7 +1,7 @@
 //! A member's ruling: the judge's, amended by its place in the tree and by its scope.
 
 use super::Roster;
-use crate::policy::{Class, Judge, Ruling};
+use crate::policy::{Class, Judge, Question, Ruling};
 use crate::sys::Enclosure;
 
 impl Roster {
@@ -43,8 +43,12 @@ impl Roster {
         if argv.is_empty() && self.dossiers[place].ruling != Ruling::default() {
             return self.dossiers[place].ruling.clone();
         }
-        let ruling = judge.rule(&argv, &mut || {
-            self.test(place, enclosure).map(|(name, _)| name)
+        let ruling = judge.rule(&argv, &mut |question| match question {
+            Question::Test => self.test(place, enclosure).map(|(name, _)| name),
+            Question::Name => Some(self.dossiers[place].seen.name.clone()),
+            Question::Variable(name) => enclosure
+                .in_environments(&[&self.dossiers[place].seen], &|variable| variable(name))
+                .pop()?,
         });
         let is_allowed = || allowances.iter().any(|text| argv.join(" ").contains(text));
         // A janitor's forked worker has the janitor's command line, but is no janitor.

@@ -14,7 +14,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::{Keeper, Overseer, Purpose, ScopeEnd};
-use crate::policy::{Class, Judge, Outcome, Ruling, TestLookup, Windows};
+use crate::policy::{Class, Judge, Lookup, Outcome, Question, Ruling, Windows};
 use crate::protocol::{Conclusion, Order, encode};
 use crate::sys::simulated::{Happening, Kernel, Nature, Simulated};
 use crate::sys::{Identity, Incoming, Proof};
@@ -56,12 +56,12 @@ impl Judge for ByName {
         true
     }
 
-    fn rule(&self, argv: &[String], test: TestLookup<'_>) -> Ruling {
+    fn rule(&self, argv: &[String], ask: Lookup<'_>) -> Ruling {
         let class = match argv.first().map(String::as_str) {
             Some("allowed") => Class::Allowed,
             Some("spared") => Class::Spared,
             Some("janitor") => Class::Janitor,
-            Some("daemon") if test().is_none() => Class::Spared,
+            Some("daemon") if ask(Question::Test).is_none() => Class::Spared,
             Some("finisher") => Class::Suspect,
             _ => return Ruling::default(),
         };

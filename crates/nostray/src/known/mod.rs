@@ -1,28 +1,34 @@
 //! Processes that are known to outlive whatever started them, and what to do about each.
 
+mod judge;
+mod servers;
 mod shape;
 mod table;
 
 use std::time::Duration;
 
-use nostray::engine::{Class, Ruling};
-pub use shape::program_name;
+pub use judge::{KnownRules, TestJudge};
+use servers::Server;
 use shape::{Arguments, Program};
 pub use table::{DOCKER, TABLE};
+
+use crate::process::program_name;
 
 pub struct Known {
     pub name: &'static str,
     program: Program,
     arguments: Arguments,
-    pub habit: Habit,
+    habit: Habit,
     /// What to tell a person who finds it in a report.
     pub cure: Option<&'static str>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Habit {
+#[derive(Clone, Copy)]
+enum Habit {
     /// Other builds depend on it, unless a test started it.
     Daemon,
+    /// A daemon where it has the user's default socket or home, and otherwise a leak.
+    PerUser(Server),
     /// It exits unaided, within this time.
     Finisher(Duration),
     /// A janitor that serves its parent across tests, and exits within this time of that parent.
@@ -33,28 +39,11 @@ pub enum Habit {
 }
 
 /// The first row of [`TABLE`] that fits, and its place.
-pub fn recognise(argv: &[String]) -> Option<(usize, &'static Known)> {
+fn recognise(argv: &[String]) -> Option<(usize, &'static Known)> {
     let (title, arguments) = argv.split_first()?;
     let name = program_name(title);
     let fits = |known: &Known| known.program.fits(title, name) && known.arguments.fit(arguments);
     TABLE.iter().enumerate().find(|(_, known)| fits(known))
-}
-
-impl Habit {
-    /// `settle` is the run's own, which is never shortened.
-    pub fn ruling(self, settle: Duration, is_in_test: impl FnOnce() -> bool) -> Ruling {
-        let (class, ceiling) = match self {
-            Self::Daemon if !is_in_test() => (Class::Spared, None),
-            Self::Daemon | Self::Leak => (Class::Suspect, None),
-            Self::Service(ceiling) => (Class::Janitor, Some(ceiling)),
-            Self::Finisher(ceiling) => (Class::Suspect, Some(ceiling)),
-            Self::Janitor => (Class::Janitor, None),
-        };
-        Ruling {
-            settle: ceiling.map(|ceiling| ceiling.max(settle)),
-            ..Ruling::of(class)
-        }
-    }
 }
 
 #[cfg(test)]
@@ -95,10 +84,12 @@ mod tests {
             "Python|-c|import sys; from multiprocessing.forkserver import main; main(3, 4)",
             "pypy3|-c|from joblib.externals.loky.backend.resource_tracker import main; main(5)",
             "gpg-agent|--homedir|/h|--daemon",
-            "ssh-agent|-s",
             "ssh: /tmp/control [mux]",
             "tmux|new|-d",
+            "SCREEN|-dmS|build|make",
+            "/usr/bin/emacs-29.1|--daemon",
             "adb|-L|tcp:5037|fork-server|server",
+            "ssh-agent|-s",
             "docker|--context|x|run|--rm|redis",
         ];
         let places = samples.map(|line| {
@@ -123,6 +114,8 @@ mod tests {
             "node|/app/lynx/src/daemon/server/start.js",
             "git|log|credential-cache--daemon",
             "git|gc",
+            "screen|-r",
+            "emacs|notes.txt",
             "bazel|build",
             "MSBuild.exe|/nodeReuse:true|app.sln",
             "sh|-c|from multiprocessing.resource_tracker import main;main(5)",

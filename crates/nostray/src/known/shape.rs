@@ -18,6 +18,8 @@ pub enum Arguments {
     First(&'static str),
     /// One of them is this.
     Has(&'static str),
+    /// One of them starts with one of these.
+    HasStart(&'static [&'static str]),
     /// The first that is neither an option nor an option's value is one of these.
     Operand(&'static [&'static str]),
     /// That argument is a path whose last components are these.
@@ -49,14 +51,6 @@ const OPTIONS_WITH_VALUE: [&str; 15] = [
 
 const SEPARATORS: [char; 2] = ['/', '\\'];
 
-pub fn program_name(path: &str) -> &str {
-    let name = path.rsplit(SEPARATORS).next().unwrap_or(path);
-    match name.split_at_checked(name.len().saturating_sub(".exe".len())) {
-        Some((stem, suffix)) if suffix.eq_ignore_ascii_case(".exe") => stem,
-        _ => name,
-    }
-}
-
 impl Program {
     pub fn fits(&self, title: &str, name: &str) -> bool {
         match self {
@@ -82,6 +76,9 @@ impl Arguments {
             Self::Has(wanted) => arguments
                 .iter()
                 .any(|argument| argument.eq_ignore_ascii_case(wanted)),
+            Self::HasStart(starts) => arguments
+                .iter()
+                .any(|argument| starts.iter().any(|start| argument.starts_with(start))),
             Self::Operand(words) => operand(arguments).is_some_and(|word| words.contains(&word)),
             Self::Script(tail) => operand(arguments).is_some_and(|path| {
                 let mut components = path.rsplit(SEPARATORS);

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::shape::Arguments::{self, All, First, Has, Operand, PythonMain, Script};
+use super::shape::Arguments::{self, All, First, Has, HasStart, Operand, PythonMain, Script};
 use super::shape::Program::{self, Named, Titled, Versioned};
-use super::{Habit, Known};
+use super::{Habit, Known, Server};
 
 pub const DOCKER: &str = "Docker client";
 
@@ -50,7 +50,7 @@ impl Known {
 }
 
 #[rustfmt::skip]
-pub static TABLE: [Known; 30] = [
+pub static TABLE: [Known; 32] = [
     daemon("sccache", Named(&["sccache"]), Arguments::None),
     daemon("Gradle daemon", JAVA, Operand(&["org.gradle.launcher.daemon.bootstrap.GradleDaemon"])),
     daemon("Kotlin daemon", JAVA, Operand(&["org.jetbrains.kotlin.daemon.KotlinCompileDaemon"])),
@@ -84,16 +84,21 @@ pub static TABLE: [Known; 30] = [
     row("loky resource tracker", PYTHON,
         PythonMain(&["loky.backend.resource_tracker", "joblib.externals.loky.backend.resource_tracker"]), Habit::Janitor),
 
-    row("GnuPG agent", Named(&["gpg-agent", "dirmngr", "keyboxd"]), Arguments::Any, Habit::Leak)
+    row("GnuPG agent", Named(&["gpg-agent", "dirmngr", "keyboxd"]), Arguments::Any, Habit::PerUser(Server::GnuPg))
         .cured_by("gpg starts it on demand: run `gpgconf --kill all` afterwards, with the same GNUPGHOME"),
+    row("SSH control master", Titled("ssh: ", " [mux]"), Arguments::Any, Habit::PerUser(Server::SshMaster))
+        .cured_by("run `ssh -O exit HOST` afterwards, or pass `-o ControlPersist=no`"),
+    row("tmux server", Named(&["tmux"]), Arguments::Any, Habit::PerUser(Server::Tmux))
+        .cured_by("give it a socket of its own with `-L NAME`, and run `tmux -L NAME kill-server` afterwards"),
+    row("Screen session", Titled("SCREEN", "SCREEN"), Arguments::Any, Habit::PerUser(Server::Screen))
+        .cured_by("name it with `-S NAME`, and run `screen -S NAME -X quit` afterwards"),
+    row("Emacs daemon", Versioned(&["emacs"]), HasStart(&["--daemon", "-daemon", "--bg-daemon"]), Habit::PerUser(Server::Emacs))
+        .cured_by("name it with `--daemon=NAME`, and run `emacsclient -s NAME -e '(kill-emacs)'` afterwards"),
+    row("adb server", Named(&["adb"]), Has("fork-server"), Habit::PerUser(Server::Adb))
+        .cured_by("run `adb kill-server` afterwards, or `adb start-server` before the guard"),
+
     row("SSH agent", Named(&["ssh-agent"]), Arguments::Any, Habit::Leak)
         .cured_by("run `ssh-agent -k` afterwards, or start it as `ssh-agent COMMAND`"),
-    row("SSH control master", Titled("ssh: ", " [mux]"), Arguments::Any, Habit::Leak)
-        .cured_by("run `ssh -O exit HOST` afterwards, or pass `-o ControlPersist=no`"),
-    row("tmux server", Named(&["tmux"]), Arguments::Any, Habit::Leak)
-        .cured_by("give it a socket of its own with `-L NAME`, and run `tmux -L NAME kill-server` afterwards"),
-    row("adb server", Named(&["adb"]), Has("fork-server"), Habit::Leak)
-        .cured_by("run `adb kill-server` afterwards, or `adb start-server` before the guard"),
     row(DOCKER, Named(&["docker"]), Operand(&["run", "compose", "container", "start"]), Habit::Leak)
         .cured_by("only the client was stopped, and its container may still run: \
             pass `--rm --init --name NAME`, and run `docker rm -f NAME` afterwards"),
