@@ -66,6 +66,7 @@ pub mod engine {
     pub use crate::known::{DOCKER, Known, KnownRules, TABLE};
     pub use crate::policy::{
         Check, Class, Finding, Judge, Lookup, NamedBy, Patterns, Question, Ruling, Wait, Windows,
+        interrupt_of,
     };
     pub use crate::process::survey::{Row, Survey, survey};
     pub use crate::process::{command_line, escape, human_duration, mask, program_name};

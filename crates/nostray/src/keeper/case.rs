@@ -172,6 +172,7 @@ impl Case {
             ending: summary.ending,
             elapsed: summary.elapsed,
             forgiven: summary.forgiven,
+            interrupt: summary.interrupt,
             unreaped: std::mem::take(&mut self.zombies),
             processes,
             ..Outcome::empty(summary.verdict, summary.ended_by)

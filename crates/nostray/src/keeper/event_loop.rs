@@ -11,7 +11,7 @@ use crate::policy::{
 };
 use crate::process::Process;
 use crate::protocol::{Notice, Order, Reply, decode, encode};
-use crate::sys::{self, Change, Enclosure, Incoming, Signal, Switchboard};
+use crate::sys::{self, CaughtSignal, Change, Enclosure, Incoming, Switchboard};
 
 /// Whom a keeper serves.
 #[derive(Clone, Copy)]
@@ -191,10 +191,7 @@ impl<'a, E: Enclosure, S: Switchboard> Keeper<'a, E, S> {
                 }
                 self.feed(Event::Stop(EndedBy::Stop, ladder));
             }
-            Order::Relay {
-                signal,
-                from_terminal,
-            } => self.relay(signal, from_terminal),
+            Order::Relay(caught) => self.relay(caught),
             Order::SignalRoot(signal) => {
                 let result = self.site.enclosure.signal_root(signal).map_err(Into::into);
                 self.site.board.reply(&encode(&Reply::Signalled(result)));
@@ -222,13 +219,15 @@ impl<'a, E: Enclosure, S: Switchboard> Keeper<'a, E, S> {
         }
     }
 
-    fn relay(&mut self, signal: Signal, from_terminal: bool) {
+    fn relay(&mut self, caught: CaughtSignal) {
         let enclosure = &mut self.site.enclosure;
-        if !(from_terminal && enclosure.root_shares_terminal_signals()) {
+        if !(caught.from_terminal && enclosure.root_shares_terminal_signals()) {
             // A root of another user cannot be signalled, as it could not have been unguarded.
-            let _ = enclosure.signal_root(signal);
+            let _ = enclosure.signal_root(caught.signal);
         }
-        self.feed(Event::Interrupted(signal));
+        if !caught.was_ignored {
+            self.feed(Event::Interrupted(caught.signal));
+        }
     }
 
     pub(super) fn conclude(mut self, mut outcome: Outcome) -> (Outcome, Vec<String>) {

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Member;
+use super::{Member, Outcome};
+use crate::sys::Signal;
 
 /// How a member came to be in a report.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,6 +18,11 @@ impl Finding {
     pub fn of(member: &Member) -> Self {
         member.finding
     }
+}
+
+/// The last HUP, INT, QUIT or TERM that the owner was sent during the run.
+pub fn interrupt_of(outcome: &Outcome) -> Option<Signal> {
+    outcome.interrupt
 }
 
 /// When a member was found: at the end of the run, or of its scope.

@@ -13,7 +13,7 @@ mod rules;
 mod tally;
 
 pub use duration::{ParseDurationError, parse_duration};
-pub use finding::{Check, Finding, NamedBy};
+pub use finding::{Check, Finding, NamedBy, interrupt_of};
 pub use outcome::{EndedBy, Ending, Fate, Judgement, Member, Outcome, Verdict};
 pub use plan::{Ladder, Plan, Wait, Windows};
 pub use reclaim::{Action, Event, Reclaim, RootExit, Summary};

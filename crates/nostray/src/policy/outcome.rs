@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Finding;
 use crate::process::{Description, Process};
-use crate::sys::{self, Loss, Stream};
+use crate::sys::{self, Loss, Signal, Stream};
 
 /// How a tree ended, and who was left.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,6 +34,7 @@ pub struct Outcome {
     pub processes: Vec<Member>,
     /// What this machine lacks. Empty if the tree ended unaided and its end was confirmed.
     pub lost: Vec<Loss>,
+    pub(crate) interrupt: Option<Signal>,
 }
 
 impl Outcome {
@@ -48,6 +49,7 @@ impl Outcome {
             unreaped: Vec::new(),
             processes: Vec::new(),
             lost: Vec::new(),
+            interrupt: None,
         }
     }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::policy::{Ladder, Outcome, Patterns, Wait, Windows};
 use crate::process::Process;
-use crate::sys::{RootSpec, Signal};
+use crate::sys::{CaughtSignal, RootSpec, Signal};
 
 /// The library's first line to a keeper. Its reply is a [`Reply::Started`].
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -38,7 +38,7 @@ pub enum Order {
     /// One without the kill has a reply, if it gives up.
     Stop { ladder: Ladder, farewell: Vec<u8> },
     /// The `nostray` command was sent this signal.
-    Relay { signal: Signal, from_terminal: bool },
+    Relay(CaughtSignal),
     /// Has a reply.
     SignalRoot(Signal),
     /// Has a reply.

@@ -241,6 +241,17 @@ pub enum StreamSource {
 /// What the `nostray` command wakes up for.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Wake {
-    Signal { signal: Signal, from_terminal: bool },
+    Signal(CaughtSignal),
     News,
+}
+
+/// A signal that the `nostray` command was sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CaughtSignal {
+    pub signal: Signal,
+    /// The terminal sent it to the whole foreground group.
+    pub from_terminal: bool,
+    /// The command was started with this signal ignored, as `nohup` does with HUP. The root still
+    /// gets it, since the root may have installed a handler, but it interrupts nothing.
+    pub was_ignored: bool,
 }

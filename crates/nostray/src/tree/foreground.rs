@@ -120,19 +120,9 @@ fn attend(
     let mut news = Vec::new();
     let mut is_open = true;
     while is_open && matches!(last_word, LastWord::None { .. }) {
-        if let Ok(Wake::Signal {
-            signal,
-            from_terminal,
-        }) = relay.wait(link)
-        {
+        if let Ok(Wake::Signal(caught)) = relay.wait(link) {
             // A keeper that cannot be reached has ended, and the news will say how.
-            let _ = link.send(
-                &encode(&Order::Relay {
-                    signal,
-                    from_terminal,
-                }),
-                None,
-            );
+            let _ = link.send(&encode(&Order::Relay(caught)), None);
             continue;
         }
         is_open = link.read_news(&mut news);

@@ -375,10 +375,11 @@ fn only_a_signal_that_the_terminal_did_not_deliver_is_passed_on() {
     for (signal, from_terminal) in [(Signal::Interrupt, true), (Signal::Quit, false)] {
         system.kernel().schedule(
             ms(10),
-            order(&Order::Relay {
+            order(&Order::Relay(crate::sys::CaughtSignal {
                 signal,
                 from_terminal,
-            }),
+                was_ignored: false,
+            })),
         );
     }
     keep(&system, Windows::default(), COMMAND);

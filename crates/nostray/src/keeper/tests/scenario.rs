@@ -118,10 +118,11 @@ impl Scenario {
             0..3 => {}
             3 => kernel.schedule(
                 any_time(rng),
-                order(&Order::Relay {
+                order(&Order::Relay(crate::sys::CaughtSignal {
                     signal: Signal::Interrupt,
                     from_terminal: rng.bool(),
-                }),
+                    was_ignored: false,
+                })),
             ),
             4 => windows.timeout = Some(trigger),
             5 => kernel.schedule(

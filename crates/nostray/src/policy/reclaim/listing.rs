@@ -2,15 +2,13 @@
 
 use std::time::Duration;
 
-use super::{Action, HURRIED_CONFIRMATION, Reclaim, Stage};
+use super::{ANNOUNCE_AFTER, Action, HURRIED_CONFIRMATION, Reclaim, Stage};
 use crate::policy::{Class, Entry, Verdict, View, Wait};
 use crate::sys::{Identity, Proof, Signal};
 
 /// A process this young may not have run its exec, so the command line that it was judged by may
 /// still be its parent's.
 const NEWBORN: Duration = Duration::from_millis(50);
-
-const ANNOUNCE_AFTER: Duration = Duration::from_secs(1);
 
 /// After this many listings that each showed somebody new, the kill goes ahead anyway.
 const MAX_FREEZE_ROUNDS: u32 = 16;

@@ -65,6 +65,7 @@ pub struct Summary {
     pub ended_by: EndedBy,
     pub elapsed: Duration,
     pub forgiven: usize,
+    pub interrupt: Option<Signal>,
     pub killed: HashSet<Identity>,
     pub running: HashSet<Identity>,
 }

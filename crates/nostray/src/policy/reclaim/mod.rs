@@ -26,6 +26,12 @@ use crate::sys::{Identity, Proof, Signal};
 /// Enough for a kill that works. It is what an interrupt leaves of the confirmation.
 const HURRIED_CONFIRMATION: Duration = Duration::from_millis(250);
 
+/// A root that fails within this time of an INT or a TERM is taken to have failed because of it.
+const LONGEST_SHUTDOWN: Duration = Duration::from_secs(60);
+
+/// A wait that has lasted this long is announced, with the offer to skip it.
+const ANNOUNCE_AFTER: Duration = Duration::from_secs(1);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Stage {
     Running,
@@ -60,7 +66,10 @@ pub struct Reclaim {
     ended_by: EndedBy,
     root: Option<RootExit>,
     root_crashed: bool,
+    /// The last HUP, INT, QUIT or TERM that the owner was sent.
     interrupt: Option<Signal>,
+    /// When the owner was last sent INT or TERM while the root ran.
+    asked_to_end_at: Option<Duration>,
     /// What a suspect that is still there is called.
     charge: Judgement,
     tally: Option<Tally>,
@@ -96,6 +105,7 @@ impl Reclaim {
             root: None,
             root_crashed: false,
             interrupt: None,
+            asked_to_end_at: None,
             charge: Judgement::Stopped,
             tally: None,
             forgiven: 0,
@@ -201,9 +211,8 @@ impl Reclaim {
     fn on_root_exit(&mut self, exit: RootExit, now: Duration) {
         self.root = Some(exit);
         if self.stage == Stage::Running {
-            let was_interrupted = exit != RootExit::Success && self.interrupt.is_some();
             self.root_crashed = exit != RootExit::Success;
-            if !was_interrupted && exit != RootExit::Signalled(Signal::Interrupt) {
+            if !self.was_interrupted(exit, now) {
                 self.charge = Judgement::Leak;
             }
             self.tally = Some(Tally::default());
@@ -220,6 +229,20 @@ impl Reclaim {
         } else {
             self.shorten_input_wait(now);
             self.list();
+        }
+    }
+
+    /// Whether a signal cut the root short, so that it had no chance to stop its children. Many
+    /// programs take HUP and QUIT as a request to reload or to dump their state, and run on, so
+    /// those two count only if the root died of them.
+    fn was_interrupted(&self, exit: RootExit, now: Duration) -> bool {
+        let was_just_asked =
+            (self.asked_to_end_at).is_some_and(|at| now.saturating_sub(at) < LONGEST_SHUTDOWN);
+        match exit {
+            RootExit::Success => false,
+            RootExit::Signalled(Signal::Interrupt) => true,
+            RootExit::Signalled(signal) if self.interrupt == Some(signal) => true,
+            _ => was_just_asked,
         }
     }
 
@@ -243,20 +266,25 @@ impl Reclaim {
             signal,
             Signal::Hangup | Signal::Interrupt | Signal::Quit | Signal::Terminate
         );
-        let Some(exit) = self.root else {
-            self.interrupt = self.interrupt.or(ends_things.then_some(signal));
-            return;
-        };
+        let is_first = self.interrupt.is_none();
+        self.interrupt = ends_things.then_some(signal).or(self.interrupt);
         // One key press reaches the root and the owner, and the root's death may get here first.
-        if self.interrupt.is_none()
-            && exit == RootExit::Signalled(signal)
-            && self.stage == Stage::Settling
-        {
-            (self.interrupt, self.charge) = (Some(signal), Judgement::Stopped);
-            return;
-        }
+        let is_echo = is_first && self.root == Some(RootExit::Signalled(signal));
+        // The key press that ends a second owner reaches this one too, and must not cost a root
+        // that is still running its grace. No key press begins a timeout.
+        let is_meant_to_skip =
+            self.ended_by == EndedBy::Timeout || now.saturating_sub(self.since) >= ANNOUNCE_AFTER;
+        let skips = match self.root {
+            Some(_) => ends_things || matches!(signal, Signal::User1 | Signal::User2),
+            None => ends_things && is_meant_to_skip,
+        };
         match self.stage {
-            _ if !ends_things && !matches!(signal, Signal::User1 | Signal::User2) => {}
+            Stage::Running if matches!(signal, Signal::Interrupt | Signal::Terminate) => {
+                self.asked_to_end_at = Some(now)
+            }
+            Stage::Running => {}
+            Stage::Settling if is_echo => self.charge = Judgement::Stopped,
+            _ if !skips => {}
             Stage::Settling => self.call_roll(now),
             Stage::Grace | Stage::LastCall => self.escalate(now),
             _ => {
@@ -361,6 +389,7 @@ impl Reclaim {
             ended_by: self.ended_by,
             elapsed: now.saturating_sub(self.began),
             forgiven: self.forgiven,
+            interrupt: self.interrupt,
             killed: std::mem::take(&mut self.killed),
             running: view.alive().map(|entry| entry.id).collect(),
         }

@@ -29,7 +29,7 @@ pub struct TreeEnclosure {
     proof: Proof,
     root: Option<u32>,
     owners_group: i32,
-    /// Readable while `SIGCHLD` is pending.
+    /// Readable while `SIGCHLD` is pending, or the `SIGCONT` that announces the owner's death.
     bell: Arc<OwnedFd>,
     children: OwnChildren,
     /// What the last `wait` said, unless the batch was cut short.
@@ -54,8 +54,9 @@ impl TreeEnclosure {
             Proof::None
         };
         let flags = libc::SFD_CLOEXEC | libc::SFD_NONBLOCK;
+        let signals = SignalSet::of([libc::SIGCHLD, libc::SIGCONT]);
         // SAFETY: the set is initialised and outlives the call.
-        let bell = unsafe { libc::signalfd(-1, SignalSet::of([libc::SIGCHLD]).raw(), flags) };
+        let bell = unsafe { libc::signalfd(-1, signals.raw(), flags) };
         if bell < 0 {
             return Err(io::Error::last_os_error());
         }
@@ -167,7 +168,7 @@ impl Enclosure for TreeEnclosure {
         // The bell is silenced first: a child that exits after the last `wait` rings it again.
         let _ = rustix::io::read(
             &self.bell,
-            &mut [0; 2 * size_of::<libc::signalfd_siginfo>()],
+            &mut [0; 4 * size_of::<libc::signalfd_siginfo>()],
         );
         let options = WaitOptions::NOHANG
             | WaitOptions::UNTRACED

@@ -13,7 +13,7 @@ use crate::sys::{Identity, Machine, ThisMachine};
 pub enum ExitWatch {
     /// Readable once the last thread has exited.
     Pidfd(OwnedFd),
-    /// Our parent had this pid, and the keeper gets `SIGCHLD` when one of its threads ends.
+    /// Our parent had this pid, and the keeper gets `SIGCONT` when one of its threads ends.
     Parent(u32),
     Polled(Identity),
     Ended,
@@ -32,16 +32,15 @@ impl ExitWatch {
 
     /// Watches the process that started this one, which had the pid `parent`.
     pub fn of_parent(parent: u32) -> Self {
+        // The parent's death also continues a keeper that somebody has stopped.
+        let _ = set_parent_process_death_signal(Some(Signal::CONT));
         let native = native_pid(parent).filter(|_| facilities::has_pidfd());
         let opened = native.and_then(|pid| pidfd_open(pid, PidfdFlags::empty()).ok());
         // If the parent died before the open, its pid may be a stranger's; but then we have
         // another parent by now.
         match opened {
             Some(pidfd) if !has_another_parent(parent) => Self::Pidfd(pidfd),
-            _ => {
-                let _ = set_parent_process_death_signal(Some(Signal::CHILD));
-                Self::Parent(parent)
-            }
+            _ => Self::Parent(parent),
         }
     }
 

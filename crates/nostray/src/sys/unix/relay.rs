@@ -5,17 +5,19 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicI32, Ordering};
-use std::{io, mem, ptr};
+use std::sync::atomic::{AtomicI32, AtomicU64, Ordering};
+use std::{io, mem};
 
 use rustix::event::{PollFd, PollFlags};
 use rustix::net::{RecvFlags, SendFlags};
-use rustix::process::{Resource, Rlimit, WaitOptions, getpid, getrlimit, setrlimit};
+use rustix::process::{
+    Resource, Rlimit, WaitId, WaitIdOptions, WaitOptions, getpid, getrlimit, setrlimit, waitid,
+};
 
 use super::signals::{Inherited, SignalSet, is_ignored, set_ignored};
 use super::streams::release_descriptors;
 use super::{Link, poll};
-use crate::sys::{Signal, Wake, os, signal_from_number, signal_number};
+use crate::sys::{CaughtSignal, Signal, Wake, os, signal_from_number, signal_number};
 
 /// Signals that are about this process itself, and are never passed on.
 const OUR_OWN: [i32; 11] = [
@@ -51,6 +53,10 @@ static AT_START: OnceLock<(bool, [bool; 3])> = OnceLock::new();
 static HANDLER_SOCKET: AtomicI32 = AtomicI32::new(-1);
 static KEEPER: AtomicI32 = AtomicI32::new(0);
 
+/// The signals that found the handler's socket full, one bit for each number. The second set has
+/// those from the kernel. A flood of one signal may thus lose repeats, but never another signal.
+static OVERFLOWED: [AtomicU64; 2] = [const { AtomicU64::new(0) }; 2];
+
 pub fn remember_start() {
     // SAFETY: `F_GETFD` only reads, and may be given a closed descriptor.
     let closed = [0, 1, 2].map(|fd| unsafe { libc::fcntl(fd, libc::F_GETFD) } == -1);
@@ -61,6 +67,7 @@ pub struct Relay {
     pub(super) inherited: Inherited,
     /// The handler writes to the second.
     caught: Option<(UnixStream, UnixStream)>,
+    ignored_at_start: Vec<i32>,
 }
 
 impl Relay {
@@ -80,6 +87,7 @@ impl Relay {
                 closed,
             },
             caught: None,
+            ignored_at_start: Vec::new(),
         }
     }
 
@@ -99,12 +107,9 @@ impl Relay {
         let _ = writer.set_nonblocking(true);
         HANDLER_SOCKET.store(writer.as_raw_fd(), Ordering::Relaxed);
         KEEPER.store(link.keeper.as_raw_pid(), Ordering::Relaxed);
-        // Process 1 also inherits the orphans of whatever else enters its namespace.
-        let reaps = getpid().is_init().then_some(libc::SIGCHLD);
-        (1..=os::last_signal())
-            .filter(|number| !OUR_OWN.contains(number))
-            .chain(reaps)
-            .for_each(catch);
+        let passed_on = (1..=os::last_signal()).filter(|number| !OUR_OWN.contains(number));
+        self.ignored_at_start = passed_on.filter(|&number| catch(number)).collect();
+        catch(libc::SIGCHLD);
         // With SIGTTOU held back, a line of ours cannot stop a job that is in the background.
         SignalSet::of([libc::SIGPIPE, libc::SIGXFSZ, libc::SIGTTOU]).apply(libc::SIG_SETMASK);
     }
@@ -114,24 +119,28 @@ impl Relay {
             return link.await_news(None).map(|()| Wake::News);
         };
         loop {
-            let news = PollFd::from_borrowed_fd(link.news(), PollFlags::IN);
-            let mut fds = [PollFd::new(caught, PollFlags::IN), news];
-            poll(&mut fds, None)?;
             let mut record = [0; 2];
-            if !fds[0].revents().is_empty()
-                && rustix::net::recv(caught, &mut record, RecvFlags::WAITALL).is_ok()
-            {
-                let (number, from_kernel) = (i32::from(record[0]), record[1] == 1);
-                if number != libc::SIGCHLD {
-                    let from_terminal = from_kernel && reaches_whole_group(number);
-                    return Ok(Wake::Signal {
+            let record = match rustix::net::recv(caught, &mut record, RecvFlags::DONTWAIT) {
+                Ok((2, _)) => Some((i32::from(record[0]), record[1] == 1)),
+                _ => take_overflowed(),
+            };
+            match record {
+                Some((libc::SIGCHLD, _)) => tend_children(link),
+                Some((number, from_kernel)) => {
+                    return Ok(Wake::Signal(CaughtSignal {
                         signal: signal_from_number(number),
-                        from_terminal,
-                    });
+                        from_terminal: from_kernel && reaches_whole_group(number),
+                        was_ignored: self.ignored_at_start.contains(&number),
+                    }));
                 }
-                while let Ok(Some(_)) = rustix::process::wait(WaitOptions::NOHANG) {}
-            } else if !fds[1].revents().is_empty() {
-                return Ok(Wake::News);
+                None => {
+                    let news = PollFd::from_borrowed_fd(link.news(), PollFlags::IN);
+                    let mut fds = [PollFd::new(caught, PollFlags::IN), news];
+                    poll(&mut fds, None)?;
+                    if fds[0].revents().is_empty() && !fds[1].revents().is_empty() {
+                        return Ok(Wake::News);
+                    }
+                }
             }
         }
     }
@@ -169,7 +178,32 @@ fn reaches_whole_group(number: i32) -> bool {
     }
 }
 
-fn catch(number: i32) {
+/// A signal that did not fit into the handler's socket, and whether the kernel sent it.
+fn take_overflowed() -> Option<(i32, bool)> {
+    OVERFLOWED
+        .iter()
+        .zip([false, true])
+        .find_map(|(set, from_kernel)| {
+            let bits = set.load(Ordering::Relaxed);
+            let bit = (bits != 0).then(|| bits.trailing_zeros())?;
+            set.fetch_and(!(1 << bit), Ordering::Relaxed);
+            Some((bit as i32 + 1, from_kernel))
+        })
+}
+
+/// Answers `SIGCHLD`. A keeper that was sent `SIGSTOP` would miss the timeout and the root's exit,
+/// so it is continued. It is our child and has not been reaped, so its pid is still its own.
+fn tend_children(link: &Link) {
+    let stopped = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG;
+    if matches!(waitid(WaitId::Pid(link.keeper), stopped), Ok(Some(_))) {
+        let _ = rustix::process::kill_process(link.keeper, rustix::process::Signal::CONT);
+    }
+    // Process 1 also inherits the orphans of whatever else enters its namespace.
+    while getpid().is_init() && matches!(rustix::process::wait(WaitOptions::NOHANG), Ok(Some(_))) {}
+}
+
+/// Returns whether the signal was ignored until now.
+fn catch(number: i32) -> bool {
     extern "C" fn handler(number: i32, info: *mut libc::siginfo_t, _: *mut libc::c_void) {
         // SAFETY: the kernel passes a valid record to a handler with `SA_SIGINFO`.
         let (info, sender) = unsafe { (&*info, (*info).si_pid()) };
@@ -180,14 +214,19 @@ fn catch(number: i32) {
         let socket =
             unsafe { std::os::fd::BorrowedFd::borrow_raw(HANDLER_SOCKET.load(Ordering::Relaxed)) };
         let record = [number as u8, os::is_from_terminal(info).into()];
-        let _ = rustix::net::send(socket, &record, os::SEND_FLAGS | SendFlags::DONTWAIT);
+        // A full socket is readable, so `wait` will look at the overflow before it sleeps again.
+        if rustix::net::send(socket, &record, os::SEND_FLAGS | SendFlags::DONTWAIT).is_err() {
+            OVERFLOWED[usize::from(record[1])].fetch_or(1 << (number - 1), Ordering::Relaxed);
+        }
     }
     // SAFETY: all zeroes is a valid action, and the handler makes one async-signal-safe call.
     unsafe {
         let mut action: libc::sigaction = mem::zeroed();
         action.sa_sigaction = handler as *const () as usize;
         action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
-        libc::sigaction(number, &action, ptr::null_mut());
+        let mut before: libc::sigaction = mem::zeroed();
+        libc::sigaction(number, &action, &mut before);
+        before.sa_sigaction == libc::SIG_IGN
     }
 }
 

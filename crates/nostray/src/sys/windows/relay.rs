@@ -15,7 +15,7 @@ use windows_sys::core::BOOL;
 use super::Link;
 use super::handle::{Event, wait_any};
 use super::streams::release_own_pipes;
-use crate::sys::{Signal, Wake, lock};
+use crate::sys::{CaughtSignal, Signal, Wake, lock};
 
 static CAUGHT: Mutex<VecDeque<Signal>> = Mutex::new(VecDeque::new());
 static HAS_CAUGHT: AtomicBool = AtomicBool::new(false);
@@ -42,10 +42,11 @@ impl Relay {
             BELL.iter().for_each(Event::reset);
             return Ok(Wake::News);
         };
-        Ok(Wake::Signal {
+        Ok(Wake::Signal(CaughtSignal {
             signal,
             from_terminal: true,
-        })
+            was_ignored: false,
+        }))
     }
 
     /// No keeper asks for it: a root is never reported suspended here.
