@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"sync"
 )
 
@@ -46,7 +47,7 @@ var pool struct {
 }
 
 // Read at start-up, since a test may clear the environment.
-var address = os.Getenv("NOSTRAY_SOCKET")
+var address = strings.TrimSpace(os.Getenv("NOSTRAY_SOCKET"))
 
 func isGuarded() bool {
 	// `go test` reruns a cached test when a variable that it read has changed. Reading this one

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 )
 
 // The exit statuses of the nostray command.
@@ -50,7 +51,7 @@ func run(m Runner, opts options) int {
 	}
 	// Where no guard can be set up, `nostray run` still runs its command, and that must not loop.
 	if !isGuarded() && stage != restarted && isRunByGoTest() {
-		binary := os.Getenv("NOSTRAY_BIN")
+		binary := strings.TrimSpace(os.Getenv("NOSTRAY_BIN"))
 		if binary == "" {
 			if binary, err = exec.LookPath("nostray"); err != nil {
 				os.Setenv(stageVariable, running)

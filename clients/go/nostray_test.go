@@ -111,7 +111,7 @@ func TestHelperProcessesAreLeftAlone(t *testing.T) {
 func TestTheCommandIsFoundOnPath(t *testing.T) {
 	p := newProject(t)
 	path := filepath.Dir(binary()) + string(os.PathListSeparator) + os.Getenv("PATH")
-	p.env = append(p.env, "NOSTRAY_BIN=", "PATH="+path)
+	p.env = append(p.env, "NOSTRAY_BIN= \r", "NOSTRAY_SOCKET=\r", "PATH="+path)
 	p.goTest(nil, "./leakymain")
 	p.expectFailed("leakymain")
 }

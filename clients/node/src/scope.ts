@@ -9,7 +9,7 @@ import { labelChildren, TEST_VARIABLE } from "./labels.js";
 /** Far below the limits on a request and on an environment variable. */
 const LONGEST_NAME = 2000;
 
-const address = process.env.NOSTRAY_SOCKET ?? "";
+const address = process.env.NOSTRAY_SOCKET?.trim() ?? "";
 const inheritedName = process.env[TEST_VARIABLE];
 
 /** Whether this process runs under `nostray run`. */

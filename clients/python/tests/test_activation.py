@@ -40,7 +40,12 @@ def test_the_command_is_found_on_path(runner):
 
 
 @pytest.mark.parametrize(
-    ("binary", "cause"), [("", "name it in NOSTRAY_BIN"), ("no/such", "cannot run no/such")]
+    ("binary", "cause"),
+    [
+        ("", "name it in NOSTRAY_BIN"),
+        (" \r", "name it in NOSTRAY_BIN"),
+        ("no/such", "cannot run no/such"),
+    ],
 )
 def test_a_missing_command_is_bad_usage(runner, binary, cause):
     runner.env.update(NOSTRAY_BIN=binary, PATH=str(runner.folder))

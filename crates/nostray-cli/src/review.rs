@@ -2,32 +2,33 @@
 
 use std::path::PathBuf;
 
-use clap::builder::FalseyValueParser;
+use clap::builder::EnumValueParser;
 
 use crate::baseline::{Baseline, BaselineOptions, Seen};
 use crate::config::Config;
 use crate::console::{ERROR, Lines, WARNING};
+use crate::output::{Destination, Format, InUse};
 use crate::policy::{Policy, Reaction, Standing};
-use crate::report::{Destination, Report, github, junit};
+use crate::report::{Report, github, junit};
 use crate::status::Failure;
-use crate::variable::unless_empty;
+use crate::variable::{Trimmed, switch, unless_empty};
 
 #[derive(clap::Args, Debug, Default)]
 pub struct ReviewOptions {
     /// What a leak does to a passing run; it is stopped in any case [default: fail]
-    #[arg(long, value_name = "WHAT", env = unless_empty("NOSTRAY_ON_LEAK"))]
+    #[arg(long, value_name = "WHAT", env = unless_empty("NOSTRAY_ON_LEAK"), value_parser = Trimmed(EnumValueParser::<Reaction>::new()))]
     on_leak: Option<Reaction>,
 
     /// What a child that was never waited for does to a passing run [default: ignore]
-    #[arg(long, value_name = "WHAT", env = unless_empty("NOSTRAY_ZOMBIES"))]
+    #[arg(long, value_name = "WHAT", env = unless_empty("NOSTRAY_ZOMBIES"), value_parser = Trimmed(EnumValueParser::<Reaction>::new()))]
     zombies: Option<Reaction>,
 
-    /// Write JUnit XML to this file, or to a new file in this directory
+    /// Write JUnit XML to this file, to a new file in this directory, or with - to stdout
     #[arg(long, value_name = "PATH")]
-    junit: Option<PathBuf>,
+    pub junit: Option<PathBuf>,
 
     /// Write no annotations and no step summary under GitHub Actions
-    #[arg(long, env = "NOSTRAY_NO_GITHUB", value_parser = FalseyValueParser::new())]
+    #[arg(long, env = "NOSTRAY_NO_GITHUB", value_parser = switch())]
     no_github: bool,
 
     #[command(flatten)]
@@ -50,14 +51,18 @@ pub struct Afterword {
 }
 
 impl ReviewOptions {
-    pub fn resolve(self, file: &Config) -> Result<Review, Failure> {
-        let junit = |path| Destination::prepare(path, "JUnit report", "xml");
+    pub fn resolve(self, file: &Config, in_use: &mut InUse) -> Result<Review, Failure> {
+        if let Some(path) = &file.path {
+            in_use.add(path, "it is the configuration");
+        }
+        let baseline = self.baseline.load(file.baseline.clone(), in_use)?;
+        let junit = |path| Destination::prepare(path, Format::Junit, in_use);
         Ok(Review {
             policy: Policy {
                 on_leak: self.on_leak.or(file.on_leak).unwrap_or(Reaction::Fail),
                 zombies: self.zombies.or(file.zombies).unwrap_or(Reaction::Ignore),
             },
-            baseline: self.baseline.load(file.baseline.clone())?,
+            baseline,
             junit: self.junit.map(junit).transpose()?,
             github: !self.no_github && file.github.unwrap_or(true) && github::is_present(),
         })
@@ -76,20 +81,6 @@ impl Afterword {
 impl Review {
     pub fn names_command(&self) -> bool {
         self.junit.is_some() || self.github
-    }
-
-    /// Refuses two outputs in one file, where the second would replace the first.
-    pub fn check_apart(&self, json: Option<&Destination>) -> Result<(), Failure> {
-        let outputs = [json, self.junit.as_ref()].into_iter().flatten();
-        let mut paths = Vec::from_iter(self.baseline.iter().map(Baseline::real_path));
-        for output in outputs {
-            if paths.iter().any(|path| path == output.path()) {
-                let cause = std::io::Error::other("another option names the same file");
-                return Err(output.unwritable(&cause));
-            }
-            paths.push(output.path().into());
-        }
-        Ok(())
     }
 
     /// Marks the leaks that the baseline knows. Each run has all of the baseline to itself.
@@ -115,8 +106,8 @@ impl Review {
         // A command that never ran says nothing about the baseline.
         let has_run = reports.iter().any(|report| report.start_error.is_none());
         if let Some(baseline) = self.baseline.as_ref().filter(|_| has_run) {
-            let is_whole = reports.iter().all(Report::is_whole);
-            let saved = baseline.conclude(seen, is_whole, &mut after.lines);
+            let blind_spot = reports.iter().find_map(Report::blind_spot);
+            let saved = baseline.conclude(seen, blind_spot, &mut after.lines);
             after.note(saved);
         }
         if let Some(destination) = &self.junit {

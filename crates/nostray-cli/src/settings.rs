@@ -3,30 +3,30 @@
 use std::time::Duration;
 
 use clap::Args;
-use clap::builder::{FalseyValueParser, NonEmptyStringValueParser};
+use clap::builder::NonEmptyStringValueParser;
 use nostray::engine::{Patterns, Windows};
 use nostray::parse_duration;
 
 use crate::config::Config;
 use crate::rulebook::Rulebook;
-use crate::variable::unless_empty;
+use crate::variable::{Trimmed, switch, unless_empty};
 
 #[derive(Args, Debug, Default)]
 pub struct GuardOptions {
     /// How long members may take to exit unaided once the command has [default: 500ms]
-    #[arg(long, value_name = "D", env = unless_empty("NOSTRAY_SETTLE"), value_parser = parse_duration, allow_hyphen_values = true)]
+    #[arg(long, value_name = "D", env = unless_empty("NOSTRAY_SETTLE"), value_parser = Trimmed(parse_duration), allow_hyphen_values = true)]
     settle: Option<Duration>,
 
     /// How long between SIGTERM and SIGKILL [default: 2s]
-    #[arg(long, value_name = "D", env = unless_empty("NOSTRAY_GRACE"), value_parser = parse_duration, allow_hyphen_values = true)]
+    #[arg(long, value_name = "D", env = unless_empty("NOSTRAY_GRACE"), value_parser = Trimmed(parse_duration), allow_hyphen_values = true)]
     grace: Option<Duration>,
 
     /// How long after SIGKILL until survivors are named [default: 5s]
-    #[arg(long, value_name = "D", env = unless_empty("NOSTRAY_CONFIRM_WITHIN"), value_parser = parse_duration, allow_hyphen_values = true)]
+    #[arg(long, value_name = "D", env = unless_empty("NOSTRAY_CONFIRM_WITHIN"), value_parser = Trimmed(parse_duration), allow_hyphen_values = true)]
     confirm_within: Option<Duration>,
 
     /// Stop the whole tree after this long; 0 is never
-    #[arg(long, value_name = "D", env = unless_empty("NOSTRAY_TIMEOUT"), value_parser = parse_duration, allow_hyphen_values = true)]
+    #[arg(long, value_name = "D", env = unless_empty("NOSTRAY_TIMEOUT"), value_parser = Trimmed(parse_duration), allow_hyphen_values = true)]
     timeout: Option<Duration>,
 
     /// Only members whose command line contains TEXT are leaks
@@ -42,7 +42,7 @@ pub struct GuardOptions {
     spare: Vec<String>,
 
     /// Treat build daemons and other known processes like any other
-    #[arg(long, env = "NOSTRAY_NO_KNOWN", value_parser = FalseyValueParser::new())]
+    #[arg(long, env = "NOSTRAY_NO_KNOWN", value_parser = switch())]
     no_known: bool,
 
     /// For `blame`: every member belongs to a test, to this one unless its environment names another

@@ -1,8 +1,64 @@
-//! The variables that set an option.
+//! Reads environment variables without the white space around them, such as the carriage return
+//! that a `.env` file from Windows leaves. The environment itself is never changed, since the
+//! command must get it as it was.
 
-/// For clap's `env`: the name, unless the variable is empty, as a CI input that nobody set is.
-/// It is passed over and not removed, since the command must get its environment as it was.
+use std::ffi::{OsStr, OsString};
+
+use clap::builder::{FalseyValueParser, PossibleValue, TypedValueParser};
+use clap::parser::ValueSource;
+use clap::{Arg, Command, Error};
+
+/// `None` if the variable is unset or blank, as a CI input that nobody set is.
+pub fn read(name: &str) -> Option<OsString> {
+    let value = std::env::var_os(name)?;
+    Some(trim(&value).to_owned()).filter(|value| !value.is_empty())
+}
+
+/// For clap's `env`: the name, unless the variable is blank.
 pub fn unless_empty(name: &'static str) -> Option<&'static str> {
-    let is_empty = std::env::var_os(name).is_some_and(|value| value.is_empty());
-    (!is_empty).then_some(name)
+    let is_blank = std::env::var_os(name).is_some() && read(name).is_none();
+    (!is_blank).then_some(name)
+}
+
+fn trim(value: &OsStr) -> &OsStr {
+    value.to_str().map_or(value, |text| text.trim().as_ref())
+}
+
+/// The parser of an option that has a variable. It trims the variable, and takes a flag as typed.
+#[derive(Clone)]
+pub struct Trimmed<P>(pub P);
+
+/// The parser of a switch that has a variable.
+pub fn switch() -> Trimmed<FalseyValueParser> {
+    Trimmed(FalseyValueParser::new())
+}
+
+impl<P: TypedValueParser> TypedValueParser for Trimmed<P> {
+    type Value = P::Value;
+
+    fn parse_ref(
+        &self,
+        command: &Command,
+        option: Option<&Arg>,
+        value: &OsStr,
+    ) -> Result<P::Value, Error> {
+        self.0.parse_ref(command, option, value)
+    }
+
+    fn parse_ref_(
+        &self,
+        command: &Command,
+        option: Option<&Arg>,
+        value: &OsStr,
+        source: ValueSource,
+    ) -> Result<P::Value, Error> {
+        match source {
+            ValueSource::EnvVariable => self.parse_ref(command, option, trim(value)),
+            _ => self.parse_ref(command, option, value),
+        }
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        self.0.possible_values()
+    }
 }

@@ -1,7 +1,7 @@
-//! Writes a file so that it is whole or absent.
+//! Writes a file so that it is whole or unchanged, and keeps its owner, mode and links.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -10,9 +10,9 @@ use crate::sys;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Manner {
     Plain,
-    /// It may hold secrets, so other users cannot read it.
+    /// It may hold secrets, so other users cannot read a new one.
     Private,
-    /// People keep it, so it retains its permissions, and survives a power cut.
+    /// People keep it, so it must survive a power cut.
     Durable,
 }
 
@@ -25,6 +25,9 @@ pub fn new_name(extension: &str) -> String {
 
 /// Finds out whether [`write`] could make this file, and leaves no trace.
 pub fn check(path: &Path) -> io::Result<()> {
+    if path.exists() {
+        return File::options().write(true).open(path).map(drop);
+    }
     let draft = draft_of(path);
     drop(File::create_new(&draft)?);
     fs::remove_file(draft)
@@ -33,26 +36,53 @@ pub fn check(path: &Path) -> io::Result<()> {
 pub fn write(path: &Path, bytes: &[u8], manner: Manner) -> io::Result<()> {
     // The command may have cleaned away the folder, as `cargo clean` does.
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let mut options = match manner {
-        Manner::Private => sys::private_file(),
-        _ => File::options(),
+    let old = File::options().write(true).open(path).ok();
+    let is_full = |error: &io::Error| {
+        matches!(
+            error.kind(),
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded
+        )
+    };
+    match (replace(path, old.as_ref(), bytes, manner), old) {
+        // The file is a mount point, has other names, or has an owner or a folder that is not ours.
+        (Err(error), Some(old)) if !is_full(&error) => overwrite(old, bytes, manner),
+        (replaced, _) => replaced,
+    }
+}
+
+/// Puts a new file in the old one's place, in one step.
+fn replace(path: &Path, old: Option<&File>, bytes: &[u8], manner: Manner) -> io::Result<()> {
+    let mut options = match manner == Manner::Private || old.is_some() {
+        true => sys::private_file(),
+        false => File::options(),
     };
     let draft = draft_of(path);
-    let file = options.write(true).create_new(true).open(&draft)?;
-    let written = fill(file, path, bytes, manner).and_then(|()| fs::rename(&draft, path));
+    let mut file = options.write(true).create_new(true).open(&draft)?;
+    let written = old
+        .map_or(Ok(()), |old| sys::copy_access(old, &file))
+        .and_then(|()| file.write_all(bytes))
+        .and_then(|()| finish(file, manner))
+        .and_then(|()| fs::rename(&draft, path));
     written.inspect_err(|_| drop(fs::remove_file(&draft)))
 }
 
-fn fill(mut draft: File, path: &Path, bytes: &[u8], manner: Manner) -> io::Result<()> {
-    if manner != Manner::Durable {
-        return draft.write_all(bytes);
+/// The part beyond the old end is written first, so that a full disk leaves the old text whole.
+fn overwrite(mut file: File, bytes: &[u8], manner: Manner) -> io::Result<()> {
+    let old_length = file.seek(SeekFrom::End(0))?;
+    let (start, growth) = bytes.split_at(old_length.min(bytes.len() as u64) as usize);
+    file.write_all(growth)
+        .inspect_err(|_| drop(file.set_len(old_length)))?;
+    file.rewind()?;
+    file.write_all(start)?;
+    file.set_len(bytes.len() as u64)?;
+    finish(file, manner)
+}
+
+fn finish(file: File, manner: Manner) -> io::Result<()> {
+    match manner {
+        Manner::Durable => file.sync_all(),
+        _ => Ok(()),
     }
-    if let Ok(old) = fs::metadata(path) {
-        // Some file systems have no permissions to set.
-        let _ = draft.set_permissions(old.permissions());
-    }
-    draft.write_all(bytes)?;
-    draft.sync_all()
 }
 
 /// Hidden, so that a search for reports passes over it.

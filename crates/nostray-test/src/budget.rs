@@ -36,10 +36,12 @@ pub(crate) fn configured_or_default() -> Duration {
 }
 
 pub(crate) fn duration_from(variable: &str) -> Result<Option<Duration>, String> {
-    let Some(value) = env::var_os(variable).filter(|value| !value.is_empty()) else {
+    let value = env::var_os(variable).unwrap_or_default();
+    let value = value.to_string_lossy();
+    if value.trim().is_empty() {
         return Ok(None);
-    };
-    nostray::parse_duration(&value.to_string_lossy())
+    }
+    nostray::parse_duration(value.trim())
         .map(Some)
         .map_err(|error| format!("{variable}={value:?}: {error}"))
 }

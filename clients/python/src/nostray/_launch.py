@@ -44,7 +44,7 @@ def restart_under_guard(config: pytest.Config) -> None:
 def _find_binary() -> str:
     # The scripts folder is not on PATH when a virtual environment is used without activation.
     binary = (
-        os.environ.get("NOSTRAY_BIN")
+        os.environ.get("NOSTRAY_BIN", "").strip()
         or shutil.which("nostray", path=sysconfig.get_path("scripts"))
         or shutil.which("nostray")
     )

@@ -16,10 +16,14 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
 
 
+def _address() -> str:
+    return os.environ.get("NOSTRAY_SOCKET", "").strip()
+
+
 # The outermost wrapper runs before pytest redirects descriptors 0 to 2 or imports a conftest.
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, object, None]:
-    if early_config.known_args_namespace.nostray and not os.environ.get("NOSTRAY_SOCKET"):
+    if early_config.known_args_namespace.nostray and not _address():
         from . import _launch
 
         _launch.restart_under_guard(early_config)
@@ -37,7 +41,7 @@ def pytest_configure(config: pytest.Config) -> None:
         "nostray_shared: what this test starts may serve later tests, "
         "and is checked when the run ends",
     )
-    address = os.environ.get("NOSTRAY_SOCKET")
+    address = _address()
     if address:
         from . import _checks, _launch
 

@@ -48,7 +48,8 @@ impl Contents {
         if document.text.trim().is_empty() {
             return Ok(Self::fresh());
         }
-        let mut table = Table::parse(&document)?;
+        let mut parts = document.parts().into_iter();
+        let mut table = Table::parse_part(&document, parts.next().unwrap_or_default())?;
         let version = table.check_version()?;
         table.check_keys(&["version", "leak"], &[])?;
         let version =
@@ -62,6 +63,17 @@ impl Contents {
             has_crlf: document.has_crlf,
             ..Self::default()
         };
+        contents.add(table, &mut comments)?;
+        for part in parts {
+            let table = Table::parse_part(&document, part)?;
+            table.check_keys(&["leak"], &[])?;
+            contents.add(table, &mut comments)?;
+        }
+        contents.epilogue = comments.up_to(document.text.len());
+        Ok(contents)
+    }
+
+    fn add(&mut self, mut table: Table<'_>, comments: &mut Comments<'_>) -> Result<(), Failure> {
         for mut leak in table.tables("leak")? {
             leak.check_keys(&["test", "command", "count"], &["version"])?;
             let (test, command) = (leak.take("test"), leak.required("command")?);
@@ -71,13 +83,12 @@ impl Contents {
                 command: command.plain_text()?,
             };
             // A merge of two branches can leave an entry twice.
-            let entry = contents.entries.entry(key).or_default();
+            let entry = self.entries.entry(key).or_default();
             entry.count = entry.count.max(count.as_ref().map_or(Ok(1), Field::count)?);
             let values = [test, Some(command), count].into_iter().flatten();
             entry.comments += &comments.through(values.map(|field| field.span).collect());
         }
-        contents.epilogue = comments.up_to(document.text.len());
-        Ok(contents)
+        Ok(())
     }
 
     pub fn to_text(&self) -> String {
@@ -115,9 +126,9 @@ impl Comments<'_> {
             found += &self.up_to(value.start);
             self.at = self.at.max(value.end);
         }
-        let rest = self.text[self.at..].lines().next().unwrap_or_default();
-        if rest.trim_start().starts_with('#') {
-            found += &self.up_to(self.at + rest.len());
+        let rest = &self.text[self.at..];
+        if rest.trim_start_matches([' ', '\t']).starts_with('#') {
+            found += &self.up_to(self.at + rest.find('\n').unwrap_or(rest.len()));
         }
         found
     }

@@ -7,29 +7,30 @@ mod update;
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use clap::builder::FalseyValueParser;
+use clap::builder::PathBufValueParser;
 use format::Contents;
 use key::{Key, Normaliser};
 use nostray::{Judgement, Process};
 
 use crate::console::{FAINT, Lines, PLAIN, WARNING, count};
+use crate::output::{Destination, Format, InUse};
 use crate::report::text::some_of;
-use crate::report::{Destination, ProcessEntry, Report};
+use crate::report::{ProcessEntry, Report};
 use crate::status::Failure;
-use crate::variable::unless_empty;
+use crate::variable::{Trimmed, switch, unless_empty};
 
 #[derive(clap::Args, Debug, Default)]
 #[command(next_help_heading = "Baseline")]
 pub struct BaselineOptions {
     /// Fail only on leaks that this file does not list
-    #[arg(long, value_name = "FILE", env = unless_empty("NOSTRAY_BASELINE"))]
+    #[arg(long, value_name = "FILE", env = unless_empty("NOSTRAY_BASELINE"), value_parser = Trimmed(PathBufValueParser::new()), value_hint = clap::ValueHint::AnyPath)]
     baseline: Option<PathBuf>,
 
     /// Add the leaks that are found to the baseline
-    #[arg(long, env = "NOSTRAY_UPDATE_BASELINE", value_parser = FalseyValueParser::new())]
+    #[arg(long, env = "NOSTRAY_UPDATE_BASELINE", value_parser = switch())]
     update_baseline: bool,
 
-    /// Remove the entries that were not seen, if the command passed
+    /// Remove the entries that were not seen, if the run could have seen them all
     #[arg(long)]
     prune_baseline: bool,
 
@@ -67,7 +68,11 @@ impl Seen {
 }
 
 impl BaselineOptions {
-    pub fn load(self, configured: Option<PathBuf>) -> Result<Option<Baseline>, Failure> {
+    pub fn load(
+        self,
+        configured: Option<PathBuf>,
+        in_use: &mut InUse,
+    ) -> Result<Option<Baseline>, Failure> {
         let changes = self.update_baseline || self.prune_baseline;
         let path = match self.baseline.or(configured) {
             _ if self.no_baseline => return Ok(None),
@@ -79,6 +84,7 @@ impl BaselineOptions {
             }
             None => return Ok(None),
         };
+        let _lock = update::lock_contents(&path, false);
         let contents = match read(&path)? {
             Some(contents) => contents,
             None if self.update_baseline => Contents::fresh(),
@@ -87,7 +93,9 @@ impl BaselineOptions {
                 return Err(format::KIND.unreadable(&path, cause));
             }
         };
-        let destination = changes.then(|| Destination::prepare(path.clone(), "baseline", "toml"));
+        let destination =
+            changes.then(|| Destination::prepare(path.clone(), Format::Baseline, in_use));
+        in_use.add(&path, InUse::OTHER_OPTION);
         Ok(Some(Baseline {
             destination: destination.transpose()?,
             path,
@@ -126,20 +134,20 @@ impl Baseline {
         }
     }
 
-    pub fn real_path(&self) -> PathBuf {
-        let path = std::fs::canonicalize(&self.path).or_else(|_| std::path::absolute(&self.path));
-        path.unwrap_or_default()
-    }
-
     fn room(&self, key: &Key) -> usize {
         let entry = self.contents.entries.get(key);
         entry.map_or(0, |entry| entry.count)
     }
 
     /// Says how the run differs from the baseline, and changes the file if that was asked for.
-    /// Only a run that `is_whole` shows that a leak is gone.
-    pub fn conclude(&self, seen: &Seen, is_whole: bool, lines: &mut Lines) -> Result<(), Failure> {
-        let stale = if is_whole {
+    /// Only a run with no `blind_spot` shows that a leak is gone.
+    pub fn conclude(
+        &self,
+        seen: &Seen,
+        blind_spot: Option<&str>,
+        lines: &mut Lines,
+    ) -> Result<(), Failure> {
+        let stale = if blind_spot.is_none() {
             self.stale(seen)
         } else {
             Vec::new()
@@ -153,10 +161,10 @@ impl Baseline {
                 );
             }
         }
-        if self.prunes && !is_whole {
+        if let Some(cause) = blind_spot.filter(|_| self.prunes) {
             lines.push(
                 WARNING,
-                "the baseline was not pruned, since the command did not pass",
+                format!("the baseline was not pruned, since {cause}"),
             );
         } else if !self.prunes && !stale.is_empty() {
             let name = |key: &&Key| match seen.times(key) {
@@ -191,6 +199,14 @@ impl Baseline {
     fn stale(&self, seen: &Seen) -> Vec<&Key> {
         let keys = self.contents.entries.keys();
         let mut stale = Vec::from_iter(keys.filter(|key| seen.times(key) < self.room(key)));
+        // A leak whose test is unknown may be that of any entry with its command.
+        stale.retain(|key| {
+            let unnamed = Key {
+                test: None,
+                command: key.command.clone(),
+            };
+            seen.times(&unnamed) <= self.room(&unnamed)
+        });
         if let Some(ours) = stale.first().and_then(|_| own_test()) {
             stale.retain(|key| key.test.as_ref() == Some(&ours));
         }

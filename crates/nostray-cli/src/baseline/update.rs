@@ -1,15 +1,16 @@
 //! Changes the baseline's file while other guards may be doing the same.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::format::{Contents, KIND};
 use super::key::Key;
 use crate::console::count;
-use crate::report::Destination;
+use crate::output::Destination;
 use crate::status::Failure;
-use crate::sys::Lock;
+use crate::sys::{self, Lock};
 
 /// A holder that is suspended must not keep a run from ending.
 const LOCK_PATIENCE: Duration = Duration::from_secs(60);
@@ -29,8 +30,10 @@ impl Change<'_> {
             return Ok(None);
         }
         // Two guards that both read before either writes would lose the first one's entries, so
-        // the file is read again under the lock. Readers need none: it is replaced in one step.
-        let _lock = lock(path).map_err(|error| destination.unwritable(&error))?;
+        // the file is read again under the lock.
+        let unwritable = |error| destination.unwritable(&error);
+        let _name_lock = lock_name(path).map_err(unwritable)?;
+        let _contents_lock = lock_contents(path, true).map_err(unwritable)?;
         let found = super::read(path)?;
         let is_new = found.is_none();
         let mut contents = found.unwrap_or_else(Contents::fresh);
@@ -55,21 +58,50 @@ impl Change<'_> {
             _ => format!("recorded {} and pruned {pruned}", leaks(recorded)),
         };
         let text = contents.to_text();
-        if text.len() as u64 > KIND.most_mebibytes << 20 {
+        if KIND.is_exceeded_by(text.len() as u64) {
             let cause = format!("it would be over the limit of {} MiB", KIND.most_mebibytes);
             return Err(destination.unwritable(&io::Error::other(cause)));
         }
-        destination.write_durably(text.as_bytes())?;
+        destination.write(text.as_bytes())?;
         Ok(Some(done))
     }
 }
 
-fn lock(baseline: &Path) -> io::Result<Lock> {
+/// Locks a file beside the baseline, since the baseline itself may be absent, or be replaced.
+/// Neither can happen in a folder that cannot be written to, so no such lock is needed there.
+fn lock_name(baseline: &Path) -> io::Result<Option<Lock>> {
     let mut path = baseline.as_os_str().to_owned();
     path.push(".nostray-lock");
+    match wait_for(path.as_ref(), || Lock::try_take(path.as_ref())) {
+        Err(error)
+            if matches!(
+                error.kind(),
+                ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem
+            ) =>
+        {
+            Ok(None)
+        }
+        taken => taken.map(Some),
+    }
+}
+
+/// Locks the baseline itself, if it exists, for the cases where it is rewritten in place: a reader
+/// must not see half of that, and containers that mount the one file share no folder to lock in.
+pub fn lock_contents(baseline: &Path, writes: bool) -> io::Result<Option<File>> {
+    if !baseline.is_file() {
+        return Ok(None);
+    }
+    let file = File::options().read(true).write(writes).open(baseline)?;
+    wait_for(baseline, || {
+        Ok(sys::try_lock_contents(&file, writes).then_some(()))
+    })?;
+    Ok(Some(file))
+}
+
+fn wait_for<T>(path: &Path, try_lock: impl Fn() -> io::Result<Option<T>>) -> io::Result<T> {
     let began = Instant::now();
     while began.elapsed() < LOCK_PATIENCE {
-        if let Some(lock) = Lock::try_take(path.as_ref())? {
+        if let Some(lock) = try_lock()? {
             return Ok(lock);
         }
         std::thread::sleep(LOCK_PAUSE);

@@ -74,7 +74,7 @@ fn leave_child(program: &Path) -> io::Result<()> {
 }
 
 fn diagnose(program: &Path) -> io::Result<Diagnosis> {
-    let folder = tempfile::tempdir()?;
+    let folder = crate::scratch::Scratch::create("nostray-doctor-")?;
     let path = folder.path().join("report.json");
     let mut guard = Command::new(program);
     guard.args([

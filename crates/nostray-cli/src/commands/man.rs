@@ -6,6 +6,7 @@ use clap::CommandFactory;
 use nostray::engine::Conclusion;
 
 use crate::Cli;
+use crate::output::{Destination, Format, InUse};
 use crate::status::Failure;
 
 #[derive(clap::Args)]
@@ -17,12 +18,26 @@ pub struct Man {
 
 impl Man {
     pub fn execute(self) -> Result<Conclusion, Failure> {
-        std::fs::create_dir_all(&self.directory)
-            .and_then(|()| clap_mangen::generate_to(Cli::command(), &self.directory))
-            .map(|()| Conclusion::Code(0))
-            .map_err(|error| {
-                let directory = self.directory.display();
-                Failure::new(format!("cannot write man pages to '{directory}': {error}"))
-            })
+        std::fs::create_dir_all(&self.directory).map_err(|error| {
+            let directory = self.directory.display();
+            Failure::new(format!("cannot write man pages to '{directory}': {error}"))
+        })?;
+        let mut cli = Cli::command().disable_help_subcommand(true);
+        cli.build();
+        let (mut pages, mut in_use) = (Vec::new(), InUse::by(&[]));
+        let subcommands = cli.get_subcommands().filter(|it| !it.is_hide_set());
+        for command in subcommands.chain([&cli]) {
+            let (page, mut text) = (clap_mangen::Man::new(command.clone()), Vec::new());
+            page.render(&mut text)?;
+            let path = self.directory.join(page.get_filename());
+            pages.push((
+                Destination::prepare(path, Format::ManPage, &mut in_use)?,
+                text,
+            ));
+        }
+        for (destination, text) in pages {
+            destination.write(&text)?;
+        }
+        Ok(Conclusion::Code(0))
     }
 }

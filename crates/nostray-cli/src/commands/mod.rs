@@ -7,10 +7,11 @@ mod man;
 mod probe;
 mod ps;
 mod report;
-pub mod run;
+mod run;
 mod stop;
 
 use nostray::engine::Conclusion;
+pub use probe::REPORT as PROBE_REPORT;
 
 use crate::status::Failure;
 

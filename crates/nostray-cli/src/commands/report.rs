@@ -10,6 +10,7 @@ use serde::Deserialize;
 use crate::config::ConfigOptions;
 use crate::console;
 use crate::input::Kind;
+use crate::output::{self, Destination, Format, InUse};
 use crate::report::{self, SCHEMA, merged};
 use crate::review::ReviewOptions;
 use crate::status::Failure;
@@ -18,6 +19,9 @@ const KIND: Kind = Kind {
     name: "report",
     most_mebibytes: 256,
 };
+
+/// A file of more bytes than this is checked before it is read into memory.
+const LARGE: u64 = 8 << 20;
 
 const AFTER_HELP: &str = "\
 Exit status, the first that applies: 125 bad input or a killed keeper, 124 a run timed out,
@@ -39,22 +43,29 @@ pub struct Report {
 
 impl Report {
     pub fn execute(self) -> Result<Conclusion, Failure> {
-        let review = self.review.resolve(&self.config.load()?)?;
-        review.check_apart(None)?;
-        let files = files_in(&self.paths)?;
-        if let Some(junit) = &review.junit {
-            let is_input = |file| fs::canonicalize(file).is_ok_and(|file| file == junit.path());
-            if files.iter().any(is_input) {
-                return Err(junit.unwritable(&std::io::Error::other("it is one of the reports")));
-            }
-        }
-        let mut reports: Vec<_> = Result::from_iter(files.iter().map(|file| read(file)))?;
+        let junit = [(self.review.junit.clone(), Format::Junit)];
+        let (review, files, mut reports) =
+            output::instead_of_earlier(&junit, InUse::by(&[]), |mut in_use| {
+                let config = self.config.load()?;
+                let files = files_in(&self.paths)?;
+                for file in &files {
+                    in_use.add(file, "it is one of the reports");
+                }
+                let review = self.review.resolve(&config, &mut in_use)?;
+                let reports: Vec<_> = Result::from_iter(files.iter().map(|file| read(file)))?;
+                Ok((review, files, reports))
+            })?;
         let seen = review.excuse(&mut reports);
         let after = review.publish(&reports, &seen);
         let (mut lines, worst) = merged::of(&files, &reports, review.policy);
         lines.append(after.lines);
-        lines.print()?;
-        console::print(&after.annotations)?;
+        if review.junit.as_ref().is_some_and(Destination::is_stdout) {
+            lines.show();
+            console::show_raw(&after.annotations);
+        } else {
+            lines.print()?;
+            console::print(&after.annotations)?;
+        }
         Ok(Conclusion::Code(worst.max(after.standing).code()))
     }
 }
@@ -104,13 +115,21 @@ fn read(path: &Path) -> Result<report::Report, Failure> {
     struct Version {
         schema: u32,
     }
-    let text = KIND.read(path, KIND.open(path)?)?.text;
     let foreign = |error| {
         KIND.unreadable(
             path,
             format!("it is not what `nostray run --json` writes: {error}"),
         )
     };
+    let file = KIND.open(path)?;
+    match file.metadata()?.len() {
+        0 => return Err(KIND.unreadable(path, "it is empty, so its run ended without writing it")),
+        length if length > LARGE && !KIND.is_exceeded_by(length) => {
+            report::outline::check(KIND.open(path)?).map_err(foreign)?
+        }
+        _ => {}
+    }
+    let text = KIND.read(path, file)?.text;
     let Version { schema } = serde_json::from_str(&text).map_err(foreign)?;
     if schema != SCHEMA {
         let cause = format!("it has schema {schema}, and this nostray reads {SCHEMA}");

@@ -13,7 +13,7 @@ use crate::mask::masked;
 use crate::picture::Picture;
 use crate::report::ProcessEntry;
 use crate::status::{self, Failure};
-use crate::variable::unless_empty;
+use crate::variable::{Trimmed, unless_empty};
 
 const AFTER_HELP: &str = "\
 Descendants that were reparented earlier, such as daemons, are out of sight.
@@ -28,11 +28,11 @@ pub struct Stop {
     dry_run: bool,
 
     /// How long between SIGTERM and SIGKILL [default: 2s]
-    #[arg(long, value_name = "D", env = unless_empty("NOSTRAY_GRACE"), value_parser = parse_duration, allow_hyphen_values = true)]
+    #[arg(long, value_name = "D", env = unless_empty("NOSTRAY_GRACE"), value_parser = Trimmed(parse_duration), allow_hyphen_values = true)]
     grace: Option<Duration>,
 
     /// How long after SIGKILL until survivors are named [default: 5s]
-    #[arg(long, value_name = "D", env = unless_empty("NOSTRAY_CONFIRM_WITHIN"), value_parser = parse_duration, allow_hyphen_values = true)]
+    #[arg(long, value_name = "D", env = unless_empty("NOSTRAY_CONFIRM_WITHIN"), value_parser = Trimmed(parse_duration), allow_hyphen_values = true)]
     confirm_within: Option<Duration>,
 
     /// Print JSON

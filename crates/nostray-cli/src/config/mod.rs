@@ -5,7 +5,7 @@ mod rule;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use clap::builder::FalseyValueParser;
+use clap::builder::PathBufValueParser;
 use clap::{Args, FromArgMatches};
 pub use rule::Rule;
 
@@ -13,7 +13,7 @@ use crate::input::{Document, Field, Kind, Table};
 use crate::policy::Reaction;
 use crate::status::Failure;
 use crate::sys;
-use crate::variable::unless_empty;
+use crate::variable::{Trimmed, switch, unless_empty};
 
 const FILE_NAME: &str = "nostray.toml";
 
@@ -41,7 +41,7 @@ const KEYS: [&str; 12] = [
 #[command(next_help_heading = "Configuration")]
 pub struct ConfigOptions {
     /// Read this file [default: the nearest nostray.toml, up to the repository root]
-    #[arg(long, value_name = "FILE", env = unless_empty("NOSTRAY_CONFIG"))]
+    #[arg(long, value_name = "FILE", env = unless_empty("NOSTRAY_CONFIG"), value_parser = Trimmed(PathBufValueParser::new()), value_hint = clap::ValueHint::AnyPath)]
     config: Option<PathBuf>,
 
     /// Read no file
@@ -49,7 +49,7 @@ pub struct ConfigOptions {
     no_config: bool,
 
     /// Read the file even if another user could have written it
-    #[arg(long, env = "NOSTRAY_TRUST_CONFIG", value_parser = FalseyValueParser::new())]
+    #[arg(long, env = "NOSTRAY_TRUST_CONFIG", value_parser = switch())]
     trust_config: bool,
 }
 
@@ -117,6 +117,7 @@ fn parse(document: &Document, path: &Path) -> Result<Config, Failure> {
     table.check_version()?;
     table.check_keys(&KEYS, &[])?;
     let baseline = table.optional("baseline", Field::text)?;
+    let mut budget = rule::REGEX_BUDGET;
     Ok(Config {
         path: Some(path.into()),
         settle: table.optional("settle", Field::duration)?,
@@ -129,6 +130,11 @@ fn parse(document: &Document, path: &Path) -> Result<Config, Failure> {
         require_guard: table.optional("require-guard", Field::flag)?,
         github: table.optional("github", Field::flag)?,
         baseline: baseline.map(|path| folder.join(path)),
-        rules: Result::from_iter(table.tables("rule")?.into_iter().map(Rule::parse))?,
+        rules: Result::from_iter(
+            table
+                .tables("rule")?
+                .into_iter()
+                .map(|rule| Rule::parse(rule, &mut budget)),
+        )?,
     })
 }

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use nostray::engine::{Class, Lookup, Question};
-use regex_lite::Regex;
+use regex_lite::{Regex, RegexBuilder};
 
+use crate::console::cut;
 use crate::input::{Field, Table, plain};
 use crate::status::Failure;
 
@@ -17,6 +18,10 @@ const KEYS: [&str; 7] = [
     "settle",
     "reason",
 ];
+
+/// The most memory, in bytes, for all the regular expressions of a file, and for one of them.
+pub(super) const REGEX_BUDGET: usize = 100 << 20;
+const LARGEST_REGEX: usize = 10 << 20;
 
 #[derive(Debug)]
 pub struct Rule {
@@ -42,10 +47,11 @@ enum Pattern {
 }
 
 impl Rule {
-    pub(super) fn parse(mut table: Table<'_>) -> Result<Self, Failure> {
+    /// `budget` is what earlier rules have left of [`REGEX_BUDGET`].
+    pub(super) fn parse(mut table: Table<'_>, budget: &mut usize) -> Result<Self, Failure> {
         table.check_keys(&KEYS, &super::KEYS)?;
-        let command = Pattern::parse(&mut table, "command", "command-regex")?;
-        let test = Pattern::parse(&mut table, "test", "test-regex")?;
+        let command = Pattern::parse(&mut table, "command", "command-regex", budget)?;
+        let test = Pattern::parse(&mut table, "test", "test-regex", budget)?;
         if command.is_none() && test.is_none() {
             return Err(
                 table.mistake("this rule needs 'command', 'command-regex', 'test' or 'test-regex'")
@@ -88,6 +94,7 @@ impl Pattern {
         table: &mut Table<'_>,
         text_key: &'static str,
         regex_key: &'static str,
+        budget: &mut usize,
     ) -> Result<Option<Self>, Failure> {
         let text = table.optional(text_key, Field::plain_text)?;
         let regex = table.optional(regex_key, |field| {
@@ -95,7 +102,8 @@ impl Pattern {
                 return Err(field.mistake(format!("this rule has '{text_key}' too; keep one")));
             }
             let source = field.plain_text()?;
-            Regex::new(&source).map_err(|error| field.mistake(format!("{error}, in '{source}'")))
+            compile(&source, budget)
+                .map_err(|error| field.mistake(format!("{error}, in '{}'", cut(&source, 200))))
         })?;
         Ok(text.map(Self::Text).or(regex.map(Self::Regex)))
     }
@@ -107,4 +115,23 @@ impl Pattern {
             Self::Regex(regex) => regex.is_match(text),
         }
     }
+}
+
+/// Compiles a regular expression, and takes the memory that it needs from `budget`.
+fn compile(source: &str, budget: &mut usize) -> Result<Regex, String> {
+    // The library tells no size, so it is found as the lowest limit that the expression fits.
+    let mut size = (source.len() * 32).clamp(512, LARGEST_REGEX);
+    let regex = loop {
+        match RegexBuilder::new(source).size_limit(size).build() {
+            Ok(regex) => break regex,
+            Err(error) if size == LARGEST_REGEX => return Err(error.to_string()),
+            Err(_) => size = (size * 2).min(LARGEST_REGEX),
+        }
+    };
+    // A search needs about as much again for each group, and the whole match counts as one.
+    let needed = size.saturating_mul(1 + regex.captures_len());
+    *budget = budget.checked_sub(needed).ok_or(
+        "the regular expressions up to this one need too much memory; use smaller counts in {…}, and (?:…) for groups",
+    )?;
+    Ok(regex)
 }

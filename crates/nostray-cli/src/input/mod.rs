@@ -1,5 +1,6 @@
 //! Reads the files that people write or pass along: as any editor saves them, and up to a limit.
 
+mod parts;
 mod spelling;
 mod table;
 
@@ -45,19 +46,35 @@ impl Kind {
         opened.map_err(|error| self.unreadable(path, error))
     }
 
+    pub fn is_exceeded_by(self, length: u64) -> bool {
+        length > self.most_mebibytes << 20
+    }
+
     pub fn read(self, path: &Path, file: File) -> Result<Document, Failure> {
-        let (limit, mut bytes) = (self.most_mebibytes << 20, Vec::new());
-        let length = file.take(limit + 1).read_to_end(&mut bytes);
-        if length.map_err(|error| self.unreadable(path, error))? as u64 > limit {
+        let mut bytes = Vec::new();
+        let mut length = file.metadata().map_or(0, |found| found.len());
+        // The file may be growing, so the read has a limit too.
+        if !self.is_exceeded_by(length) {
+            bytes.reserve_exact(length as usize);
+            let read = file
+                .take((self.most_mebibytes << 20) + 1)
+                .read_to_end(&mut bytes);
+            length = read.map_err(|error| self.unreadable(path, error))? as u64;
+        }
+        if self.is_exceeded_by(length) {
             let cause = format!("it is over the limit of {} MiB", self.most_mebibytes);
             return Err(self.unreadable(path, cause));
         }
-        let text = decode(bytes).map_err(|cause| self.unreadable(path, cause))?;
-        let text = text.trim_start_matches('\u{feff}');
+        let mut text = decode(bytes).map_err(|cause| self.unreadable(path, cause))?;
+        text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
+        let has_crlf = text.contains("\r\n");
+        if text.contains('\r') {
+            text = text.replace("\r\n", "\n").replace('\r', "\n");
+        }
         Ok(Document {
             path: path.into(),
-            has_crlf: text.contains("\r\n"),
-            text: text.replace("\r\n", "\n").replace('\r', "\n"),
+            has_crlf,
+            text,
         })
     }
 }

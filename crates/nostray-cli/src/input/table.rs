@@ -16,6 +16,8 @@ const SHOWN_WIDTH: usize = 60;
 
 pub struct Table<'a> {
     document: &'a Document,
+    /// Where the parsed part begins in the document. The parser's spans count from there.
+    offset: usize,
     start: usize,
     entries: DeTable<'a>,
 }
@@ -23,14 +25,21 @@ pub struct Table<'a> {
 pub struct Field<'a> {
     document: &'a Document,
     key: &'static str,
+    /// Its place in the document.
     pub span: Range<usize>,
     value: DeValue<'a>,
 }
 
 impl<'a> Table<'a> {
     pub fn parse(document: &'a Document) -> Result<Self, Failure> {
-        let entries = DeTable::parse(&document.text).map_err(|error| {
-            let at = error.span().map_or(0, |span| span.start);
+        Self::parse_part(document, 0..document.text.len())
+    }
+
+    pub fn parse_part(document: &'a Document, part: Range<usize>) -> Result<Self, Failure> {
+        document.check_cost(part.clone())?;
+        let offset = part.start;
+        let entries = DeTable::parse(&document.text[part]).map_err(|error| {
+            let at = offset + error.span().map_or(0, |span| span.start);
             let (before, after) = document.text.split_at_checked(at).unwrap_or_default();
             let start = before.rsplit('\n').next().unwrap_or_default();
             let line = format!("{start}{}", after.lines().next().unwrap_or_default());
@@ -42,7 +51,8 @@ impl<'a> Table<'a> {
         })?;
         Ok(Self {
             document,
-            start: 0,
+            offset,
+            start: offset,
             entries: entries.into_inner(),
         })
     }
@@ -65,7 +75,7 @@ impl<'a> Table<'a> {
             let nearest = nearest(&name, valid);
             format!("unknown key '{name}'; the nearest valid key is '{nearest}'")
         };
-        Err(self.document.mistake(key.span().start, what))
+        Err(self.document.mistake(self.offset + key.span().start, what))
     }
 
     /// Refuses any `version` but 1. It comes before the keys, which another version may change.
@@ -83,7 +93,7 @@ impl<'a> Table<'a> {
         self.entries.remove(key).map(|value| Field {
             document: self.document,
             key,
-            span: value.span(),
+            span: self.offset + value.span().start..self.offset + value.span().end,
             value: value.into_inner(),
         })
     }
@@ -106,21 +116,23 @@ impl<'a> Table<'a> {
         let Some(field) = self.take(key) else {
             return Ok(Vec::new());
         };
-        let document = self.document;
+        let (document, offset) = (self.document, self.offset);
         let misshapen = |at| document.mistake(at, format!("start each entry with [[{key}]]"));
         let DeValue::Array(items) = field.value else {
             return Err(misshapen(field.span.start));
         };
-        let tables = items
-            .into_iter()
-            .map(|item| match (item.span().start, item.into_inner()) {
-                (start, DeValue::Table(entries)) => Ok(Self {
-                    document,
-                    start,
-                    entries,
-                }),
-                (start, _) => Err(misshapen(start)),
-            });
+        let tables =
+            items.into_iter().map(
+                |item| match (offset + item.span().start, item.into_inner()) {
+                    (start, DeValue::Table(entries)) => Ok(Self {
+                        document,
+                        offset,
+                        start,
+                        entries,
+                    }),
+                    (start, _) => Err(misshapen(start)),
+                },
+            );
         tables.collect()
     }
 }

@@ -3,11 +3,12 @@
 use std::fmt::Write as _;
 use std::fs::{self, File};
 use std::io::{self, Write as _};
-use std::{env, path};
+use std::path;
 
 use super::Report;
 use super::finding::{Finding, Level, findings};
 use crate::policy::Policy;
+use crate::variable;
 
 /// GitHub shows ten of each level for a step.
 const MOST_ANNOTATIONS: usize = 10;
@@ -17,7 +18,7 @@ const MOST_ROWS: usize = 50;
 const SUMMARY_LIMIT: u64 = 1 << 20;
 
 pub fn is_present() -> bool {
-    env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
+    variable::read("GITHUB_ACTIONS").is_some_and(|value| value == "true")
 }
 
 fn worst_first(reports: &[Report], policy: Policy) -> Vec<Finding<'_>> {
@@ -63,7 +64,7 @@ fn file_of(test: &str) -> Option<String> {
         .iter()
         .filter_map(|mark| test.find(mark));
     let file = fs::canonicalize(&test[..start.min().unwrap_or(test.len())]).ok()?;
-    let checkout = fs::canonicalize(env::var_os("GITHUB_WORKSPACE")?).ok()?;
+    let checkout = fs::canonicalize(variable::read("GITHUB_WORKSPACE")?).ok()?;
     let inside = file
         .strip_prefix(checkout)
         .ok()
@@ -73,7 +74,7 @@ fn file_of(test: &str) -> Option<String> {
 
 pub fn append_summary(reports: &[Report], policy: Policy) -> io::Result<()> {
     let findings = worst_first(reports, policy);
-    let path = env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty());
+    let path = variable::read("GITHUB_STEP_SUMMARY");
     let Some(path) = path.filter(|_| !findings.is_empty()) else {
         return Ok(());
     };

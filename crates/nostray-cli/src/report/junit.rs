@@ -4,8 +4,9 @@ use std::io;
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
+use super::Report;
 use super::finding::{Finding, Level, findings, title};
-use super::{Destination, Report};
+use crate::output::Destination;
 use crate::policy::Policy;
 use crate::status::Failure;
 

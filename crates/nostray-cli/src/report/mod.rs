@@ -1,18 +1,17 @@
 //! The report of a run. Its JSON keys are a promise: add to them, and never change them.
 //! docs/report.schema.json describes them.
 
-mod file;
 mod finding;
 pub mod github;
 pub mod junit;
 pub mod merged;
+pub mod outline;
 pub mod subtree;
 pub mod text;
 
 use std::fmt;
 
-pub use file::Destination;
-use nostray::engine::{self, Check, Finding, NamedBy};
+use nostray::engine::{self, Check, Finding, Judge, NamedBy};
 use nostray::{EndedBy, Fate, Judgement, Loss, Member, Outcome, Stream, Verdict};
 use serde::{Deserialize, Serialize};
 use subtree::{Subtree, subtrees};
@@ -39,6 +38,12 @@ pub struct Report {
     pub unfinished: Vec<String>,
     #[serde(default)]
     pub lost: Vec<Loss>,
+    /// nostray got a signal that asks a run to end.
+    #[serde(default)]
+    pub interrupted: bool,
+    /// `--only`, `--allow` or `--spare` was given.
+    #[serde(default)]
+    pub filtered: bool,
     /// Why the command never ran.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub start_error: Option<String>,
@@ -116,6 +121,8 @@ impl Report {
                 .collect(),
             unfinished: unfinished.to_vec(),
             lost: outcome.lost.clone(),
+            interrupted: engine::interrupt_of(outcome).is_some(),
+            filtered: rulebook.excuses.has_rules() || rulebook.only.has_rules(),
             start_error: None,
         }
     }
@@ -137,6 +144,8 @@ impl Report {
             zombies: Vec::new(),
             unfinished: Vec::new(),
             lost: Vec::new(),
+            interrupted: false,
+            filtered: false,
             start_error: Some(cause),
         }
     }
@@ -169,9 +178,30 @@ impl Report {
         }
     }
 
-    /// Whether the command ran to a good end, under a guard that would have seen any leak.
-    pub fn is_whole(&self) -> bool {
-        self.ended_by == EndedBy::Exit && self.status.code == Some(0) && self.tree.is_gone()
+    /// Why this run may have missed a leak that the baseline lists, if it may have.
+    pub fn blind_spot(&self) -> Option<&'static str> {
+        let hides_processes =
+            |loss: &Loss| matches!(loss, Loss::Subreaper | Loss::Proc | Loss::ProcessList);
+        let is_stopped = |it: &ProcessEntry| it.verdict == Judgement::Stopped;
+        let is_unread = |it: &ProcessEntry| it.verdict == Judgement::Leak && it.argv.is_empty();
+        Some(
+            if self.ended_by != EndedBy::Exit || self.status.code != Some(0) {
+                "the command did not pass"
+            } else if self.interrupted
+                || !self.unfinished.is_empty()
+                || self.processes.iter().any(is_stopped)
+            {
+                "the run was cut short"
+            } else if self.filtered {
+                "--only, --allow or --spare may have hidden a leak"
+            } else if !self.tree.is_gone() || self.lost.iter().any(hides_processes) {
+                "the guard could not see every process"
+            } else if self.processes.iter().any(is_unread) {
+                "the command line of a leak could not be read"
+            } else {
+                return None;
+            },
+        )
     }
 }
 

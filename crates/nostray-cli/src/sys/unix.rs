@@ -1,8 +1,12 @@
-use std::fs::{self, File, OpenOptions, Permissions, TryLockError};
+#![allow(unsafe_code)]
+
+use std::fs::{self, File, Metadata, OpenOptions, Permissions, TryLockError};
 use std::io;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
+use rustix::fs::OFlags;
 use tempfile::TempDir;
 
 pub const END_OF_INPUT: &str = "\x04";
@@ -12,6 +16,7 @@ pub const LONGEST_LINE: usize = if cfg!(target_os = "macos") {
     4000
 };
 pub const HAS_POSIX_SHELLS: bool = true;
+pub const MOUNTS_LOOK_LIKE_FOLDERS: bool = true;
 
 const GROUP_WRITES: u32 = 0o020;
 const OTHERS_WRITE: u32 = 0o002;
@@ -29,19 +34,21 @@ pub fn other_writer(path: &Path, file: &File) -> io::Result<Option<String>> {
         .into_iter()
         .find(|&owner| owner != us && owner != 0);
     // With an access list, the group's bits are the most that anyone named in it may do.
-    let has_access_list =
-        || rustix::fs::fgetxattr(file, "system.posix_acl_access", &mut [0_u8; 0][..]).is_ok();
     Ok(if let Some(owner) = stranger {
         Some(format!("it belongs to user {owner}"))
     } else if found.mode() & OTHERS_WRITE != 0 {
         Some("everyone may write to it (`chmod go-w` ends that)".into())
     } else if found.mode() & GROUP_WRITES != 0
-        && (has_access_list() || !is_private_group(found.uid(), found.gid()))
+        && (has_access_list(file) || !is_private_group(found.uid(), found.gid()))
     {
         Some("its group may write to it (`chmod g-w` ends that)".into())
     } else {
         None
     })
+}
+
+fn has_access_list(file: &File) -> bool {
+    rustix::fs::fgetxattr(file, "system.posix_acl_access", &mut [0_u8; 0][..]).is_ok()
 }
 
 /// Many systems give each user a group, and a umask that lets that group write. The files are
@@ -81,6 +88,59 @@ pub fn private_file() -> OpenOptions {
 /// Nobody else keeps any right.
 pub fn make_ours(folder: &Path) -> io::Result<()> {
     fs::set_permissions(folder, Permissions::from_mode(0o700))
+}
+
+pub fn copy_access(old: &File, new: &File) -> io::Result<()> {
+    let (wanted, found) = (old.metadata()?, new.metadata()?);
+    if wanted.nlink() > 1 || has_access_list(old) {
+        return Err(io::Error::other("it has hard links or an access list"));
+    }
+    if (wanted.uid(), wanted.gid()) != (found.uid(), found.gid()) {
+        fchown(new, Some(wanted.uid()), Some(wanted.gid()))?;
+    }
+    // Some file systems have one mode for all files, and refuse to set it.
+    if wanted.mode() != found.mode() {
+        new.set_permissions(wanted.permissions())?;
+    }
+    Ok(())
+}
+
+pub fn try_lock_contents(file: &File, exclusive: bool) -> bool {
+    let tried = match exclusive {
+        true => file.try_lock(),
+        false => file.try_lock_shared(),
+    };
+    !matches!(tried, Err(TryLockError::WouldBlock))
+}
+
+pub fn duplicate_output(number: i32) -> io::Result<File> {
+    // SAFETY: `F_GETFD` only reads, and may be given any number.
+    let flags = unsafe { libc::fcntl(number, libc::F_GETFD) };
+    // A descriptor that closes on exec was not inherited: it is one of our own.
+    if flags == -1 || flags & libc::FD_CLOEXEC != 0 {
+        return Err(io::Error::other("that descriptor is not open"));
+    }
+    // SAFETY: the descriptor is open, and this process has no other thread that could close it.
+    let inherited = unsafe { BorrowedFd::borrow_raw(number) };
+    if !rustix::fs::fcntl_getfl(inherited)?.intersects(OFlags::WRONLY | OFlags::RDWR) {
+        return Err(io::Error::other("that descriptor is not open for writing"));
+    }
+    Ok(inherited.try_clone_to_owned()?.into())
+}
+
+pub fn descriptor_of(file: &File) -> Option<i32> {
+    Some(file.as_raw_fd())
+}
+
+pub fn is_pipe_or_device(found: &Metadata) -> bool {
+    found.file_type().is_fifo() || found.file_type().is_char_device()
+}
+
+pub fn open_pipe_or_device(path: &Path) -> io::Result<File> {
+    File::options()
+        .write(true)
+        .custom_flags(libc::O_NOCTTY)
+        .open(path)
 }
 
 pub struct Lock {

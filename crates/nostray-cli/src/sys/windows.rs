@@ -1,8 +1,8 @@
 #![allow(unsafe_code)]
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File, Metadata, OpenOptions};
 use std::os::windows::fs::OpenOptionsExt;
-use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
+use std::os::windows::io::{AsHandle, AsRawHandle, FromRawHandle, OwnedHandle};
 use std::path::Path;
 use std::{io, ptr};
 
@@ -20,6 +20,8 @@ use windows_sys::Win32::System::Threading::{GetCurrentProcess, OpenProcessToken}
 pub const END_OF_INPUT: &str = "\x1a\r";
 pub const LONGEST_LINE: usize = 4000;
 pub const HAS_POSIX_SHELLS: bool = false;
+/// A mounted volume is a kind of link, which no removal follows.
+pub const MOUNTS_LOOK_LIKE_FOLDERS: bool = false;
 
 pub fn has_entry(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
@@ -102,6 +104,39 @@ pub fn make_ours(folder: &Path) -> io::Result<()> {
     #[allow(clippy::permissions_set_readonly_false)]
     permissions.set_readonly(false);
     fs::set_permissions(folder, permissions)
+}
+
+/// The new file gets the access list that its folder hands down.
+pub fn copy_access(_old: &File, _new: &File) -> io::Result<()> {
+    Ok(())
+}
+
+/// A lock here would also keep out our own reads and writes, so none is taken.
+pub fn try_lock_contents(_: &File, _exclusive: bool) -> bool {
+    true
+}
+
+pub fn duplicate_output(number: i32) -> io::Result<File> {
+    let handle = match number {
+        1 => io::stdout().as_handle().try_clone_to_owned(),
+        2 => io::stderr().as_handle().try_clone_to_owned(),
+        _ => Err(io::Error::other(
+            "on Windows the only streams are standard output and standard error",
+        )),
+    };
+    handle.map(File::from)
+}
+
+pub fn descriptor_of(_: &File) -> Option<i32> {
+    None
+}
+
+pub fn is_pipe_or_device(_: &Metadata) -> bool {
+    false
+}
+
+pub fn open_pipe_or_device(path: &Path) -> io::Result<File> {
+    File::options().write(true).open(path)
 }
 
 pub struct Lock {

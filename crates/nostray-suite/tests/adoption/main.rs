@@ -4,9 +4,12 @@ mod baseline;
 mod ci;
 mod config;
 mod merge;
+mod outputs;
+mod pruning;
 mod support;
 #[cfg(unix)]
 mod sys;
 mod unfinished;
+mod variables;
 
 nostray_test::guard_suite!();

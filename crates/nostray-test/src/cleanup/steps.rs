@@ -85,24 +85,41 @@ pub fn confirm(outcome: &Outcome) -> StepResult {
     Err(format!("not confirmed gone{survivors}").into())
 }
 
+/// Removes nothing but empty folders if something is mounted inside.
 pub fn remove_directory(path: &Path) -> io::Result<()> {
-    match fs::remove_dir_all(path) {
+    match prepare_removal(path).and_then(|()| fs::remove_dir_all(path)) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-            // Git's objects and Go's module cache are read-only.
-            unlock(path).map_err(|_| error)?;
-            fs::remove_dir_all(path)
-        }
         result => result,
     }
 }
 
-/// Follows no link, so nothing outside `path` changes.
-fn unlock(path: &Path) -> io::Result<()> {
-    sys::make_private_and_writable(path)?;
-    if fs::symlink_metadata(path)?.is_dir() {
-        for entry in fs::read_dir(path)? {
-            unlock(&entry?.path())?;
+/// Makes everything writable, since Git's objects and Go's module cache are read-only. It follows
+/// no link, and fails at a folder that may be a mount point, so nothing outside `top` changes.
+fn prepare_removal(top: &Path) -> io::Result<()> {
+    let mut pending = vec![top.to_owned()];
+    while let Some(path) = pending.pop() {
+        let is_folder = match fs::symlink_metadata(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+            found => found?.is_dir(),
+        };
+        // A bind mount can have its parent's device number, but `rmdir` tells it apart: the kernel
+        // answers "busy" for any mount point before it looks whether the folder is empty.
+        if is_folder && sys::MOUNTS_LOOK_LIKE_FOLDERS {
+            match fs::remove_dir(&path) {
+                Ok(()) => continue,
+                Err(error) if error.kind() == io::ErrorKind::DirectoryNotEmpty => {}
+                Err(error) => {
+                    let cause = format!("'{}' may be a mount point: {error}", path.display());
+                    return Err(io::Error::other(cause));
+                }
+            }
+        }
+        // Another user's folder may be writable as it is.
+        let _ = sys::make_private_and_writable(&path);
+        if is_folder {
+            for entry in fs::read_dir(&path)? {
+                pending.push(entry?.path());
+            }
         }
     }
     Ok(())

@@ -42,7 +42,7 @@ enum Enabled {
 impl Enabled {
     fn from_environment() -> Result<Self, String> {
         let value = env::var_os("NOSTRAY_GUARDS").unwrap_or_default();
-        match value.to_str() {
+        match value.to_str().map(str::trim) {
             Some("" | "all") => Ok(Self::All),
             Some("tests") => Ok(Self::Tests),
             Some("none") => Ok(Self::None),

@@ -8,7 +8,10 @@ mod os;
 
 use std::ffi::OsStr;
 
-pub use os::{ORPHANS_ARE_ADOPTED, exit_like, input_has_closed, make_private_and_writable};
+pub use os::{
+    MOUNTS_LOOK_LIKE_FOLDERS, ORPHANS_ARE_ADOPTED, exit_like, input_has_closed,
+    make_private_and_writable,
+};
 
 /// Evaluates an expression while the program starts.
 #[doc(hidden)]

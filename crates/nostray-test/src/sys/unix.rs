@@ -6,6 +6,7 @@ use std::path::Path;
 use std::process::{self, ExitStatus};
 
 pub const ORPHANS_ARE_ADOPTED: bool = true;
+pub const MOUNTS_LOOK_LIKE_FOLDERS: bool = true;
 
 /// Ends this process as another one ended: with its code, or by its signal.
 pub fn exit_like(status: ExitStatus) -> ! {

@@ -7,6 +7,8 @@ use std::{fs, io};
 use windows_sys::Win32::System::Pipes::PeekNamedPipe;
 
 pub const ORPHANS_ARE_ADOPTED: bool = false;
+/// A mounted volume is a kind of link, which no removal follows.
+pub const MOUNTS_LOOK_LIKE_FOLDERS: bool = false;
 
 /// Ends this process with the code of another.
 pub fn exit_like(status: ExitStatus) -> ! {

@@ -8,11 +8,10 @@ use std::process::Command;
 use std::{env, fs, io};
 
 use serde::{Deserialize, Serialize};
-use tempfile::TempDir;
 
 use super::context;
 use super::guard::{Guard, Leak};
-use crate::sys;
+use crate::scratch::Scratch;
 use crate::whole::{self, Manner};
 
 pub const VARIABLE: &str = "NOSTRAY_BLAME_SESSION";
@@ -21,7 +20,7 @@ const RECORD: &str = "binary.json";
 
 pub struct Session {
     directory: PathBuf,
-    _remover: Option<TempDir>,
+    _remover: Option<Scratch>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -85,8 +84,8 @@ impl Binary {
 
 impl Session {
     pub fn create(guard: &Guard) -> io::Result<Self> {
-        let directory = sys::private_folder("nostray-blame-")
-            .map_err(context("create a temporary directory"))?;
+        let directory =
+            Scratch::create("nostray-blame-").map_err(context("create a temporary directory"))?;
         let settings = Settings {
             guard: guard.clone(),
             inherited: env::vars_os().map(|variable| hash(&variable)).collect(),

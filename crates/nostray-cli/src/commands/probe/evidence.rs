@@ -1,9 +1,9 @@
 //! What a probe found, for a person and on disk. The JSON keys are a promise.
 
 use std::collections::HashSet;
+use std::ffi::OsString;
 use std::fs;
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use clap::ValueEnum;
@@ -16,11 +16,11 @@ use super::{Probe, Way};
 use crate::console::count;
 use crate::json::to_json;
 use crate::mask::masked;
+use crate::output::{self, Destination, Format, InUse};
 use crate::picture::Picture;
 use crate::status::{self, Failure};
-use crate::whole::{self, Manner};
 
-const JSON: &str = "probe.json";
+pub const REPORT: &str = "probe.json";
 const TRANSCRIPT: &str = "transcript.raw";
 
 #[derive(Serialize)]
@@ -109,34 +109,35 @@ impl Evidence {
     }
 }
 
-/// Where the evidence is saved. Each file is whole or absent.
-pub struct Folder(PathBuf);
+/// Where the evidence is saved.
+pub struct Folder {
+    report: Destination,
+    transcript: Destination,
+}
 
 impl Folder {
-    /// Checks now, before anything runs, that it can be written to.
-    pub fn prepare(path: &Path) -> Result<Self, Failure> {
-        let folder = Self(path.into());
-        let tried = fs::create_dir_all(path).and_then(|()| whole::check(&path.join(JSON)));
-        tried.map_err(|error| folder.unwritable(&error))?;
-        Ok(folder)
+    /// Checks now, before anything runs, that both files can be written.
+    pub fn prepare(path: &Path, command: &[OsString]) -> Result<Self, Failure> {
+        fs::create_dir_all(path).map_err(|error| {
+            Failure::new(format!("cannot write to '{}': {error}", path.display()))
+        })?;
+        let mut in_use = InUse::by(command);
+        output::clear_earlier(&path.join(REPORT), Format::Probe, &in_use);
+        Ok(Self {
+            report: Destination::prepare(path.join(REPORT), Format::Probe, &mut in_use)?,
+            transcript: Destination::prepare(
+                path.join(TRANSCRIPT),
+                Format::Transcript,
+                &mut in_use,
+            )?,
+        })
     }
 
-    /// An earlier probe's JSON goes first, since this one may have none to put beside its transcript.
     pub fn save_transcript(&self, transcript: &[u8]) -> Result<(), Failure> {
-        let _ = fs::remove_file(self.0.join(JSON));
-        self.write(TRANSCRIPT, transcript)
+        self.transcript.write(transcript)
     }
 
     pub fn save(&self, evidence: &Evidence) -> Result<(), Failure> {
-        self.write(JSON, to_json(evidence).as_bytes())
-    }
-
-    fn write(&self, name: &str, bytes: &[u8]) -> Result<(), Failure> {
-        let written = whole::write(&self.0.join(name), bytes, Manner::Private);
-        written.map_err(|error| self.unwritable(&error))
-    }
-
-    fn unwritable(&self, error: &io::Error) -> Failure {
-        Failure::new(format!("cannot write to '{}': {error}", self.0.display()))
+        self.report.write(to_json(evidence).as_bytes())
     }
 }

@@ -1,13 +1,13 @@
 //! A home directory that is thrown away.
 
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, PathBuf};
 
 use nostray::Command;
 
-use crate::console::{self, WARNING};
+use crate::scratch::Scratch;
 use crate::status::Failure;
-use crate::sys::{make_ours, private_folder};
+use crate::sys::make_ours;
 
 /// Variables that name a place inside the home, as nostray-test's `Home` has them.
 const PLACES: [(&str, &str); 7] = [
@@ -24,32 +24,32 @@ const PLACES: [(&str, &str); 7] = [
 const DROPPED: [&str; 6] = ["ZDOTDIR", "HISTFILE", "ENV", "BASH_ENV", "COLUMNS", "LINES"];
 
 /// Dropping it removes it.
-pub struct Home(PathBuf);
+pub struct Home(Scratch);
 
 impl Home {
     pub fn create() -> Result<Self, Failure> {
         let create = || {
-            let home = Self(private_folder("nostray-home-")?.keep());
-            make_ours(&home.0)?;
+            let home = Self(Scratch::create("nostray-home-")?);
+            make_ours(home.0.path())?;
             for (_, place) in PLACES {
                 fs::create_dir_all(home.place(place))?;
                 make_ours(&home.place(place))?;
             }
             // Without it zsh greets a new user with a menu, which would take what is typed.
-            fs::write(home.0.join(".zshrc"), "").map(|()| home)
+            fs::write(home.0.path().join(".zshrc"), "").map(|()| home)
         };
         create().map_err(|error| Failure::new(format!("cannot make a home directory: {error}")))
     }
 
     /// With this system's separators.
     fn place(&self, place: &str) -> PathBuf {
-        self.0.join(PathBuf::from_iter(place.split('/')))
+        self.0.path().join(PathBuf::from_iter(place.split('/')))
     }
 
     pub fn move_in(&self, command: &mut Command) {
-        command.envs([("HOME", &self.0), ("USERPROFILE", &self.0)]);
+        command.envs([("HOME", self.0.path()), ("USERPROFILE", self.0.path())]);
         command.envs(PLACES.map(|(name, place)| (name, self.place(place))));
-        let mut components = self.0.components();
+        let mut components = self.0.path().components();
         if let Some(Component::Prefix(drive)) = components.next() {
             command.env("HOMEDRIVE", drive.as_os_str());
             command.env("HOMEPATH", components.as_path());
@@ -57,35 +57,6 @@ impl Home {
         command.env("TERM", "xterm-256color");
         for name in DROPPED {
             command.env_remove(name);
-        }
-    }
-}
-
-impl Drop for Home {
-    fn drop(&mut self) {
-        let removed = fs::remove_dir_all(&self.0).or_else(|_| {
-            unlock(&self.0);
-            fs::remove_dir_all(&self.0)
-        });
-        if let Err(error) = removed
-            && self.0.exists()
-        {
-            console::say(
-                WARNING,
-                &format!("cannot remove '{}': {error}", self.0.display()),
-            );
-        }
-    }
-}
-
-/// Some programs leave folders that are read-only, as Go's module cache is. Links are not followed.
-fn unlock(top: &Path) {
-    let mut pending = vec![top.to_owned()];
-    while let Some(path) = pending.pop() {
-        if fs::symlink_metadata(&path).is_ok_and(|found| found.is_dir()) && make_ours(&path).is_ok()
-        {
-            let entries = fs::read_dir(&path).into_iter().flatten().flatten();
-            pending.extend(entries.map(|entry| entry.path()));
         }
     }
 }

@@ -18,6 +18,7 @@ use serde::Serialize;
 
 use crate::console::{self, WARNING};
 use crate::status::Failure;
+pub use evidence::REPORT;
 use evidence::{Evidence, Folder};
 use home::Home;
 use screen::Screen;
@@ -87,12 +88,16 @@ enum Way {
 
 impl Probe {
     pub fn execute(self) -> Result<Conclusion, Failure> {
+        let folder = self
+            .out
+            .as_deref()
+            .map(|path| Folder::prepare(path, &self.command));
+        let folder = folder.transpose()?;
         let typed = self.via_shell.as_ref();
         let typed = typed.map(|_| shell::line(&self.command, self.ready_on.as_deref()));
         let typed = typed.transpose()?;
         // An interrupt ends the trial early, and this process only once all is tidied away.
         let signals = HeldSignals::hold();
-        let folder = self.out.as_deref().map(Folder::prepare).transpose()?;
         let home = Home::create()?;
         let (program, args) = match &self.via_shell {
             Some(shell) => (shell.as_os_str(), &[][..]),

@@ -1,6 +1,11 @@
 //! What needs Unix: file modes, terminals, the scope socket, and real tools run through `sh`.
 
 mod known;
+#[cfg(target_os = "linux")]
+mod limits;
+#[cfg(target_os = "linux")]
+mod mounts;
+mod outputs;
 mod scopes;
 
 use std::fs::{self, Permissions};
