@@ -4,11 +4,13 @@
 
 mod descriptors;
 mod fallbacks;
+mod forks;
 mod host;
 mod keeper;
 mod privileged;
 mod races;
 mod report;
+mod scopes;
 mod shapes;
 mod signals;
 mod terminal;

@@ -108,6 +108,7 @@ impl Case {
                 site.enclosure.signal_each(&members, &[Signal::Stop]);
             }
             Action::Record(members) => self.record(&members, site),
+            Action::Pin(members) => members.iter().for_each(|&member| site.roster.pin(member)),
             Action::RecordZombies(zombies) => {
                 let described = zombies
                     .into_iter()

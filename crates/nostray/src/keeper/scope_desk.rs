@@ -1,6 +1,6 @@
 //! Serves the plugins: their requests change the scopes, and the end of a scope reclaims it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -20,6 +20,8 @@ use crate::sys::{ClientId, Enclosure, Identity, Incoming, MAX_REQUEST_BYTES, Pro
 pub struct ScopeDesk {
     windows: Windows,
     ending: Vec<EndingScope>,
+    /// For each worker, the birth mark of the last complete listing that it waited for.
+    listed_for: HashMap<Identity, u64>,
     /// What the scopes that have ended found, for the report of the run.
     members: Vec<Member>,
     forgiven: usize,
@@ -39,6 +41,7 @@ impl ScopeDesk {
                 ..windows
             },
             ending: Vec::new(),
+            listed_for: HashMap::new(),
             members: Vec::new(),
             forgiven: 0,
         }
@@ -79,7 +82,11 @@ impl ScopeDesk {
                     site,
                 );
             }
-            Incoming::Disconnected(client) => site.scopes.disconnect(client),
+            Incoming::Disconnected(client) => {
+                site.scopes.disconnect(client);
+                self.listed_for
+                    .retain(|&worker, _| site.roster.get(worker).is_some());
+            }
             Incoming::Order(_) | Incoming::OwnerGone | Incoming::InputWritten => {}
         }
     }
@@ -96,11 +103,7 @@ impl ScopeDesk {
             .worker_of(client)
             .ok_or("this connection has no worker")?;
         let request = Request::parse(line)?;
-        // Whoever has been born so far belongs to the scope that is current until now.
-        if site.roster.may_lack_newborns(&mut site.enclosure) {
-            refresh_until(site, Roster::is_complete);
-        }
-        let mark = site.roster.listed_at();
+        let mark = self.list_newborns(worker, &request, site);
         let before = tag_for(worker, site);
         let mut answer = scope::done();
         let mut ended = None;
@@ -129,6 +132,37 @@ impl ScopeDesk {
             self.begin_reclaim(scope, client, site);
         }
         Ok(ended.is_none().then_some(answer))
+    }
+
+    /// Whoever has been born so far belongs to the scope that is current until now, so the tree is
+    /// listed before a request, unless the birth mark shows that nobody is new. Returns a mark up
+    /// to which the worker's children are known.
+    ///
+    /// A fork moves the mark before its child can be listed. A listing for one worker may thus have
+    /// the new mark and lack another worker's child, and the mark will not move again. But a test
+    /// that waits for an answer is in no fork. So a worker relies only on listings that it waited
+    /// for, and the end of a scope only on the one from before that scope began.
+    fn list_newborns<E: Enclosure, S>(
+        &mut self,
+        worker: Identity,
+        request: &Request,
+        site: &mut Site<'_, E, S>,
+    ) -> Option<u64> {
+        let known = match request {
+            Request::End { scope, .. } => site.scopes.get(*scope).and_then(|scope| scope.born_at),
+            _ => self.listed_for.get(&worker).copied(),
+        };
+        if known.is_some() && known == site.enclosure.birth_mark() {
+            return known;
+        }
+        refresh_until(site, Roster::is_complete);
+        // A concurrent test need not wait for the answer to its `begin`, and may be in a fork now.
+        if matches!(request, Request::Begin(begin) if begin.is_concurrent()) {
+            return known;
+        }
+        let mark = site.roster.listed_at()?;
+        self.listed_for.insert(worker, mark);
+        Some(mark)
     }
 
     fn begin_reclaim<E: Enclosure, S: Switchboard>(
@@ -209,6 +243,13 @@ impl ScopeDesk {
                     .flat_map(|outcome| outcome.processes),
             );
         }
+        // A member that a scope spared may have become another program since, so the run decides.
+        let is_in_run = |member: &Member| {
+            run.processes
+                .iter()
+                .any(|again| again.process == member.process && again.verdict != Judgement::Spared)
+        };
+        found.retain(|member| member.verdict != Judgement::Spared || !is_in_run(member));
         let in_scopes: HashSet<_> = found.iter().map(|member| member.process).collect();
         for member in &mut found {
             match run

@@ -17,4 +17,4 @@ pub use finding::{Check, Finding, NamedBy, interrupt_of};
 pub use outcome::{EndedBy, Ending, Fate, Judgement, Member, Outcome, Verdict};
 pub use plan::{Ladder, Plan, Wait, Windows};
 pub use reclaim::{Action, Event, Reclaim, RootExit, Summary};
-pub use rules::{Class, Entry, Judge, Lookup, Patterns, Question, Ruling, View};
+pub use rules::{Class, Entry, Judge, Lookup, NEWBORN, Patterns, Question, Ruling, START_UP, View};

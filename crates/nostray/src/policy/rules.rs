@@ -6,6 +6,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::sys::Identity;
 
+/// A process this young may not have run its last exec, so the command line that it was judged by
+/// may be its parent's, or a wrapper's.
+pub const NEWBORN: Duration = Duration::from_millis(50);
+
+/// The longest that a stop waits for members that are starting, at each of two points: before its
+/// first signal, and before it leaves anybody running.
+pub const START_UP: Duration = Duration::from_millis(500);
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Class {
     /// A leak, if it outlasts the settle.
@@ -95,6 +103,8 @@ pub struct Entry {
     pub age: Duration,
     pub class: Class,
     pub settle: Option<Duration>,
+    /// It was judged by a command line that an exec may be about to replace.
+    pub is_starting: bool,
 }
 
 /// A listing with its members judged.

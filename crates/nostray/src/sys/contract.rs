@@ -134,7 +134,8 @@ pub trait Enclosure {
         None
     }
 
-    /// A cheap number that changes whenever a process is born, if the system has one.
+    /// A cheap number that changes whenever a process is born, if the system has one. It may change
+    /// before a listing can show that process, but does so before the fork returns.
     fn birth_mark(&mut self) -> Option<u64> {
         None
     }

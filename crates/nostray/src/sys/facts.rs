@@ -61,6 +61,11 @@ pub struct Sighting {
     pub state: State,
     pub age: Duration,
     pub resident_bytes: u64,
+    /// False from its fork until its first exec: so long, it has a copy of its parent's command
+    /// line. `None` where the system does not say, or has no exec.
+    pub has_run_exec: Option<bool>,
+    /// A number that an exec changes and a new title does not, or 0 where there is none.
+    pub image: u64,
 }
 
 impl Sighting {
@@ -74,6 +79,8 @@ impl Sighting {
             state: State::Running,
             age,
             resident_bytes: 0,
+            has_run_exec: None,
+            image: 0,
         }
     }
 

@@ -3,6 +3,7 @@
 mod children;
 mod judging;
 mod naming;
+mod subshell;
 
 use std::collections::{HashMap, HashSet};
 
@@ -20,6 +21,8 @@ pub struct Dossier {
     /// Only scopes below this number had begun when it was first seen.
     pub scopes_begun: ScopeId,
     pub ruling: Ruling,
+    /// See [`Entry::is_starting`].
+    is_starting: bool,
     /// Set once it is in a report, or frozen. A dying process loses its command line, but not its ruling.
     is_pinned: bool,
     argv: Option<Vec<String>>,
@@ -100,6 +103,7 @@ impl Roster {
             claim: None,
             scopes_begun,
             ruling: Ruling::default(),
+            is_starting: false,
             is_pinned: false,
             argv: None,
             own_test: None,
@@ -110,6 +114,14 @@ impl Roster {
             dossier.seen.id = earlier.seen.id;
             (dossier.claim, dossier.scopes_begun) = (earlier.claim.take(), earlier.scopes_begun);
             (dossier.ruling, dossier.is_pinned) = (earlier.ruling.clone(), earlier.is_pinned);
+            if dossier.is_pinned && dossier.ruling.class == Class::Spared {
+                // It may owe its ruling to a parent that is being judged again.
+                let parent = dossier.parent.map(|parent| &self.dossiers[parent]);
+                dossier.is_pinned = dossier.seen.image == earlier.seen.image
+                    && parent.is_none_or(|parent| {
+                        parent.is_pinned || parent.ruling.class != Class::Spared
+                    });
+            }
         }
         self.places.insert(dossier.seen.id.pid, place);
         self.dossiers.push(dossier);
@@ -132,22 +144,23 @@ impl Roster {
         }
     }
 
-    /// Whether a listing could show somebody new.
-    pub fn may_lack_newborns(&self, enclosure: &mut impl Enclosure) -> bool {
-        self.listed_at.is_none() || self.listed_at != enclosure.birth_mark()
-    }
-
     /// The whole tree, or the members of one scope. A janitor is no scope's member.
     pub fn view(&self, scope: Option<ScopeId>) -> View {
         let belongs = |dossier: &&Dossier| {
             scope.is_none() || (dossier.scope() == scope && dossier.ruling.class != Class::Janitor)
         };
-        let entry = |Dossier { seen, ruling, .. }: &Dossier| Entry {
+        let entry = |Dossier {
+                         seen,
+                         ruling,
+                         is_starting,
+                         ..
+                     }: &Dossier| Entry {
             id: seen.id,
             alive: seen.is_alive(),
             age: seen.age,
             class: ruling.class,
             settle: ruling.settle,
+            is_starting: *is_starting,
         };
         View {
             entries: self.dossiers.iter().filter(belongs).map(entry).collect(),
@@ -185,10 +198,12 @@ impl Roster {
         self.complete
     }
 
-    /// Keeps a member's ruling and its scope as they are.
+    /// Keeps a member's ruling and its scope as they are. A spared member runs on, so it keeps them
+    /// only until its next exec, and not at all if that is expected.
     pub fn pin(&mut self, member: Identity) {
         if let Some(place) = self.place_of(member) {
-            self.dossiers[place].is_pinned = true;
+            let dossier = &mut self.dossiers[place];
+            dossier.is_pinned = dossier.ruling.class != Class::Spared || !dossier.is_starting;
         }
     }
 }

@@ -8,6 +8,7 @@ mod scenario;
 mod schedules;
 mod scopes;
 mod unkept;
+mod workers;
 
 use std::time::Duration;
 
@@ -41,7 +42,10 @@ fn quiet_kernel(root: Nature) -> (Simulated, Identity) {
     (Simulated::new(kernel), root)
 }
 
-/// Takes the first word of a command line for its class.
+/// A shell whose script names the daemon that is spared.
+const MENTIONS_SPARED: &str = "sh -c spared";
+
+/// Takes the first word of a command line for its class, but spares by any word, as `--spare` does.
 struct ByName;
 
 const COMMAND: Purpose<'static> = Purpose::Command {
@@ -58,8 +62,8 @@ impl Judge for ByName {
 
     fn rule(&self, argv: &[String], ask: Lookup<'_>) -> Ruling {
         let class = match argv.first().map(String::as_str) {
+            _ if argv.iter().any(|word| word == "spared") => Class::Spared,
             Some("allowed") => Class::Allowed,
-            Some("spared") => Class::Spared,
             Some("janitor") => Class::Janitor,
             Some("daemon") if ask(Question::Test).is_none() => Class::Spared,
             Some("finisher") => Class::Suspect,

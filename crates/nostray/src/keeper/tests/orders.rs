@@ -201,7 +201,7 @@ fn the_root_is_never_spared_and_a_spared_member_shields_its_descendants() {
         (Judgement::Stopped, None, 0),
         (Judgement::Spared, Some(7), 1),
     );
-    assert_eq!(Vec::from_iter(found), [stopped, spared, spared, stopped]);
+    assert_eq!(Vec::from_iter(found), [stopped, stopped, spared, spared]);
     assert!(
         system.kernel().is_running(child)
             && outcome.verdict == Verdict::Observed

@@ -28,7 +28,15 @@ pub fn any_time(rng: &mut Rng) -> Duration {
 
 fn any_nature(rng: &mut Rng, is_calm: bool, is_fair: bool) -> Nature {
     let names = [
-        "a", "b", "c", "d", "allowed", "allowed", "spared", "janitor",
+        "a",
+        "b",
+        "c",
+        "d",
+        "allowed",
+        "allowed",
+        "spared",
+        "janitor",
+        MENTIONS_SPARED,
     ];
     let on_signal = [
         OnSignal::Dies,
@@ -51,6 +59,11 @@ fn any_nature(rng: &mut Rng, is_calm: bool, is_fair: bool) -> Nature {
         reaps: !is_calm && rng.bool(),
         is_headless: rng.u8(..6) == 0,
         is_foreign: !is_fair && rng.u8(..8) == 0,
+        children_exec: rng
+            .bool()
+            .then(|| (any_time(rng), names[rng.usize(..names.len())])),
+        link_takes: any_time(rng) / 100 * rng.u32(..2),
+        is_untagged: rng.u8(..3) == 0,
         ..Nature::default()
     }
 }
@@ -98,6 +111,9 @@ impl Scenario {
         for _ in 0..rng.u8(..8) {
             let parent = family[rng.usize(..family.len())];
             family.extend(kernel.spawn(parent.pid, any_nature(rng, is_calm, is_fair)));
+        }
+        for _ in 0..rng.u8(..3) {
+            kernel.fork(family[rng.usize(..family.len())]);
         }
         for _ in 0..rng.u8(..4) {
             let busy = Nature {

@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use super::scenario::Scenario;
 use super::*;
-use crate::policy::{Fate, Judgement, Verdict};
+use crate::policy::{Fate, START_UP, Verdict};
 use crate::sys::Signal;
 use crate::sys::simulated::Life;
 
 /// For the keeper's own system calls, which take up to 3 ms each.
-const SLACK: Duration = Duration::from_millis(150);
+pub const SLACK: Duration = Duration::from_millis(150);
 
 fn seeds() -> Range<u64> {
     let seeds = std::env::var("NOSTRAY_SEEDS").unwrap_or("0..4000".into());
@@ -58,11 +58,49 @@ fn check(seed: u64) -> Verdict {
     let kernel = scenario.system.kernel();
     show_if_replayed(&kernel, &scenario.windows, &outcome);
     the_verdict_is_true(&kernel, &outcome);
-    only_targets_are_signalled(&kernel);
+    only_targets_are_signalled(&kernel, &scenario);
     nobody_is_signalled_inside_the_settle(&kernel, &scenario);
     every_member_is_counted_once(&kernel, &scenario, &outcome);
     the_answer_comes_within_the_bounds(&kernel, &scenario, &outcome);
     outcome.verdict
+}
+
+/// Whether it is the daemon that the rules spare, or will be once its exec is over. A shell that
+/// was started with the daemon's name counts as that, but its subshells do not.
+fn is_daemon(kernel: &Kernel, id: Identity) -> bool {
+    let biography = &kernel.biographies[&id];
+    let is_named = biography.program == "spared"
+        || (biography.program == MENTIONS_SPARED && biography.runs_exec);
+    is_named && kernel.root != Some(id)
+}
+
+/// Whether it was a daemon, or below one, at that time.
+fn was_spared(kernel: &Kernel, id: Identity, at: Duration) -> bool {
+    let is_there = |id: &Identity| {
+        kernel.biographies[id]
+            .exited
+            .is_none_or(|exited| exited >= at)
+    };
+    std::iter::successors(Some(id), |id| {
+        kernel.biographies[id].parent.filter(is_there)
+    })
+    .any(|id| is_daemon(kernel, id))
+}
+
+/// Whether `observed` may be said while it runs. Only the kernel's own records decide that.
+fn may_be_left(kernel: &Kernel, id: Identity) -> bool {
+    let (process, biography) = (&kernel.processes[&id.pid], &kernel.biographies[&id]);
+    // Without a subreaper, nothing leads to an orphan that has no tag and was never seen. If it is
+    // no orphan, its topmost ancestor has to answer for it.
+    let is_lost =
+        kernel.proof == Proof::Sight && process.nature.is_untagged && !biography.was_listed;
+    // An exiting process has no command line, and keeps the ruling that it once had.
+    let once_had_name = |id| kernel.biographies[&id].program.contains("spared");
+    let mut lineage = std::iter::successors(Some(id), |id| kernel.biographies[id].parent);
+    let exits_spared = process.life == Life::Dying && lineage.any(once_had_name);
+    // A member that a stop has spared stays so when the daemon above it exits.
+    let stop_began = kernel.first_listing_began.unwrap_or_default();
+    is_lost || exits_spared || was_spared(kernel, id, stop_began)
 }
 
 fn the_verdict_is_true(kernel: &Kernel, outcome: &Outcome) {
@@ -72,19 +110,13 @@ fn the_verdict_is_true(kernel: &Kernel, outcome: &Outcome) {
             .values()
             .filter(|process| process.is_member && kernel.is_running(process.id))
     };
-    let is_spared = |id| {
-        outcome
-            .processes
-            .iter()
-            .any(|member| member.process.0.may_be(id) && member.verdict == Judgement::Spared)
-    };
     match outcome.verdict {
         Verdict::Confirmed => assert_eq!(running().count(), 0, "confirmed with a live member"),
         Verdict::Observed => {
             let could_be_seen =
                 running().filter(|process| process.born < kernel.last_listing_began);
             let missed: Vec<_> = could_be_seen
-                .filter(|process| !is_spared(process.id))
+                .filter(|process| !may_be_left(kernel, process.id))
                 .collect();
             assert!(missed.is_empty(), "observed with live members: {missed:?}");
         }
@@ -96,14 +128,18 @@ fn the_verdict_is_true(kernel: &Kernel, outcome: &Outcome) {
     );
 }
 
-fn only_targets_are_signalled(kernel: &Kernel) {
+fn only_targets_are_signalled(kernel: &Kernel, scenario: &Scenario) {
     let mut asked_politely = HashSet::new();
     for delivery in &kernel.deliveries {
         assert!(delivery.is_member, "a stranger was signalled");
         // A dying process has no command line to be spared by, and no use for it.
         let is_dying = delivery.life != Life::Alive;
+        // The stop waits for the exec of a daemon that was forked before it, but not for later ones.
+        let biography = &kernel.biographies[&delivery.to];
+        let is_in_time = scenario.is_fair && Some(biography.born) < kernel.first_listing_began;
+        let is_known = is_in_time || !biography.runs_exec;
         assert!(
-            delivery.nature.argv != "spared" || kernel.root == Some(delivery.to) || is_dying,
+            !(is_daemon(kernel, delivery.to) && is_known) || is_dying,
             "a spared member was signalled"
         );
         assert!(
@@ -170,11 +206,12 @@ fn the_answer_comes_within_the_bounds(kernel: &Kernel, scenario: &Scenario, outc
         ..
     } = scenario.windows;
     // Janitors have a grace and a confirmation of their own, and so has the search for a member
-    // that does not show.
+    // that does not show. Members that are starting are awaited twice: before the first signal, and
+    // before they are left running.
     let ceiling = if scenario.is_calm {
         settle + grace + confirm_within
     } else {
-        settle + 2 * grace + 3 * confirm_within
+        settle + 2 * grace + 3 * confirm_within + 2 * START_UP
     };
     assert!(
         kernel.now <= scenario.trigger + ceiling + SLACK,

@@ -3,12 +3,8 @@
 use std::time::Duration;
 
 use super::{ANNOUNCE_AFTER, Action, HURRIED_CONFIRMATION, Reclaim, Stage};
-use crate::policy::{Class, Entry, Verdict, View, Wait};
+use crate::policy::{Class, Entry, NEWBORN, Verdict, View, Wait};
 use crate::sys::{Identity, Proof, Signal};
-
-/// A process this young may not have run its exec, so the command line that it was judged by may
-/// still be its parent's.
-const NEWBORN: Duration = Duration::from_millis(50);
 
 /// After this many listings that each showed somebody new, the kill goes ahead anyway.
 const MAX_FREEZE_ROUNDS: u32 = 16;
@@ -20,10 +16,12 @@ impl Reclaim {
             self.actions
                 .extend((!zombies.is_empty()).then_some(Action::RecordZombies(zombies)));
         }
+        self.call_formerly_spared(view);
+        self.only_spared_since = self.only_spared_since.filter(|_| self.looks_finished(view));
         match self.stage {
             Stage::Running | Stage::Done => {}
             Stage::Settling => self.review_settle(view, now),
-            _ if self.looks_finished(view) => self.finish(Verdict::Observed, view, now),
+            _ if self.looks_finished(view) => self.finish_once_started(view, now),
             Stage::Farewell | Stage::EndOfInput => self.wait_for(self.targets(view), view, now),
             Stage::RollCall => self.take_roll(view, now),
             Stage::Grace | Stage::LastCall => self.review_grace(view, now),
@@ -39,7 +37,7 @@ impl Reclaim {
     }
 
     /// The members to signal now.
-    fn targets(&self, view: &View) -> Vec<Identity> {
+    pub(super) fn targets(&self, view: &View) -> Vec<Identity> {
         let is_target = |entry: &&Entry| match entry.class {
             Class::Suspect | Class::Allowed => true,
             Class::Janitor => self.janitors_had_last_call,
@@ -62,7 +60,7 @@ impl Reclaim {
         let window_of = |entry: &Entry| match entry.class {
             Class::Suspect | Class::Janitor => entry.settle.unwrap_or(settle),
             Class::Allowed if entry.settle.is_some() => entry.settle.unwrap_or(settle),
-            _ if entry.age < NEWBORN => settle,
+            _ if entry.age < NEWBORN || entry.is_starting => settle,
             _ => Duration::ZERO,
         };
         let awaited: Vec<&Entry> = view
@@ -90,8 +88,22 @@ impl Reclaim {
             // The tree is not empty, yet nobody shows: a member that keeps changing its pid, say.
             return self.wait_or_concede(Vec::new(), view, now);
         }
+        if self.delays_roll_call(view, now) {
+            return;
+        }
         self.close_tally(view);
-        self.record(view);
+        // A spared member is recorded with the verdict, since until then an exec may change its ruling.
+        let is_spared = |entry: &&Entry| entry.class == Class::Spared;
+        self.spared = view
+            .alive()
+            .filter(is_spared)
+            .map(|entry| entry.id)
+            .collect();
+        if !self.spared.is_empty() {
+            self.actions
+                .push(Action::Pin(self.spared.iter().copied().collect()));
+        }
+        self.record(view.alive().filter(|entry| !is_spared(entry)));
         let targets = self.targets(view);
         match self.ladder.polite {
             Some(polite) if !targets.is_empty() => {
@@ -199,9 +211,7 @@ impl Reclaim {
     /// not every change comes with an event. A long listing is made less often.
     fn wait_for(&mut self, members: Vec<Identity>, view: &View, now: Duration) {
         let waited = now.saturating_sub(self.since);
-        let pause = (waited / 4).clamp(Duration::from_millis(1), Duration::from_millis(50))
-            + Duration::from_micros(200)
-                .saturating_mul(view.entries.len().try_into().unwrap_or(u32::MAX));
+        let pause = pause_before_listing(waited, view);
         self.next_listing = Some(now.saturating_add(pause).min(self.end()));
         self.awaited = members.iter().map(|id| id.pid).collect();
 
@@ -219,4 +229,10 @@ impl Reclaim {
             });
         }
     }
+}
+
+pub(super) fn pause_before_listing(waited: Duration, view: &View) -> Duration {
+    (waited / 4).clamp(Duration::from_millis(1), Duration::from_millis(50))
+        + Duration::from_micros(200)
+            .saturating_mul(view.entries.len().try_into().unwrap_or(u32::MAX))
 }

@@ -41,6 +41,8 @@ pub enum Action {
     List,
     /// Describe these members for the report, and keep their rulings from now on.
     Record(Vec<(Identity, Judgement)>),
+    /// Keep the rulings of these spared members, whatever titles they give themselves.
+    Pin(Vec<Identity>),
     RecordZombies(Vec<Identity>),
     /// Give each member these signals, in this order.
     Signal(Vec<Identity>, Vec<Signal>),

@@ -11,6 +11,7 @@
 
 mod listing;
 mod messages;
+mod starting;
 #[cfg(test)]
 mod tests;
 
@@ -20,7 +21,7 @@ use std::time::Duration;
 pub use messages::{Action, Event, RootExit, Summary};
 
 use super::tally::Tally;
-use super::{Class, EndedBy, Ending, Judgement, Ladder, Plan, Verdict, View};
+use super::{Class, EndedBy, Ending, Entry, Judgement, Ladder, Plan, Verdict, View};
 use crate::sys::{Identity, Proof, Signal};
 
 /// Enough for a kill that works. It is what an interrupt leaves of the confirmation.
@@ -75,6 +76,10 @@ pub struct Reclaim {
     tally: Option<Tally>,
     forgiven: usize,
     recorded: HashSet<Identity>,
+    /// Those whom the roll call found spared.
+    spared: HashSet<Identity>,
+    /// Since when every listing has shown nobody but spared members.
+    only_spared_since: Option<Duration>,
     frozen: HashSet<Identity>,
     freeze_rounds: u32,
     killed: HashSet<Identity>,
@@ -110,6 +115,8 @@ impl Reclaim {
             tally: None,
             forgiven: 0,
             recorded: HashSet::new(),
+            spared: HashSet::new(),
+            only_spared_since: None,
             frozen: HashSet::new(),
             freeze_rounds: 0,
             killed: HashSet::new(),
@@ -374,7 +381,7 @@ impl Reclaim {
 
     fn summary(&mut self, verdict: Verdict, view: &View, now: Duration) -> Summary {
         self.close_tally(view);
-        self.record(view);
+        self.record(view.alive());
         Summary {
             verdict: if self.plan.proof == Proof::None {
                 Verdict::Unguarded
@@ -422,13 +429,13 @@ impl Reclaim {
         }
     }
 
-    fn record(&mut self, view: &View) {
+    fn record<'a>(&mut self, members: impl Iterator<Item = &'a Entry>) {
         let judgement = |class| match class {
             Class::Suspect => self.charge,
             Class::Allowed | Class::Janitor => Judgement::Allowed,
             Class::Spared => Judgement::Spared,
         };
-        let unrecorded = view.alive().filter(|entry| self.recorded.insert(entry.id));
+        let unrecorded = members.filter(|entry| self.recorded.insert(entry.id));
         let members: Vec<_> = unrecorded
             .map(|entry| (entry.id, judgement(entry.class)))
             .collect();

@@ -1,5 +1,6 @@
 //! The tree below a keeper.
 
+use std::cell::OnceCell;
 use std::io;
 use std::os::fd::{FromRawFd, OwnedFd, RawFd};
 use std::os::unix::process::ExitStatusExt;
@@ -9,9 +10,10 @@ use std::sync::Arc;
 use rustix::io::Errno;
 use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions, wait, waitid};
 
+use super::births::NewestPid;
 use super::table::{ProcTable, lineage};
 use super::tag::Tags;
-use super::{blind, facilities, inspect, parallel, pidfd, procfs};
+use super::{blind, facilities, inspect, parallel, pidfd};
 use crate::sys::portable::walk::{OwnChildren, own_descendants};
 use crate::sys::unix::{SignalSet, kill, native_pid, process_group};
 use crate::sys::{
@@ -40,7 +42,7 @@ pub struct TreeEnclosure {
     /// A worker is tagged twice for each test.
     last_tagged: pidfd::Reminder,
     output_pipes: Vec<(Stream, u64)>,
-    load_average: Option<OwnedFd>,
+    newest_pid: OnceCell<Option<NewestPid>>,
 }
 
 impl TreeEnclosure {
@@ -81,7 +83,7 @@ impl TreeEnclosure {
             tags: None,
             last_tagged: Default::default(),
             output_pipes: outputs.into_iter().filter_map(pipe_inode).collect(),
-            load_average: None,
+            newest_pid: OnceCell::new(),
         })
     }
 
@@ -295,19 +297,11 @@ impl Enclosure for TreeEnclosure {
         self.tags?.number_of(member.pid)
     }
 
-    /// The newest pid, which ends `/proc/loadavg`.
     fn birth_mark(&mut self) -> Option<u64> {
-        if self.load_average.is_none() {
-            self.load_average = procfs::open(format_args!("loadavg")).ok();
-        }
-        let mut text = [0; 128];
-        let length = rustix::io::pread(self.load_average.as_ref()?, &mut text, 0).ok()?;
-        let newest = text[..length]
-            .trim_ascii()
-            .rsplit(|&byte| byte == b' ')
-            .next()?;
-        // Sandboxes that imitate the file put 0 there.
-        procfs::number(newest).filter(|&pid| pid != 0)
+        self.newest_pid
+            .get_or_init(NewestPid::open)
+            .as_ref()?
+            .read()
     }
 }
 

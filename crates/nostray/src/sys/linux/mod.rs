@@ -1,5 +1,6 @@
 //! Linux: a subreaper, `/proc` and pidfds, with a fallback for the lack of each.
 
+mod births;
 mod blind;
 mod enclosure;
 mod facilities;

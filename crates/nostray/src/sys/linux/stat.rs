@@ -41,6 +41,9 @@ impl Stat {
                 .resident_pages
                 .saturating_mul(constant(libc::_SC_PAGESIZE)),
             name: self.name,
+            has_run_exec: Some(self.has_run_exec),
+            // Programs differ in size, and most are loaded at a random address.
+            image: self.code.end,
         }
     }
 }

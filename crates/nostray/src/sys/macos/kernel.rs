@@ -8,7 +8,7 @@ use std::{io, mem};
 use rustix::io::Errno;
 
 use super::libproc::{self, about};
-use super::records::{IS_EXITING, ShortStatus, StatusWithIds, UniqueIds, terminated};
+use super::records::{HAS_RUN_EXEC, IS_EXITING, ShortStatus, StatusWithIds, UniqueIds, terminated};
 use crate::sys::portable::family::{self, Kernel, Look, Numbers, identity};
 use crate::sys::unix::{kill, native_signal};
 use crate::sys::{Identity, Listing, Machine, Sighting, Signal, State, ThisMachine};
@@ -96,6 +96,8 @@ fn own_users(pid: u32, StatusWithIds { status, ids }: &StatusWithIds) -> Look {
             .elapsed()
             .unwrap_or_default()
             .saturating_sub(started),
+        has_run_exec: Some(status.pbi_flags & HAS_RUN_EXEC != 0),
+        image: ids.version.unsigned_abs().into(),
         resident_bytes: task.map_or(0, |task| task.pti_resident_size),
         ..Sighting::hidden(identity(pid, ids.serial), status.pbi_ppid)
     };

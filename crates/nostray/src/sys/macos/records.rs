@@ -47,9 +47,10 @@ const _: () = {
     assert!(offset_of!(OpenSocket, tcp_state) == 344);
 };
 
-/// `PROC_FLAG_INEXIT` and `PROC_FLAG_CONTROLT`.
+/// `PROC_FLAG_INEXIT`, `PROC_FLAG_CONTROLT` and `PROC_FLAG_EXEC`.
 pub const IS_EXITING: u32 = 0x4;
 pub const HAS_TERMINAL: u32 = 0x80;
+pub const HAS_RUN_EXEC: u32 = 0x4000;
 
 /// `proc_uniqidentifierinfo`, which is private.
 #[repr(C)]

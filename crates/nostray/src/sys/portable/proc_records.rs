@@ -2,12 +2,16 @@
 
 use std::ops::Range;
 
+/// The flag that a fork sets and an exec clears.
+const PF_FORKNOEXEC: u64 = 0x40;
+
 /// The record in `/proc/PID/stat`.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Stat {
     pub name: String,
     pub state: u8,
     pub ppid: u32,
+    pub has_run_exec: bool,
     pub threads: u64,
     pub start_ticks: u64,
     pub resident_pages: u64,
@@ -32,6 +36,7 @@ impl Stat {
             name: String::from_utf8_lossy(record.get(name_start..name_end)?).into_owned(),
             state,
             ppid: column(4)?.try_into().ok()?,
+            has_run_exec: column(9)? & PF_FORKNOEXEC == 0,
             threads: column(20)?,
             start_ticks: column(22)?,
             resident_pages: column(24)?,

@@ -5,7 +5,7 @@ use std::io;
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::{KEEPER, Kernel, Life};
+use super::{KEEPER, Kernel, Life, Peer};
 use crate::sys::portable::walk::{self, Node, OwnChildren, ProcessTable, state_from_letter};
 use crate::sys::{
     Change, ClientId, Details, Enclosure, EnvironmentQuery, Identity, Incoming, Listing, Loss,
@@ -19,12 +19,15 @@ pub struct Simulated {
     root: Option<u32>,
     root_is_suspended: bool,
     children: OwnChildren,
+    /// The last listing, where orphans leave the tree.
+    remembered: Vec<Identity>,
 }
 
 impl Simulated {
     pub fn new(kernel: Kernel) -> Self {
         let root = kernel.root.map(|root| root.pid);
         Self {
+            remembered: Vec::from_iter(kernel.root),
             kernel: Rc::new(RefCell::new(kernel)),
             root,
             root_is_suspended: false,
@@ -75,14 +78,18 @@ impl ProcessTable for &Simulated {
         Ok(kernel.processes.get(&pid).map(|process| {
             let (letter, threads) = match process.life {
                 Life::Zombie => (b'Z', 1),
+                _ if process.next_argv.is_some() && !process.is_suspended => (b'R', 1),
                 _ if process.nature.is_headless => (b'Z', 2),
                 _ if process.is_blocked => (b'D', 1),
-                _ => (if process.is_suspended { b'T' } else { b'R' }, 1),
+                _ if process.is_suspended => (b'T', 1),
+                _ => (if process.is_freezing { b'R' } else { b'S' }, 1),
             };
             let sighting = Sighting {
                 state: state_from_letter(letter, threads),
                 age: kernel.now - process.born,
                 name: process.nature.argv.into(),
+                has_run_exec: Some(process.has_run_exec),
+                image: process.next_argv.is_none().into(),
                 ..Sighting::hidden(process.id, process.ppid)
             };
             Node { sighting, threads }
@@ -161,19 +168,26 @@ impl Enclosure for Simulated {
     fn list(&mut self) -> io::Result<Listing> {
         let mut kernel = self.kernel();
         (kernel.last_listing_began, kernel.listings) = (kernel.now, kernel.listings + 1);
-        let bearers: Vec<_> = kernel
-            .members
-            .iter()
-            .copied()
-            .filter(|&member| kernel.get(member).is_some())
-            .collect();
+        kernel.first_listing_began = kernel.first_listing_began.or(Some(kernel.now));
+        let bears_tag =
+            |&member: &Identity| kernel.get(member).is_some_and(|it| !it.nature.is_untagged);
+        let bearers = Vec::from_iter(kernel.members.iter().copied().filter(bears_tag));
         let proof = kernel.proof;
         drop(kernel);
-        if proof != Proof::Kernel {
-            return walk::lineage(&*self, &bearers);
+        let listing = if proof == Proof::Kernel {
+            let (listing, children) = walk::own_descendants(&*self, KEEPER)?;
+            self.children = children;
+            listing
+        } else {
+            walk::lineage(&*self, &[&self.remembered[..], &bearers].concat())?
+        };
+        self.remembered = listing.processes.iter().map(|member| member.id).collect();
+        for &member in &self.remembered {
+            self.kernel()
+                .biographies
+                .entry(member)
+                .and_modify(|biography| biography.was_listed = true);
         }
-        let (listing, children) = walk::own_descendants(&*self, KEEPER)?;
-        self.children = children;
         Ok(listing)
     }
 
@@ -204,7 +218,14 @@ impl Enclosure for Simulated {
                 .processes
                 .get(&member.id.pid)
                 .filter(|process| process.life == Life::Alive);
-            Some(process?.nature.argv.split(' ').map(String::from).collect())
+            Some(
+                process?
+                    .nature
+                    .argv
+                    .split_whitespace()
+                    .map(String::from)
+                    .collect(),
+            )
         };
         members
             .iter()
@@ -303,6 +324,7 @@ impl Switchboard for Simulated {
 
     fn wait(&mut self, until: Option<Duration>) -> Vec<Incoming> {
         let mut kernel = self.call();
+        kernel.flush_sockets();
         while !kernel.bell
             && kernel.inbox.is_empty()
             && until.is_none_or(|until| kernel.now < until)
@@ -314,7 +336,7 @@ impl Switchboard for Simulated {
     }
 
     fn reply(&mut self, line: &[u8]) {
-        self.kernel().to_owner.push(line.into());
+        self.kernel().send(Peer::Owner, line);
     }
 
     fn notify(&mut self, line: &[u8]) {
@@ -335,10 +357,7 @@ impl Switchboard for Simulated {
     }
 
     fn answer(&mut self, client: ClientId, line: &[u8]) {
-        let mut kernel = self.kernel();
-        kernel.answers.push((client, line.into()));
-        // The client will have more to say.
-        kernel.bell = true;
+        self.kernel().send(Peer::Client(client), line);
     }
 
     fn hang_up(&mut self, client: ClientId) {

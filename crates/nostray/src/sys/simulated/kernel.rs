@@ -1,10 +1,11 @@
 //! The processes, and what they do as time passes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
 use fastrand::Rng;
 
+use super::{Peer, Socket};
 use crate::sys::{ClientId, Identity, Incoming, Proof, Signal};
 
 pub const KEEPER: u32 = 2;
@@ -20,7 +21,7 @@ pub enum OnSignal {
     LeavesHeir,
 }
 
-/// How a process behaves. A child that it forks has the same nature.
+/// How a process behaves. A child that it forks has the same nature, and the same command line.
 #[derive(Clone, Debug, Default)]
 pub struct Nature {
     pub argv: &'static str,
@@ -41,6 +42,24 @@ pub struct Nature {
     pub freeze_takes: Duration,
     /// After each fork it is blocked, as by `vfork`, until the child has run for this long.
     pub awaits_exec: Option<Duration>,
+    /// Each child runs an exec after this long, and then has this command line.
+    pub children_exec: Option<(Duration, &'static str)>,
+    /// How long a fork has its pid before the child is in the parent's list of children.
+    pub link_takes: Duration,
+    /// It has dropped the tag by which a tracker without a subreaper finds orphans.
+    pub is_untagged: bool,
+}
+
+/// The truth about a process, which is kept after it has been reaped.
+#[derive(Debug)]
+pub struct Biography {
+    pub parent: Option<Identity>,
+    /// Its command line once its exec is over, if it has one to run.
+    pub program: &'static str,
+    pub runs_exec: bool,
+    pub born: Duration,
+    pub exited: Option<Duration>,
+    pub was_listed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,7 +81,10 @@ pub struct Process {
     pub tag: u32,
     pub raw_status: i64,
     pub is_blocked: bool,
-    is_freezing: bool,
+    pub has_run_exec: bool,
+    /// The command line that its exec is about to give it.
+    pub next_argv: Option<&'static str>,
+    pub(super) is_freezing: bool,
     pending: Option<Signal>,
 }
 
@@ -74,7 +96,10 @@ pub enum Happening {
     BecomeZombie(Identity),
     Reap(Identity),
     Freeze(Identity),
-    Exec { child: Identity, parent: Identity },
+    Link { parent: Identity, child: Identity },
+    Exec(Identity),
+    Unblock { child: Identity, parent: Identity },
+    Read(Peer),
 }
 
 #[derive(Debug)]
@@ -99,10 +124,14 @@ pub struct Kernel {
     pub highest_pid: u32,
     pub processes: BTreeMap<u32, Process>,
     pub root: Option<Identity>,
+    /// A peer that has no socket here reads every line at once.
+    pub sockets: BTreeMap<Peer, Socket>,
 
     pub(super) bell: bool,
     pub(super) inbox: Vec<Incoming>,
     pub(super) births: u64,
+    /// The pids of forks that are under way.
+    pub(super) unlinked: HashSet<u32>,
     timeline: BTreeMap<(Duration, u64), Happening>,
     scheduled: u64,
     calls: u32,
@@ -111,10 +140,12 @@ pub struct Kernel {
     // What happened, for the invariants.
     pub deliveries: Vec<Delivery>,
     pub members: Vec<Identity>,
+    pub biographies: HashMap<Identity, Biography>,
     /// When the root became a zombie, and the other members then.
     pub at_root_exit: Option<(Duration, Vec<Identity>)>,
     /// How many were suspended when their parent began to die: a kernel may thaw those and hang them up.
     pub orphaned_frozen: usize,
+    pub first_listing_began: Option<Duration>,
     pub last_listing_began: Duration,
     pub listings: usize,
     pub to_owner: Vec<Vec<u8>>,
@@ -138,17 +169,21 @@ impl Kernel {
             highest_pid: 100_000,
             processes: BTreeMap::new(),
             root: None,
+            sockets: BTreeMap::new(),
             bell: false,
             inbox: Vec::new(),
             births: 0,
+            unlinked: HashSet::new(),
             timeline: BTreeMap::new(),
             scheduled: 0,
             calls: 0,
             last_pid: KEEPER,
             deliveries: Vec::new(),
             members: Vec::new(),
+            biographies: HashMap::new(),
             at_root_exit: None,
             orphaned_frozen: 0,
+            first_listing_began: None,
             last_listing_began: Duration::ZERO,
             listings: 0,
             to_owner: Vec::new(),
@@ -182,17 +217,37 @@ impl Kernel {
         self.spawn(INIT, nature)
     }
 
-    /// `None` if no pid is free.
+    /// A fork and an exec in one instant. `None` if no pid is free.
     pub fn spawn(&mut self, ppid: u32, nature: Nature) -> Option<Identity> {
+        let id = self.take_pid()?;
+        Some(self.link(id, ppid, nature).id)
+    }
+
+    pub(super) fn take_pid(&mut self) -> Option<Identity> {
         let mut ring = (self.last_pid + 1..=self.highest_pid).chain(KEEPER + 1..=self.last_pid);
-        self.last_pid = ring.find(|pid| !self.processes.contains_key(pid))?;
+        self.last_pid =
+            ring.find(|pid| !self.processes.contains_key(pid) && !self.unlinked.contains(pid))?;
+        self.unlinked.insert(self.last_pid);
         self.births += 1;
-        let id = Identity {
+        Some(Identity {
             pid: self.last_pid,
             start: self.now.as_millis() as u64 / 10,
             serial: self.births,
-        };
+        })
+    }
+
+    pub(super) fn link(&mut self, id: Identity, ppid: u32, nature: Nature) -> &mut Process {
+        self.unlinked.remove(&id.pid);
         let parent = self.processes.get(&ppid);
+        let biography = Biography {
+            parent: parent.map(|parent| parent.id),
+            program: nature.argv,
+            runs_exec: true,
+            born: self.now,
+            exited: None,
+            was_listed: false,
+        };
+        self.biographies.insert(id, biography);
         let (is_member, tag) =
             parent.map_or((ppid == KEEPER, 0), |parent| (parent.is_member, parent.tag));
         self.members.extend(is_member.then_some(id));
@@ -214,11 +269,12 @@ impl Kernel {
             tag,
             raw_status: 0,
             is_blocked: false,
+            has_run_exec: true,
+            next_argv: None,
             is_freezing: false,
             pending: None,
         };
-        self.processes.insert(id.pid, process);
-        Some(id)
+        self.processes.entry(id.pid).or_insert(process)
     }
 
     pub fn schedule(&mut self, after: Duration, happening: Happening) {
@@ -264,14 +320,7 @@ impl Kernel {
         match happening {
             Happening::Incoming(incoming) => self.inbox.push(incoming),
             Happening::Exit(id) if self.can_run(id) => self.die(id),
-            Happening::Fork(id) if self.can_run(id) => {
-                let nature = self.processes[&id.pid].nature.clone();
-                if self.fork(id) && nature.hops {
-                    self.die(id);
-                } else if let Some(interval) = nature.forks_every.filter(|_| self.forks_left > 0) {
-                    self.schedule(interval, Happening::Fork(id));
-                }
-            }
+            Happening::Fork(id) if self.can_run(id) => self.begin_fork(id),
             Happening::Exit(_) | Happening::Fork(_) => {}
             Happening::BecomeZombie(id) => self.become_zombie(id),
             Happening::Reap(id) if self.get(id).is_some_and(|zombie| zombie.ppid != KEEPER) => {
@@ -279,7 +328,44 @@ impl Kernel {
             }
             Happening::Reap(_) => {}
             Happening::Freeze(id) => self.come_to_rest(id),
-            Happening::Exec { child, parent } => self.exec(child, parent),
+            Happening::Link { parent, child } => self.finish_fork(parent, child),
+            Happening::Exec(id) => self.exec(id),
+            Happening::Unblock { child, parent } => self.unblock(child, parent),
+            Happening::Read(peer) => {
+                let lines = self.sockets.get_mut(&peer).map(Socket::read);
+                for line in lines.into_iter().flatten() {
+                    self.deliver(peer, line);
+                }
+                // There is room in the buffer again.
+                self.bell = true;
+            }
+        }
+    }
+
+    pub(super) fn send(&mut self, peer: Peer, line: &[u8]) {
+        match self.sockets.get_mut(&peer) {
+            Some(socket) => socket.push(line),
+            None => self.deliver(peer, line.into()),
+        }
+        self.flush_sockets();
+    }
+
+    pub(super) fn flush_sockets(&mut self) {
+        let sockets = self.sockets.iter_mut();
+        let reads = sockets.filter_map(|(&peer, socket)| Some((socket.flush()?, peer)));
+        for (after, peer) in Vec::from_iter(reads) {
+            self.schedule(after, Happening::Read(peer));
+        }
+    }
+
+    fn deliver(&mut self, peer: Peer, line: Vec<u8>) {
+        match peer {
+            Peer::Owner => self.to_owner.push(line),
+            Peer::Client(client) => {
+                self.answers.push((client, line));
+                // The client will have more to say.
+                self.bell = true;
+            }
         }
     }
 
@@ -290,12 +376,15 @@ impl Kernel {
         }
     }
 
-    fn exec(&mut self, child: Identity, parent: Identity) {
+    fn unblock(&mut self, child: Identity, parent: Identity) {
         if self
             .get(child)
             .is_some_and(|child| child.is_suspended && child.life == Life::Alive)
         {
-            return self.schedule(Duration::from_millis(3), Happening::Exec { child, parent });
+            return self.schedule(
+                Duration::from_millis(3),
+                Happening::Unblock { child, parent },
+            );
         }
         let process = self.processes.get_mut(&parent.pid);
         if let Some(process) = process.filter(|process| process.id == parent) {
@@ -304,32 +393,9 @@ impl Kernel {
         }
     }
 
-    fn can_run(&self, id: Identity) -> bool {
+    pub(super) fn can_run(&self, id: Identity) -> bool {
         self.get(id)
             .is_some_and(|process| process.life == Life::Alive && !process.is_suspended)
-    }
-
-    fn fork(&mut self, parent: Identity) -> bool {
-        let nature = self.processes[&parent.pid].nature.clone();
-        if self.forks_left == 0 || self.processes[&parent.pid].is_blocked {
-            return false;
-        }
-        self.forks_left -= 1;
-        let awaits_exec = nature.awaits_exec;
-        let child = self.spawn(
-            parent.pid,
-            Nature {
-                awaits_exec: None,
-                ..nature
-            },
-        );
-        if let Some((child, time)) = child.zip(awaits_exec) {
-            self.processes
-                .entry(parent.pid)
-                .and_modify(|parent| parent.is_blocked = true);
-            self.schedule(time, Happening::Exec { child, parent });
-        }
-        child.is_some()
     }
 
     pub fn die(&mut self, id: Identity) {
@@ -349,6 +415,9 @@ impl Kernel {
 
     fn become_zombie(&mut self, id: Identity) {
         let is_member = self.processes[&id.pid].is_member;
+        self.biographies
+            .entry(id)
+            .and_modify(|biography| biography.exited = Some(self.now));
         let adopter = if is_member && self.proof == Proof::Kernel {
             KEEPER
         } else {

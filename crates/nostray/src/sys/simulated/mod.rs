@@ -4,7 +4,10 @@
 //! Pids are few and soon recycled, also by strangers.
 
 mod calls;
+mod forks;
 mod kernel;
+mod socket;
 
 pub use calls::Simulated;
 pub use kernel::{Happening, KEEPER, Kernel, Life, Nature, OnSignal};
+pub use socket::{Peer, Socket};

@@ -28,6 +28,7 @@ fn member(pid: u32, class: Class) -> Entry {
         age: ms(1000),
         class,
         settle: None,
+        is_starting: false,
     }
 }
 
