@@ -1,6 +1,8 @@
 //! Decides whether secrets are hidden. The library finds them.
 
-pub use nostray::engine::mask::masked;
+pub use nostray::engine::mask::{
+    mask_process, masked, masked_as_at_first, masked_description, masked_name, masked_text,
+};
 
 use crate::console::{Stream, is_local_terminal};
 

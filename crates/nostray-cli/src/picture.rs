@@ -26,9 +26,13 @@ pub struct Entry {
     parent: Option<usize>,
     pub pid: u32,
     ppid: u32,
-    name: String,
-    #[serde(serialize_with = "serialize_masked")]
+    /// The command line as it is, which JSON never gets.
+    #[serde(skip)]
     pub argv: Vec<String>,
+    #[serde(rename = "name")]
+    masked_name: String,
+    #[serde(rename = "argv")]
+    masked_argv: Vec<String>,
     cwd: Option<String>,
     state: &'static str,
     age_ms: u64,
@@ -57,7 +61,8 @@ impl From<Row> for Entry {
             parent: row.parent,
             pid: about.pid,
             ppid: about.ppid,
-            name: about.name,
+            masked_name: mask::masked_name(&about.name, &about.argv),
+            masked_argv: mask::masked(&about.argv),
             argv: about.argv,
             cwd: about.cwd.map(|cwd| cwd.to_string_lossy().into_owned()),
             state: match row.state {
@@ -85,7 +90,7 @@ impl Entry {
 
     fn command(&self, width: usize) -> String {
         let argv = mask::for_stream(Stream::Stdout, &self.argv);
-        harmless(&cut(&command_line(&argv, &self.name), width))
+        harmless(&cut(&command_line(&argv, &self.masked_name), width))
     }
 
     fn briefly(&self) -> String {
@@ -176,10 +181,6 @@ impl Picture {
         }
         text
     }
-}
-
-fn serialize_masked<S: serde::Serializer>(argv: &[String], to: S) -> Result<S::Ok, S::Error> {
-    mask::masked(argv).serialize(to)
 }
 
 fn memory(bytes: u64) -> String {

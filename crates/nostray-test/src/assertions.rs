@@ -4,6 +4,7 @@ use std::borrow::Borrow;
 use std::io;
 
 use nostray::Process;
+use nostray::engine::mask::masked_text;
 
 use crate::{guard, text};
 
@@ -27,7 +28,7 @@ pub fn assert_none_holding(marker: &str) {
         holders.retain(|holder| *holder != this);
         Ok(holders)
     });
-    assert_none(&format!("holding {marker:?}"), holders);
+    assert_none(&format!("holding {:?}", masked_text(marker)), holders);
 }
 
 /// Panics if a descendant has exited and its parent has not waited for it.

@@ -4,7 +4,8 @@ use std::any::Any;
 use std::error::Error;
 use std::fmt::Display;
 
-use nostray::Process;
+use nostray::engine::mask::masked_description;
+use nostray::{Member, Process};
 
 const LONGEST_LIST: usize = 30;
 
@@ -20,9 +21,21 @@ pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
     text
 }
 
+/// Lists members. Test output ends up in logs, so secrets are masked even on a terminal.
+pub fn members<'a>(members: impl IntoIterator<Item = &'a Member>) -> String {
+    let line = |member: &Member| {
+        format!(
+            "{}, {}",
+            masked_description(&member.description),
+            member.fate
+        )
+    };
+    list(members.into_iter().map(line))
+}
+
 pub fn describe(process: Process) -> String {
     match process.describe() {
-        Ok(description) => description.to_string(),
+        Ok(description) => masked_description(&description).to_string(),
         Err(_) => format!("pid {}", process.pid()),
     }
 }

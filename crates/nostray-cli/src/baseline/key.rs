@@ -7,7 +7,7 @@ use regex_lite::{Captures, Regex};
 
 use crate::console::cut;
 use crate::input::plain;
-use crate::mask::masked;
+use crate::mask::{masked, masked_as_at_first, masked_name, masked_text};
 use crate::report::ProcessEntry;
 
 /// So that a script passed as an argument does not swamp the file.
@@ -22,9 +22,16 @@ pub struct Key {
     pub command: String,
 }
 
+impl Key {
+    /// Whether this key, from a file, still has a secret in the place where `masked` has none.
+    pub fn is_unmasked_form_of(&self, masked: &Self) -> bool {
+        self.test == masked.test && masked_text(&self.command) == masked.command
+    }
+}
+
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "`{}`", cut(&self.command, 60))?;
+        write!(f, "`{}`", cut(&masked_text(&self.command), 60))?;
         (self.test.iter()).try_for_each(|test| write!(f, " in {}", cut(test, 80)))
     }
 }
@@ -57,7 +64,15 @@ impl Normaliser {
     pub fn key(&self, process: &ProcessEntry) -> Key {
         Key {
             test: process.test.as_deref().map(|test| self.test(test)),
-            command: self.command(&masked(&process.argv), &process.name),
+            command: self.command(&masked(&process.argv), &masked_name(&process.name, &[])),
+        }
+    }
+
+    /// The key that version 0.1.0, which masked less, wrote for this process.
+    pub fn first_key(&self, process: &ProcessEntry) -> Key {
+        Key {
+            command: self.command(&masked_as_at_first(&process.argv), &process.name),
+            ..self.key(process)
         }
     }
 

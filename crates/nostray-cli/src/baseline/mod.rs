@@ -121,7 +121,11 @@ impl Baseline {
         let identity = |process: &ProcessEntry| (process.pid, process.age_ms);
         let (mut normaliser, mut excused) = (None, HashSet::new());
         for leak in report.subtrees(|process| process.verdict == Judgement::Leak) {
-            let key = normaliser.get_or_insert_with(Normaliser::new).key(leak.top);
+            let key = self.key_for(
+                leak.top,
+                normaliser.get_or_insert_with(Normaliser::new),
+                seen,
+            );
             let room = self.room(&key);
             let times = seen.0.entry(key).or_default();
             *times += 1;
@@ -132,6 +136,22 @@ impl Baseline {
         for process in &mut report.processes {
             process.baselined = excused.contains(&identity(process));
         }
+    }
+
+    /// The entry that a leak counts against. An older file may list it with a secret that is masked today.
+    fn key_for(&self, leak: &ProcessEntry, normaliser: &Normaliser, seen: &Seen) -> Key {
+        let key = normaliser.key(leak);
+        let has_room = |key: &&Key| seen.times(key) < self.room(key);
+        if has_room(&&key) {
+            return key;
+        }
+        // A saved report has lost the secret, so there the entries are masked instead.
+        let first = normaliser.first_key(leak);
+        let entries = self.contents.entries.keys();
+        let older =
+            entries.filter(|entry| key.command.contains("***") && entry.is_unmasked_form_of(&key));
+        let found = [&first].into_iter().chain(older).find(has_room).cloned();
+        found.unwrap_or(key)
     }
 
     fn room(&self, key: &Key) -> usize {

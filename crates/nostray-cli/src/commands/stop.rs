@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::console::{self, Stream, WARNING, count, harmless, is_local_terminal};
 use crate::json::to_json;
-use crate::mask::masked;
+use crate::mask::masked_description;
 use crate::picture::Picture;
 use crate::report::ProcessEntry;
 use crate::status::{self, Failure};
@@ -77,7 +77,7 @@ impl Stop {
         let mut outcome = tree.stop(steps)?;
         if self.json || !is_local_terminal(Stream::Stdout) {
             for member in &mut outcome.processes {
-                member.description.argv = masked(&member.description.argv);
+                member.description = masked_description(&member.description);
             }
         }
         let processes = Vec::from_iter(outcome.processes.iter().map(ProcessEntry::from));

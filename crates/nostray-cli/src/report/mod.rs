@@ -16,7 +16,7 @@ use nostray::{EndedBy, Fate, Judgement, Loss, Member, Outcome, Stream, Verdict};
 use serde::{Deserialize, Serialize};
 use subtree::{Subtree, subtrees};
 
-use crate::mask::masked;
+use crate::mask::{mask_process, masked, masked_name, masked_text};
 use crate::policy::{Policy, Reaction, Standing};
 use crate::rulebook::Rulebook;
 
@@ -150,12 +150,16 @@ impl Report {
         }
     }
 
-    /// Hides what looks like a secret in every command line.
+    /// Hides what looks like a secret in every command line and process name.
     pub fn mask(&mut self) {
         self.command = masked(&self.command);
         for process in &mut self.processes {
-            process.argv = masked(&process.argv);
+            mask_process(&mut process.name, &mut process.argv);
         }
+        for zombie in &mut self.zombies {
+            zombie.name = masked_name(&zombie.name, &[]);
+        }
+        self.start_error = self.start_error.as_deref().map(masked_text);
     }
 
     pub fn subtrees(&self, wanted: impl Fn(&ProcessEntry) -> bool) -> Vec<Subtree<'_>> {

@@ -1,6 +1,8 @@
 use std::error::Error;
 use std::fmt;
 
+use nostray::engine::mask::masked_text;
+
 use super::Stage;
 
 /// Every step of a cleanup that failed, in the order in which they were attempted.
@@ -24,7 +26,9 @@ pub struct Failure {
 
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}: {}", self.stage, self.name, self.cause)
+        // A step is often named after its command, and its error often quotes that.
+        let (name, cause) = (masked_text(&self.name), masked_text(&self.cause));
+        write!(f, "{}: {name}: {cause}", self.stage)
     }
 }
 

@@ -81,7 +81,7 @@ pub fn confirm(outcome: &Outcome) -> StepResult {
     if outcome.verdict.is_gone() {
         return Ok(());
     }
-    let survivors = text::list(outcome.survivors());
+    let survivors = text::members(outcome.survivors());
     Err(format!("not confirmed gone{survivors}").into())
 }
 

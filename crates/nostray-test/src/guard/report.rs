@@ -1,9 +1,13 @@
 //! What a guard has to say about a run that has ended.
 
+use std::collections::BTreeSet;
+
+use nostray::engine::mask::masked_description;
+use nostray::engine::{Finding, TABLE};
 use nostray::{EndedBy, Outcome, Verdict};
 
 use super::Options;
-use crate::text::{list, processes};
+use crate::text::{list, members, processes};
 
 // The exit statuses of `nostray run`.
 const UNCONFIRMED: i32 = 122;
@@ -28,22 +32,24 @@ impl Report {
             report.messages.push(message);
         }
         if outcome.leaked() {
-            let (count, leaks) = (processes(outcome.leaks().count()), list(outcome.leaks()));
-            report.fail(LEAKED, format!("{subject} leaked {count}:{leaks}"));
+            let (count, leaks) = (processes(outcome.leaks().count()), members(outcome.leaks()));
+            let notes = list(cures(outcome).iter().map(|cure| format!("note: {cure}")));
+            report.fail(LEAKED, format!("{subject} leaked {count}:{leaks}{notes}"));
         }
         if options.fail_on_zombies && !outcome.unreaped.is_empty() {
-            let (count, zombies) = (processes(outcome.unreaped.len()), list(&outcome.unreaped));
+            let count = processes(outcome.unreaped.len());
+            let zombies = list(outcome.unreaped.iter().map(masked_description));
             let message = format!("{subject} never waited for {count}:{zombies}");
             report.fail(LEAKED, message);
         }
         if outcome.verdict == Verdict::Unconfirmed {
-            let survivors = list(outcome.survivors());
+            let survivors = members(outcome.survivors());
             let message = format!("cannot confirm that {subject} left nothing running{survivors}");
             report.fail(UNCONFIRMED, message);
         }
         match outcome.ended_by {
             EndedBy::Timeout => {
-                let stopped = list(&outcome.processes);
+                let stopped = members(&outcome.processes);
                 report.fail(TIMED_OUT, format!("{subject} timed out; stopped:{stopped}"));
             }
             EndedBy::KeeperLost => {
@@ -59,4 +65,11 @@ impl Report {
         self.messages.push(message);
         self.fault = Some(status);
     }
+}
+
+/// What the table of known processes advises about the leaks, each piece once.
+fn cures(outcome: &Outcome) -> BTreeSet<&'static str> {
+    let rows = outcome.leaks().filter_map(|leak| Finding::of(leak).rule);
+    rows.filter_map(|row| TABLE.get(row as usize)?.cure)
+        .collect()
 }
