@@ -27,7 +27,7 @@ jobs:
     runs-on: ${{ matrix.os }}
     timeout-minutes: 45
     env:
-      # With CI=true a missing tool fails its test. Only Linux gets them all; elsewhere those tests skip.
+      # With CI=true a missing tool or privilege fails its test. Only Linux gets them all; elsewhere those tests skip.
       CI: ${{ startsWith(matrix.os, 'ubuntu') }}
     steps:
       - uses: actions/checkout@v4
@@ -43,11 +43,14 @@ jobs:
         if: ${{ runner.os == 'Linux' }}
         run: |
           sudo apt-get update
-          sudo apt-get install -y --no-install-recommends esbuild gnupg python3-jsonschema redis-server sccache valgrind zsh
+          sudo apt-get install -y --no-install-recommends esbuild gnupg python3-jsonschema redis-server sccache screen tmux valgrind zsh
           cargo +stable install --locked cargo-nextest
       - name: Test, with the runner plugins
         if: ${{ runner.os == 'Linux' }}
-        run: scripts/test
+        # Some tests need root. The later steps need their files back.
+        run: |
+          trap 'sudo chown -R "$USER" . ~/.cargo' EXIT
+          sudo --preserve-env env "PATH=$PATH" "HOME=$HOME" scripts/test
         env:
           RUSTUP_TOOLCHAIN: stable
       - name: Test

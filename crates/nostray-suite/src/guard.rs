@@ -6,7 +6,7 @@ use std::process::{Child, Command, ExitStatus};
 
 use serde_json::Value;
 
-use crate::{Script, Stage};
+use crate::{Script, Stage, says};
 
 pub const UNCONFIRMED: i32 = 122;
 pub const LEAKED: i32 = 123;
@@ -152,7 +152,7 @@ impl Run {
 
     #[track_caller]
     pub fn assert_says(&self, text: &str) {
-        assert!(self.stderr.contains(text), "stderr lacks {text:?}");
+        assert!(says(&self.stderr, text), "stderr lacks the words {text:?}");
     }
 
     /// The report's entries.

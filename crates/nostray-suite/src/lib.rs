@@ -16,6 +16,7 @@
 pub mod endings;
 mod guard;
 pub mod roll;
+mod saying;
 mod script;
 mod shapes;
 mod stage;
@@ -26,9 +27,10 @@ mod waiting;
 pub use guard::{FAILED, Guard, LEAKED, QUICK, Run, Running, TIMED_OUT, UNCONFIRMED};
 pub use nostray_test::{budget, wait_until};
 pub use roll::Witness;
+pub use saying::says;
 pub use script::{Script, patient_stop, quick_stop};
 pub use stage::Stage;
-pub use tools::works;
+pub use tools::{is_available, say_skipped, works};
 pub use waiting::{FOREVER, with_growing_timeout};
 
 /// Makes a [`Stage`]. It is a macro because only a test binary is told where the fixture programs are.
@@ -39,18 +41,32 @@ macro_rules! stage {
     };
 }
 
-/// Returns from the test unless the condition holds, and says why where the harness does not capture it.
+/// Returns from a test that does not apply to this system. For what a machine could be given, use
+/// [`needs!`] or [`requires!`].
 #[macro_export]
 macro_rules! skip_unless {
     ($condition:expr, $reason:expr) => {
         if !$condition {
-            let test = ::std::thread::current();
-            let line = format!(
-                "skipped {}: {}\n",
-                test.name().unwrap_or(module_path!()),
-                $reason
-            );
-            let _ = ::std::io::Write::write_all(&mut ::std::io::stderr(), line.as_bytes());
+            return $crate::say_skipped(&$reason);
+        }
+    };
+}
+
+/// Returns from the test unless this command works. With `CI=true` it must.
+#[macro_export]
+macro_rules! needs {
+    ($($word:expr),+) => {
+        if !$crate::works(&[$($word),+]) {
+            return;
+        }
+    };
+}
+
+/// Returns from the test unless the machine has what is named, such as a privilege. With `CI=true` it must.
+#[macro_export]
+macro_rules! requires {
+    ($is_there:expr, $what:expr) => {
+        if !$crate::is_available($is_there, $what) {
             return;
         }
     };

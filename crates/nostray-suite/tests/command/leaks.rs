@@ -23,7 +23,7 @@ fn leak_fails_a_passing_run_and_is_named() {
         .run();
     run.assert_ended(LEAKED);
     run.assert_says(&stage.who("leak").pid.to_string());
-    run.assert_says("stray");
+    run.assert_says("tag=server");
     assert!(run.stderr.starts_with("nostray:"));
     assert_eq!(run.stdout, "");
 }
@@ -205,7 +205,7 @@ fn zombies_are_counted_and_judged_as_asked() {
             (&2.into(), &0.into())
         );
         assert_eq!(
-            run.stderr.contains(&stage.who("zombie").pid.to_string()),
+            nostray_suite::says(&run.stderr, &stage.who("zombie").pid.to_string()),
             named,
             "{option}"
         );

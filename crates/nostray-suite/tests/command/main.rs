@@ -2,6 +2,7 @@
 
 mod doctor;
 mod endings;
+mod harness;
 mod leaks;
 mod passthrough;
 mod report;

@@ -1,7 +1,10 @@
 //! Acting on a tree from other threads.
 
+use std::pin::pin;
 use std::sync::Barrier;
+use std::task::{Context, Waker};
 use std::thread;
+use std::time::Duration;
 
 use nostray::{EndedBy, Handle, Stdio, Stop, Tree};
 use nostray_suite::sys::{self, BEST_VERDICT};
@@ -48,21 +51,29 @@ fn concurrent_stops_are_one_stop() {
     assert!(outcomes.iter().all(|outcome| *outcome == outcomes[0]));
 }
 
-#[test]
-fn later_stop_joins_the_first_and_sends_nothing() {
+/// The stops are async because one poll of a stop sends its order, whereas nothing shows that a
+/// blocked thread has sent its own.
+#[tokio::test]
+async fn later_stop_joins_the_first_and_sends_nothing() {
     skip_unless!(sys::HAS_SIGNALS, "needs signals");
     let stage = stage!();
-    let tree = stage.tree("spawn [ await-term mark=asked await=leave mark=tidied ] ready hang");
+    let script = stage.stray("spawn [ await-term mark=asked await=leave mark=tidied ] ready hang");
+    let tree = script.command().spawn_async().unwrap();
+    stage.wait_ready();
     let handle = tree.handle();
-    thread::scope(|scope| {
-        let first = scope.spawn(|| handle.stop(patient_stop()).unwrap());
-        stage.wait_for("asked");
-        let second = scope.spawn(|| handle.stop(quick_stop()).unwrap());
-        // Long enough for the second stop's grace to run out, if it had one.
-        thread::sleep(std::time::Duration::from_millis(300));
-        stage.mark("leave");
-        assert_eq!(first.join().unwrap(), second.join().unwrap());
-    });
+    let mut context = Context::from_waker(Waker::noop());
+    let mut first = pin!(handle.stop(patient_stop()));
+    assert!(first.as_mut().poll(&mut context).is_pending());
+    stage.wait_for("asked");
+    let mut second = pin!(handle.stop(quick_stop().grace(Duration::ZERO)));
+    assert!(second.as_mut().poll(&mut context).is_pending());
+    // The keeper takes orders in turn. Its first answer shows that it has read the second stop,
+    // and its next that it has looked at its deadlines since, so a grace of zero would be over.
+    for _ in 0..2 {
+        handle.members().await.unwrap();
+    }
+    stage.mark("leave");
+    assert_eq!(first.await.unwrap(), second.await.unwrap());
     assert!(stage.has("tidied"));
 }
 

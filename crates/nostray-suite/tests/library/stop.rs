@@ -168,6 +168,7 @@ fn stubborn_tree_is_forced_after_its_whole_grace() {
         .unwrap();
     stage.assert_gone();
     assert_eq!(outcome.ending.to_string(), "forced");
+    assert_eq!(outcome.processes.len(), 2);
     assert!(
         outcome
             .processes

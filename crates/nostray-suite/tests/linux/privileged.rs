@@ -8,12 +8,12 @@ use nostray_suite::sys::sandbox::{
     self, CAP_SETPCAP, CAP_SETUID, CAP_SYS_ADMIN, in_new_namespaces, is_root_with, mounting_on_proc,
 };
 use nostray_suite::{
-    Guard, LEAKED, QUICK, Running, Stage, UNCONFIRMED, Witness, roll, skip_unless, stage, sys,
+    Guard, LEAKED, QUICK, Running, Stage, UNCONFIRMED, Witness, requires, roll, stage, sys,
     wait_until,
 };
 use serde_json::json;
 
-const NAMESPACES: &str = "needs root, for a PID namespace";
+const NAMESPACES: &str = "root, for a PID namespace";
 
 fn with_own_proc(command: &mut Command) -> &mut Command {
     mounting_on_proc(command, c"proc")
@@ -45,9 +45,9 @@ fn recycle(outside: &Stage, pid: u32) {
 
 #[test]
 fn member_that_cannot_be_killed_is_named_and_never_confirmed() {
-    skip_unless!(
+    requires!(
         is_root_with(&[CAP_SETUID, CAP_SETPCAP]),
-        "needs root, to run a member as another user"
+        "root, to run a member as another user"
     );
     // A leak alone would give 123, which 122 outranks; a failure outranks both.
     for (exit, expected) in [(0, UNCONFIRMED), (7, 7)] {
@@ -71,7 +71,7 @@ fn member_that_cannot_be_killed_is_named_and_never_confirmed() {
 
 #[test]
 fn guard_works_as_process_one() {
-    skip_unless!(is_root_with(&[CAP_SYS_ADMIN]), NAMESPACES);
+    requires!(is_root_with(&[CAP_SYS_ADMIN]), NAMESPACES);
     for (steps, code) in [("shape=daemon", LEAKED), ("raise=15", 128 + 15)] {
         let stage = stage!();
         in_new_namespaces(|| {
@@ -86,7 +86,7 @@ fn guard_works_as_process_one() {
 
 #[test]
 fn guard_works_where_proc_is_really_missing() {
-    skip_unless!(is_root_with(&[CAP_SYS_ADMIN]), NAMESPACES);
+    requires!(is_root_with(&[CAP_SYS_ADMIN]), NAMESPACES);
     let (stage, outside) = (stage!(), stage!());
     in_new_namespaces(|| {
         let _init = Guard::new(&outside, outside.stray("ready hang"))
@@ -108,7 +108,7 @@ fn guard_works_where_proc_is_really_missing() {
 
 #[test]
 fn proc_of_another_namespace_is_not_believed() {
-    skip_unless!(is_root_with(&[CAP_SYS_ADMIN]), NAMESPACES);
+    requires!(is_root_with(&[CAP_SYS_ADMIN]), NAMESPACES);
     let (stage, outside) = (stage!(), stage!());
     in_new_namespaces(|| {
         let _init = Guard::new(&outside, outside.stray("ready hang")).start_ready();
@@ -128,7 +128,7 @@ fn proc_of_another_namespace_is_not_believed() {
 
 #[test]
 fn recycled_pid_is_never_signalled() {
-    skip_unless!(is_root_with(&[CAP_SYS_ADMIN]), NAMESPACES);
+    requires!(is_root_with(&[CAP_SYS_ADMIN]), NAMESPACES);
     for lacking in ["", "pidfd"] {
         let (stage, outside) = (stage!(), stage!());
         in_new_namespaces(|| {
@@ -152,7 +152,7 @@ fn recycled_pid_is_never_signalled() {
 
 #[test]
 fn identity_does_not_pass_to_a_recycled_pid() {
-    skip_unless!(is_root_with(&[CAP_SYS_ADMIN]), NAMESPACES);
+    requires!(is_root_with(&[CAP_SYS_ADMIN]), NAMESPACES);
     let (stage, outside) = (stage!(), stage!());
     in_new_namespaces(|| {
         let _init = start_init(&outside);
@@ -167,7 +167,7 @@ fn identity_does_not_pass_to_a_recycled_pid() {
 
 #[test]
 fn child_that_has_a_reaped_keepers_pid_is_not_waited_for() {
-    skip_unless!(is_root_with(&[CAP_SYS_ADMIN]), NAMESPACES);
+    requires!(is_root_with(&[CAP_SYS_ADMIN]), NAMESPACES);
     let stage = stage!();
     in_new_namespaces(|| {
         let script = stage.stray(
@@ -189,9 +189,9 @@ fn child_that_has_a_reaped_keepers_pid_is_not_waited_for() {
 
 #[test]
 fn host_with_raised_privileges_runs_no_program_that_its_caller_names() {
-    skip_unless!(
+    requires!(
         is_root_with(&[CAP_SETUID]),
-        "needs root, to stand in for a setuid program"
+        "root, to stand in for a setuid program"
     );
     let stage = stage!();
     let run = Guard::new(&stage, stage.stray("own [ mark=ran ]"))

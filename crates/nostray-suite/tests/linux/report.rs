@@ -45,7 +45,7 @@ fn long_list_is_cut_in_text_and_whole_in_json() {
     let run = stage.guard(QUICK, stage.stray("wide=150")).run();
     assert_eq!(run.processes().len(), 150);
     assert!(run.stderr.lines().count() < 150);
-    run.assert_says("150");
+    run.assert_says("150 leaks");
 }
 
 #[test]

@@ -8,12 +8,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
-use nostray_suite::{Guard, Stage, skip_unless, stage};
-use project::{build, can_build, cargo, succeed};
+use nostray_suite::{Guard, Stage, needs, stage};
+use project::{build, cargo, succeed};
 
 nostray_test::guard_suite!(allow = "sccache");
 
-const NO_CARGO: &str = "needs Cargo and the sources";
 const RECLAIMED: &str = "Confirmed, 1 leaked\n";
 
 fn on_stage<'a>(command: &'a mut Command, stage: &Stage) -> &'a mut Command {
@@ -51,31 +50,31 @@ fn assert_one_test_passes(arguments: &str) {
 
 #[test]
 fn in_a_binary() {
-    skip_unless!(can_build(), NO_CARGO);
+    needs!(env!("CARGO"), "--version");
     assert_reclaims(&build(&mut cargo("build --bin program")));
 }
 
 #[test]
 fn in_a_test() {
-    skip_unless!(can_build(), NO_CARGO);
+    needs!(env!("CARGO"), "--version");
     assert_one_test_passes("test --test integration");
 }
 
 #[test]
 fn in_a_doctest() {
-    skip_unless!(can_build(), NO_CARGO);
+    needs!(env!("CARGO"), "--version");
     assert_one_test_passes("test --doc");
 }
 
 #[test]
 fn with_lto() {
-    skip_unless!(can_build(), NO_CARGO);
+    needs!(env!("CARGO"), "--version");
     assert_reclaims(&build(&mut cargo("build --release --bin program")));
 }
 
 #[test]
 fn with_a_static_c_library() {
-    skip_unless!(can_build(), NO_CARGO);
+    needs!(env!("CARGO"), "--version");
     let mut cargo = cargo(&format!(
         "build --bin program --target {}",
         project::host_target()
@@ -104,7 +103,7 @@ fn from_a_shared_object(stage: &Stage, keeper: Option<&Path>) -> String {
 
 #[test]
 fn shared_object_uses_the_binary_on_the_path() {
-    skip_unless!(can_build(), NO_CARGO);
+    needs!(env!("CARGO"), "--version");
     let stage = stage!();
     std::os::unix::fs::symlink(&stage.nostray("").argv()[0], stage.path("nostray")).unwrap();
     assert_eq!(from_a_shared_object(&stage, None), RECLAIMED);
@@ -112,7 +111,7 @@ fn shared_object_uses_the_binary_on_the_path() {
 
 #[test]
 fn shared_object_uses_the_named_binary() {
-    skip_unless!(can_build(), NO_CARGO);
+    needs!(env!("CARGO"), "--version");
     let stage = stage!();
     assert_eq!(
         from_a_shared_object(&stage, Some(stage.nostray("").argv()[0].as_ref())),
@@ -122,7 +121,7 @@ fn shared_object_uses_the_named_binary() {
 
 #[test]
 fn shared_object_without_the_binary_says_so() {
-    skip_unless!(can_build(), NO_CARGO);
+    needs!(env!("CARGO"), "--version");
     let printed = from_a_shared_object(&stage!(), None);
     assert!(
         printed.starts_with("Unsupported")
@@ -134,7 +133,7 @@ fn shared_object_without_the_binary_says_so() {
 
 #[test]
 fn shared_object_refuses_a_keeper_that_is_some_other_program() {
-    skip_unless!(can_build(), NO_CARGO);
+    needs!(env!("CARGO"), "--version");
     let printed = from_a_shared_object(&stage!(), Some(Path::new("/bin/true")));
     assert!(printed.starts_with("Unsupported"), "{printed}");
 }

@@ -9,11 +9,6 @@ use serde_json::{Value, json};
 
 const SUITE: &str = env!("CARGO_MANIFEST_DIR");
 
-/// Whether this is the machine that built the suite, with Cargo and the sources at hand.
-pub fn can_build() -> bool {
-    Path::new(env!("CARGO")).exists() && Path::new(SUITE).exists()
-}
-
 /// The manifest is written here because it must not be inside a member of the workspace.
 fn manifest() -> &'static Path {
     static MANIFEST: OnceLock<PathBuf> = OnceLock::new();

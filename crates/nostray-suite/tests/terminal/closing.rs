@@ -85,6 +85,7 @@ fn close_all_hangs_up_on_everyone_before_it_waits_for_anyone() {
     stage.wait_for("first");
     let outcomes = close_all([&first, &second], patient_close(), FOREVER);
     stage.assert_gone();
+    assert_eq!(outcomes.len(), 2);
     assert!(
         outcomes
             .iter()

@@ -8,12 +8,12 @@ use nostray_suite::sys::sandbox::{
 };
 use nostray_suite::sys::{self, is_in_state};
 use nostray_suite::{
-    FAILED, Guard, Running, Stage, UNCONFIRMED, skip_unless, stage, with_growing_timeout,
+    FAILED, Guard, Running, Stage, UNCONFIRMED, requires, stage, with_growing_timeout,
 };
 
 use crate::{json_of, tool, unowned};
 
-const NAMESPACES: &str = "needs root, for a PID namespace";
+const NAMESPACES: &str = "root, for a PID namespace";
 
 #[test]
 fn children_forked_during_the_stop_do_not_escape() {
@@ -146,7 +146,7 @@ fn start_init<'a>(stage: &'a Stage, steps: &str) -> Running<'a> {
 
 #[test]
 fn process_one_is_refused() {
-    skip_unless!(is_root_with(&[CAP_SYS_ADMIN]), NAMESPACES);
+    requires!(is_root_with(&[CAP_SYS_ADMIN]), NAMESPACES);
     let stage = stage!();
     in_new_namespaces(|| {
         // The command enters the namespace from outside, so process 1 is not its ancestor.
@@ -160,7 +160,7 @@ fn process_one_is_refused() {
 
 #[test]
 fn recycled_pid_is_left_alone() {
-    skip_unless!(is_root_with(&[CAP_SYS_ADMIN]), NAMESPACES);
+    requires!(is_root_with(&[CAP_SYS_ADMIN]), NAMESPACES);
     for lacking in ["", "pidfd"] {
         with_growing_timeout(|grace| {
             let (stage, outside) = (stage!(), stage!());

@@ -144,10 +144,11 @@ fn a_deaf_tree_is_killed_after_the_usual_grace() {
 #[cfg(target_os = "linux")]
 #[test]
 fn read_only_contents_are_removed_without_privileges() {
-    let Some(mut unshare) = crate::helper::unshare(&["--user"]) else {
+    if !crate::tools::works(&["unshare", "--user", "true"]) {
         return;
-    };
-    unshare.arg(std::env::current_exe().unwrap());
+    }
+    let mut unshare = std::process::Command::new("unshare");
+    unshare.arg("--user").arg(std::env::current_exe().unwrap());
     unshare.args(["--exact", "cleanup::read_only_contents_are_removed"]);
     let output = String::from_utf8(unshare.output().unwrap().stdout).unwrap();
     assert!(output.contains("ok. 1 passed"), "{output}");

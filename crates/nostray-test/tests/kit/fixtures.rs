@@ -5,7 +5,8 @@ use std::process::{Command, Stdio};
 
 use nostray_test::{Cleanup, GitRepository, Home, wait_until};
 
-use crate::helper::{Helper, is_installed};
+use crate::helper::Helper;
+use crate::tools::works;
 
 #[test]
 fn every_folder_of_a_home_exists_inside_it_until_the_cleanup() {
@@ -29,7 +30,7 @@ fn every_folder_of_a_home_exists_inside_it_until_the_cleanup() {
 }
 
 fn has_git() -> bool {
-    is_installed("git", &mut Command::new("git"))
+    works(&["git", "--version"])
 }
 
 /// What plain Git prints, with `home` for its global settings and none of the machine's.
@@ -94,9 +95,11 @@ fn a_helper_reads_its_input_and_exits_when_that_closes() {
 #[test]
 fn a_helper_whose_parent_is_in_an_outer_namespace_lives_as_long_as_its_input() {
     let options = ["--map-root-user", "--pid", "--kill-child", "--mount-proc"];
-    let Some(mut outer) = crate::helper::unshare(&options) else {
+    if !works(&[&["unshare"], &options[..], &["true"]].concat()) {
         return;
-    };
+    }
+    let mut outer = Command::new("unshare");
+    outer.args(options);
     let cleanup = Cleanup::new();
     let helper = Helper::at(cleanup.temp_dir().unwrap());
     let inner = helper.command("obey-after-a-line");

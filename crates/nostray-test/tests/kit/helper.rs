@@ -3,7 +3,6 @@
 #![allow(dead_code, reason = "each test binary uses a part")]
 
 use std::fs::{self, File};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
@@ -13,42 +12,6 @@ use nostray_test::nostray::{self, Process};
 use nostray_test::{exit_with_owner, wait_until};
 
 const LIFETIME: Duration = Duration::from_secs(600);
-
-/// Says why a test does nothing, where the harness does not capture it.
-pub fn skip(reason: &str) {
-    let _ = io::stderr().write_all(format!("skipped: {reason}\n").as_bytes());
-}
-
-/// Asks a tool for its version. Without the tool a test skips, except in CI.
-pub fn is_installed(tool: &str, command: &mut std::process::Command) -> bool {
-    if cfg!(windows) && env!("CARGO").starts_with('/') {
-        skip(&format!("{tool} does not run under Wine"));
-        return false;
-    }
-    let version = command.arg("--version").output();
-    let installed = version.is_ok_and(|output| output.status.success());
-    if !installed {
-        let reason = format!("{tool} is not installed");
-        assert_ne!(env::var("CI").as_deref(), Ok("true"), "{reason}");
-        skip(&reason);
-    }
-    installed
-}
-
-/// `unshare` with these options, awaiting a program. A container may forbid it, even in CI.
-pub fn unshare(options: &[&str]) -> Option<std::process::Command> {
-    let command = || {
-        let mut unshare = std::process::Command::new("unshare");
-        unshare.args(options);
-        unshare
-    };
-    let trial = command().arg("true").output();
-    let works = trial.is_ok_and(|output| output.status.success());
-    if !works {
-        skip(&format!("cannot run unshare {}", options.join(" ")));
-    }
-    works.then(command)
-}
 
 /// One helper, known by the directory in which it holds a lock.
 pub struct Helper(pub PathBuf);

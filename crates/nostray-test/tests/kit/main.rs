@@ -5,6 +5,9 @@ mod asynchronous;
 mod cleanup;
 mod fixtures;
 mod helper;
+mod secrets;
+#[path = "../../../nostray-suite/src/tools.rs"]
+mod tools;
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Mutex};

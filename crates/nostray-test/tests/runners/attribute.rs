@@ -69,8 +69,9 @@ fn exactly_the_bad_tests_fail_when_all_run_at_once() {
 fn uncaptured_output_is_the_tests_own_and_counts_a_straggler() {
     for project in Project::under_each_runner() {
         let run = project.run("attribute", &["tidy", "--nocapture"]);
-        run.exited(&project, 0).says("printed by a passing test");
-        run.omits("nostray:");
+        run.exited(&project, 0).omits("nostray:");
+        // The test prints no line break, so the harness's next word may follow at once.
+        assert_eq!(run.text.matches("printed by a passing test").count(), 1);
         assert_eq!(run.text.matches("running 1 test").count(), 1);
         assert_eq!(run.text.matches("test result:").count(), 1);
 

@@ -6,7 +6,9 @@ use std::{env, fs};
 
 use nostray_test::Cleanup;
 
-use crate::helper::{Helper, is_installed};
+use crate::helper::Helper;
+use crate::saying::says;
+use crate::tools::works;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Runner {
@@ -16,10 +18,9 @@ pub enum Runner {
 
 impl Runner {
     fn is_installed(self) -> bool {
-        let mut cargo = Command::new(env!("CARGO"));
         match self {
-            Self::Cargo => is_installed("cargo", &mut cargo),
-            Self::Nextest => is_installed("cargo-nextest", cargo.arg("nextest")),
+            Self::Cargo => works(&[env!("CARGO"), "--version"]),
+            Self::Nextest => works(&[env!("CARGO"), "nextest", "--version"]),
         }
     }
 }
@@ -130,7 +131,7 @@ impl Run {
 
     #[track_caller]
     pub fn says(&self, text: &str) -> &Self {
-        assert!(self.text.contains(text), "the output lacks {text:?}");
+        assert!(says(&self.text, text), "the output lacks {text:?}");
         self
     }
 

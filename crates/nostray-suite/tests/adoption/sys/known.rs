@@ -5,19 +5,17 @@ use std::net::TcpListener;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::process::{Command, Stdio};
 
-use nostray_suite::{
-    LEAKED, QUICK, Run, Script, Stage, Witness, needs, skip_unless, stage, wait_until,
-};
+use nostray_suite::{LEAKED, QUICK, Run, Script, Stage, Witness, needs, stage, wait_until};
 use serde_json::Value;
 
 use crate::support::{python, read, write};
 
-fn shell(stage: &Stage, script: &str) -> Script {
+pub fn shell(stage: &Stage, script: &str) -> Script {
     stage.program("sh").word("-ec").word(script)
 }
 
 #[track_caller]
-fn known<'a>(run: &'a Run, name: &str) -> &'a Value {
+pub fn known<'a>(run: &'a Run, name: &str) -> &'a Value {
     let found = run
         .processes()
         .iter()
@@ -25,12 +23,12 @@ fn known<'a>(run: &'a Run, name: &str) -> &'a Value {
     found.expect("the report has the known process")
 }
 
-fn witness(process: &Value) -> Witness {
+pub fn witness(process: &Value) -> Witness {
     Witness::of(process["pid"].as_u64().unwrap().try_into().unwrap())
 }
 
 #[track_caller]
-fn assert_all_gone(run: &Run) {
+pub fn assert_all_gone(run: &Run) {
     assert!(
         !run.processes()
             .iter()
@@ -39,8 +37,8 @@ fn assert_all_gone(run: &Run) {
 }
 
 /// Keeps a tool from the user's own settings, servers and repositories.
-fn isolated<'a>(command: &'a mut Command, stage: &Stage) -> &'a mut Command {
-    let prefixes = ["SCCACHE_", "GIT_", "GNUPG", "DOCKER_", "XDG_"];
+pub fn isolated<'a>(command: &'a mut Command, stage: &Stage) -> &'a mut Command {
+    let prefixes = ["SCCACHE_", "GIT_", "GNUPG", "DOCKER_", "XDG_", "TMUX"];
     for (name, _) in std::env::vars_os() {
         if prefixes
             .iter()
@@ -303,9 +301,7 @@ fn python_janitors_do_their_work_and_only_the_worker_is_blamed() {
 
 #[test]
 fn stopped_docker_client_gets_a_word_about_its_container() {
-    let version = Command::new("docker").arg("--version").output();
-    let is_docker = version.is_ok_and(|ran| ran.stdout.starts_with(b"Docker"));
-    skip_unless!(is_docker, "there is no Docker client");
+    needs!("sh", "-c", "docker --version | grep ^Docker");
     let stage = stage!();
     let script = "docker -H \"unix://$PWD/socket\" run none &";
     let (run, _connection) = run_until_called(&stage, "", script);

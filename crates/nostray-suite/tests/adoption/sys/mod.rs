@@ -7,13 +7,15 @@ mod limits;
 mod mounts;
 mod outputs;
 mod scopes;
+mod secrets;
+mod servers;
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, chown, lchown, symlink};
 use std::path::Path;
 
 use nostray_suite::sys::Terminal;
-use nostray_suite::{FAILED, Guard, QUICK, Stage, skip_unless, stage};
+use nostray_suite::{FAILED, Guard, QUICK, Stage, requires, stage};
 
 use crate::support::{leaking, read, run_leaking, write};
 
@@ -44,9 +46,9 @@ fn configuration_of_another_user_or_group_is_refused() {
     let stage = stage!();
     let path = stage.path("nostray.toml");
     write(&stage, "nostray.toml", "on-leak = 'warn'");
-    skip_unless!(
+    requires!(
         chown(&path, None, Some(STRANGER)).is_ok(),
-        "only root can give a file away"
+        "root, to give a file away"
     );
     run_leaking(&stage, "", "a").assert_ended(0);
     set_mode(&path, 0o664);

@@ -1,11 +1,11 @@
 //! Mounted files, full disks and mounts inside temporary folders, each in a mount namespace.
 
 use nostray_suite::sys::sandbox::{CAP_SYS_ADMIN, is_root_with};
-use nostray_suite::{FAILED, Guard, Run, Stage, skip_unless, stage};
+use nostray_suite::{FAILED, Guard, Run, Stage, requires, stage};
 
 use crate::support::{read, write};
 
-const ROOT: &str = "needs root, for a mount namespace";
+const ROOT: &str = "root, for a mount namespace";
 
 /// Runs a script with mounts of its own. In it, `$0` is nostray.
 fn with_own_mounts(stage: &Stage, script: &str) -> Run {
@@ -18,7 +18,7 @@ fn with_own_mounts(stage: &Stage, script: &str) -> Run {
 
 #[test]
 fn mounted_files_are_rewritten_even_in_a_read_only_folder() {
-    skip_unless!(is_root_with(&[CAP_SYS_ADMIN]), ROOT);
+    requires!(is_root_with(&[CAP_SYS_ADMIN]), ROOT);
     for access in ["rw", "ro"] {
         let stage = stage!();
         write(&stage, "known", "version = 1");
@@ -37,7 +37,7 @@ fn mounted_files_are_rewritten_even_in_a_read_only_folder() {
 
 #[test]
 fn full_disk_leaves_no_earlier_pass_and_a_whole_baseline() {
-    skip_unless!(is_root_with(&[CAP_SYS_ADMIN]), ROOT);
+    requires!(is_root_with(&[CAP_SYS_ADMIN]), ROOT);
     let stage = stage!();
     let script = r#"mkdir disk; mount -t tmpfs -o size=64k none disk; cd disk
         options='--settle 0 --json s.json --junit s.xml --baseline known --update-baseline'
@@ -51,7 +51,7 @@ fn full_disk_leaves_no_earlier_pass_and_a_whole_baseline() {
 
 #[test]
 fn probe_deletes_nothing_through_a_mount() {
-    skip_unless!(is_root_with(&[CAP_SYS_ADMIN]), ROOT);
+    requires!(is_root_with(&[CAP_SYS_ADMIN]), ROOT);
     let stage = stage!();
     write(&stage, "data/precious", "mine");
     let script = r#"TMPDIR=$PWD "$0" probe --ready-on mounted \
@@ -63,7 +63,7 @@ fn probe_deletes_nothing_through_a_mount() {
 
 #[test]
 fn test_kit_deletes_nothing_through_a_mount() {
-    skip_unless!(is_root_with(&[CAP_SYS_ADMIN]), ROOT);
+    requires!(is_root_with(&[CAP_SYS_ADMIN]), ROOT);
     // The test runs itself again, so that the cleanup happens where the mount exists.
     if let Some(home) = std::env::var_os("HOME_WITH_MOUNT") {
         let cleanup = nostray_test::Cleanup::new();
