@@ -35,6 +35,13 @@ impl Script {
         other.argv.iter().fold(self.word("["), Self::word).word("]")
     }
 
+    /// Has `sh` run this script, which gets the command line as `"$@"`.
+    pub fn after_shell(mut self, script: &str) -> Self {
+        self.argv
+            .splice(..0, ["sh", "-c", script, "sh"].map(OsString::from));
+        self
+    }
+
     pub fn argv(&self) -> &[OsString] {
         &self.argv
     }

@@ -65,8 +65,8 @@ pub mod engine {
     pub use crate::keeper::{Overseer, ScopeEnd};
     pub use crate::known::{DOCKER, Known, KnownRules, TABLE};
     pub use crate::policy::{
-        Check, Class, Finding, Judge, Lookup, NamedBy, Patterns, Question, Ruling, Wait, Windows,
-        interrupt_of,
+        Check, Class, Finding, Judge, Lookup, NamedBy, Obstacle, Patterns, Question, Ruling, Wait,
+        Windows, forgiven_in, interrupt_of,
     };
     pub use crate::process::survey::{Row, Survey, survey};
     pub use crate::process::{command_line, escape, human_duration, mask, program_name};

@@ -11,7 +11,7 @@ pub mod text;
 
 use std::fmt;
 
-use nostray::engine::{self, Check, Finding, Judge, NamedBy};
+use nostray::engine::{self, Check, Finding, Judge, NamedBy, Obstacle};
 use nostray::{EndedBy, Fate, Judgement, Loss, Member, Outcome, Stream, Verdict};
 use serde::{Deserialize, Serialize};
 use subtree::{Subtree, subtrees};
@@ -30,6 +30,8 @@ pub struct Report {
     pub status: Status,
     pub tree: Verdict,
     pub forgiven: usize,
+    #[serde(default)]
+    pub forgiven_processes: Vec<Forgiven>,
     pub unreaped: usize,
     pub processes: Vec<ProcessEntry>,
     #[serde(default)]
@@ -78,6 +80,20 @@ pub struct ProcessEntry {
     pub note: Option<String>,
     #[serde(default)]
     pub baselined: bool,
+    /// The keeper had adopted it.
+    #[serde(default)]
+    pub orphan: bool,
+    /// Why it is still running, if it is a survivor.
+    pub obstacle: Option<Obstacle>,
+}
+
+/// A member that outlived the command or its test, and then exited unaided.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Forgiven {
+    pub pid: u32,
+    pub name: String,
+    pub argv: Vec<String>,
+    pub test: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -105,6 +121,14 @@ impl Report {
             },
             tree: outcome.verdict,
             forgiven: outcome.forgiven,
+            forgiven_processes: Vec::from_iter(engine::forgiven_in(outcome).iter().map(|it| {
+                Forgiven {
+                    pid: it.pid,
+                    name: it.name.clone(),
+                    argv: it.argv.clone(),
+                    test: it.test.clone(),
+                }
+            })),
             unreaped: outcome.unreaped.len(),
             processes: outcome
                 .processes
@@ -139,6 +163,7 @@ impl Report {
             },
             tree: Verdict::Confirmed,
             forgiven: 0,
+            forgiven_processes: Vec::new(),
             unreaped: 0,
             processes: Vec::new(),
             zombies: Vec::new(),
@@ -153,6 +178,10 @@ impl Report {
     /// Hides what looks like a secret in every command line and process name.
     pub fn mask(&mut self) {
         self.command = masked(&self.command);
+        for forgiven in &mut self.forgiven_processes {
+            forgiven.argv = masked(&forgiven.argv);
+            forgiven.name = masked(std::slice::from_ref(&forgiven.name)).concat();
+        }
         for process in &mut self.processes {
             mask_process(&mut process.name, &mut process.argv);
         }
@@ -262,6 +291,8 @@ impl From<&Member> for ProcessEntry {
             known: None,
             note: None,
             baselined: false,
+            orphan: Finding::of(member).is_orphan,
+            obstacle: Finding::of(member).obstacle,
         }
     }
 }

@@ -27,6 +27,7 @@ pub fn of_run(report: &Report, policy: Policy, timeout: Option<Duration>) -> Lin
             style,
             |leaks| count(leaks, "leak", "leaks"),
         );
+        write_orphan_hint(&mut lines, report);
         write_baselined(&mut lines, report);
         // A root that was stopped alone is no news, unless there is something to do about it.
         let stopped = judged(report, Judgement::Stopped);
@@ -46,9 +47,18 @@ pub fn of_run(report: &Report, policy: Policy, timeout: Option<Duration>) -> Lin
     write_zombies(&mut lines, report, policy.zombies);
     if report.forgiven > 0 && policy.on_leak != Reaction::Ignore {
         let forgiven = count(report.forgiven, "process", "processes");
+        let names = some_of(report.forgiven_processes.iter().map(|it| {
+            let command = cut(&command_line(&it.argv, &it.name), WIDTH / 3);
+            let test = it
+                .test
+                .as_ref()
+                .map(|test| format!(" in {}", cut(test, WIDTH / 2)));
+            format!("pid {} ({command}){}", it.pid, test.unwrap_or_default())
+        }));
+        let colon = if names.is_empty() { "" } else { ": " };
         lines.push(
             FAINT,
-            format!("forgave {forgiven} that exited unaided within the settle"),
+            format!("forgave {forgiven} that exited unaided within the settle{colon}{names}"),
         );
     }
     write_verdict(&mut lines, report, has_entries);
@@ -154,6 +164,19 @@ fn write_omitted(lines: &mut Lines, entries: usize) {
     if entries > MOST_ENTRIES {
         let more = entries - MOST_ENTRIES;
         lines.push(FAINT, format!("  and {more} more; --json lists them all"));
+    }
+}
+
+/// Some helpers exit once their parent's id has become 1, which under a guard it never does. One
+/// that has an explanation already gets no second.
+fn write_orphan_hint(lines: &mut Lines, report: &Report) {
+    let may_wait = |it: &ProcessEntry| it.is_new_leak() && it.orphan && it.note.is_none();
+    if report.processes.iter().any(may_wait) {
+        lines.push(
+            FAINT,
+            "  hint: under the guard an orphan's parent id never becomes 1; \
+             if it waits for that, have it watch for any change",
+        );
     }
 }
 
@@ -309,6 +332,13 @@ pub fn write_verdict(lines: &mut Lines, report: &Report, has_entries: bool) {
                     ),
                 },
             );
+            let obstacles = report
+                .processes
+                .iter()
+                .filter_map(|it| Some((it.pid, it.obstacle?)));
+            for (pid, obstacle) in obstacles.take(MOST_NAMES) {
+                lines.push(PLAIN, format!("  pid {pid}: {obstacle}"));
+            }
         }
         _ if !has_entries => return,
         Verdict::Confirmed => lines.push(PLAIN, "confirmed: nothing is left"),

@@ -142,3 +142,14 @@ pub fn mounting_on_proc<'a>(command: &'a mut Command, kind: &'static CStr) -> &'
     // SAFETY: the closure makes one system call.
     unsafe { command.pre_exec(mount) }
 }
+
+/// From now on the process gets no memory beyond this much address space.
+pub fn limit_address_space(pid: u32, bytes: u64) {
+    let limit = libc::rlimit {
+        rlim_cur: bytes,
+        rlim_max: bytes,
+    };
+    // SAFETY: the limit outlives the call.
+    check(unsafe { libc::prlimit(pid as i32, libc::RLIMIT_AS, &limit, ptr::null_mut()) })
+        .expect("the process is ours");
+}

@@ -3,9 +3,12 @@
 #![cfg(target_os = "linux")]
 
 mod descriptors;
+mod exhaustion;
 mod fallbacks;
+mod filters;
 mod forks;
 mod host;
+mod interrupts;
 mod keeper;
 mod privileged;
 mod races;
@@ -13,6 +16,8 @@ mod report;
 mod scopes;
 mod shapes;
 mod signals;
+mod surroundings;
 mod terminal;
+mod verdicts;
 
 nostray_test::guard_suite!();

@@ -65,7 +65,11 @@ fn member_that_cannot_be_killed_is_named_and_never_confirmed() {
             (expected, &json!("unconfirmed"))
         );
         assert_eq!(run.entry(stage.who("other"))["fate"], "running");
-        run.assert_says(&stage.who("other").pid.to_string());
+        assert_eq!(run.entry(stage.who("other"))["obstacle"], "not_permitted");
+        run.assert_says(&format!(
+            "pid {}: we may not signal it",
+            stage.who("other").pid
+        ));
     }
 }
 

@@ -121,3 +121,24 @@ fn forgiven_and_leaked_are_told_apart() {
     );
     assert_eq!(run.entry(stage.who("leak"))["fate"], "terminated");
 }
+
+#[test]
+fn forgiven_member_is_named_with_its_test() {
+    let stage = stage!();
+    let script = "name=root set=NOSTRAY_TEST=slow spawn [ name=late outlive=root ]";
+    let run = stage.guard("--settle 1d", stage.stray(script)).run();
+    let forgiven = &run.report["forgiven_processes"][0];
+    assert_eq!(forgiven["pid"], stage.who("late").pid);
+    assert_eq!(forgiven["test"], "slow");
+    run.assert_says(") in slow");
+}
+
+#[test]
+fn leaked_orphan_comes_with_a_hint_about_its_parent() {
+    let stage = stage!();
+    let script = stage.stray("detach [ name=orphan spawn [ name=child hang ] hang ]");
+    let run = stage.guard(QUICK, script).run();
+    let is_orphan = ["orphan", "child"].map(|name| run.entry(stage.who(name))["orphan"].as_bool());
+    assert_eq!(is_orphan, [Some(true), Some(false)]);
+    run.assert_says("parent id never becomes 1");
+}

@@ -3,15 +3,19 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use super::roster::Roster;
+use super::roster::{InputHistory, Roster};
 use super::scopes::Scopes;
 use crate::policy::{
-    Action, Check, Event, Fate, Judge, Judgement, Member, Outcome, Plan, Reclaim, Summary, Wait,
+    Action, Check, Class, Event, Fate, Judge, Judgement, Member, Obstacle, Outcome, Plan, Reclaim,
+    Summary, View, Wait,
 };
 use crate::process::{Description, Process};
 use crate::protocol::scope::ScopeId;
 use crate::protocol::{Notice, Waiting, encode};
-use crate::sys::{Details, Enclosure, Identity, Signal, Switchboard};
+use crate::sys::{Details, Enclosure, Identity, Proof, Signal, State, Switchboard};
+
+/// How many of the members that linger in the settle are described, in case they are forgiven.
+const MOST_FORGIVEN_NAMES: usize = 50;
 
 /// What all cases of one keeper work on.
 pub struct Site<'a, E, S> {
@@ -37,6 +41,9 @@ pub struct Case {
     pub describes: bool,
     members: Vec<Member>,
     zombies: Vec<Description>,
+    /// Suspects as they were during the settle, since nothing can be read of one that has exited.
+    lingering: Vec<(Identity, Description)>,
+    inputs: InputHistory,
     /// The outcome of a stop that gave up, until it is passed on.
     pub gave_up: Option<Outcome>,
     pub outcome: Option<Outcome>,
@@ -51,6 +58,8 @@ impl Case {
             describes: true,
             members: Vec::new(),
             zombies: Vec::new(),
+            lingering: Vec::new(),
+            inputs: InputHistory::default(),
             gave_up: None,
             outcome: None,
         }
@@ -92,7 +101,13 @@ impl Case {
             Action::List if site.enclosure.is_empty() => return Some(Event::Empty),
             Action::List => {
                 site.refresh();
-                return Some(Event::Listed(site.roster.view(self.scope)));
+                let mut view = site.roster.view(self.scope);
+                view.has_lost_proof = site.enclosure.proof() != Proof::Kernel;
+                (site.roster).mark_inputs(&mut view, &mut self.inputs, &mut site.enclosure);
+                if self.describes && self.policy.is_unclaimed() {
+                    self.note_lingering(&view, site);
+                }
+                return Some(Event::Listed(view));
             }
             Action::Signal(members, signals) => {
                 let is_heard = site.enclosure.signal_each(&members, &signals);
@@ -123,8 +138,8 @@ impl Case {
                 left,
                 members,
             } => announce(wait, left, &members, site),
-            Action::GiveUp(summary) => self.gave_up = Some(self.sum_up(&summary)),
-            Action::Finish(summary) => self.outcome = Some(self.sum_up(&summary)),
+            Action::GiveUp(summary) => self.gave_up = Some(self.sum_up(&summary, site)),
+            Action::Finish(summary) => self.outcome = Some(self.sum_up(&summary, site)),
         }
         None
     }
@@ -164,15 +179,48 @@ impl Case {
         }
     }
 
-    fn sum_up(&mut self, summary: &Summary) -> Outcome {
+    fn note_lingering<E: Enclosure, S>(&mut self, view: &View, site: &mut Site<'_, E, S>) {
+        for entry in view.alive().filter(|entry| entry.class == Class::Suspect) {
+            let place = self.lingering.iter().position(|(id, _)| *id == entry.id);
+            // A young process is described again, since it may have run an exec meanwhile.
+            let is_wanted = match place {
+                Some(place) => self.lingering[place].1.age < Duration::from_millis(50),
+                None => self.lingering.len() < MOST_FORGIVEN_NAMES,
+            };
+            let details = Some(Details::default());
+            if is_wanted
+                && let Some((now, _)) = site.roster.describe(entry.id, details, &mut site.enclosure)
+            {
+                match place {
+                    Some(_) if now.argv.is_empty() => {}
+                    Some(place) => self.lingering[place].1 = now,
+                    None => self.lingering.push((entry.id, now)),
+                }
+            }
+        }
+    }
+
+    fn sum_up<E: Enclosure, S>(&mut self, summary: &Summary, site: &mut Site<'_, E, S>) -> Outcome {
         let mut processes = std::mem::take(&mut self.members);
         for member in &mut processes {
-            member.fate = summary.fate(member.process.0);
+            let id = member.process.0;
+            member.fate = summary.fate(id);
+            if member.fate == Fate::Running && member.verdict != Judgement::Spared {
+                member.finding.obstacle = match site.roster.get(id).map(|it| it.seen.state) {
+                    _ if site.enclosure.is_protected(id) => Some(Obstacle::NotPermitted),
+                    _ if !summary.killed.contains(&id) => None,
+                    Some(State::Suspended) => Some(Obstacle::Traced),
+                    _ => Some(Obstacle::InKernel),
+                };
+            }
         }
+        let lingering = std::mem::take(&mut self.lingering).into_iter();
+        let forgiven = lingering.filter(|(id, _)| summary.forgiven.listed.contains(id));
         Outcome {
             ending: summary.ending,
             elapsed: summary.elapsed,
-            forgiven: summary.forgiven,
+            forgiven: summary.forgiven.count(),
+            forgiven_members: forgiven.map(|(_, description)| description).collect(),
             interrupt: summary.interrupt,
             unreaped: std::mem::take(&mut self.zombies),
             processes,

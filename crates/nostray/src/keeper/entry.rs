@@ -86,7 +86,7 @@ pub fn serve_command(
             side.notify(&encode(&Notice::Started { root }));
             let ended = Keeper::new(enclosure, &mut side, overseer, windows, purpose).run();
             ended.map_or(Notice::Detached, |(outcome, unfinished)| {
-                Notice::Concluded(overseer.conclude(&outcome, &unfinished))
+                Notice::Concluded(overseer.conclude(&outcome, &unfinished), outcome.ended_by)
             })
         }
         Err(StartError::Command(error)) => Notice::CommandFailed(error.into()),

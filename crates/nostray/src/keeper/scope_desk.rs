@@ -13,6 +13,7 @@ use super::{Overseer, ScopeEnd};
 use crate::policy::{
     EndedBy, Event, Fate, Judgement, Member, Outcome, Plan, RootExit, Verdict, Windows,
 };
+use crate::process::Description;
 use crate::protocol::encode;
 use crate::protocol::scope::{self, Request, ScopeId};
 use crate::sys::{ClientId, Enclosure, Identity, Incoming, MAX_REQUEST_BYTES, Proof, Switchboard};
@@ -25,6 +26,7 @@ pub struct ScopeDesk {
     /// What the scopes that have ended found, for the report of the run.
     members: Vec<Member>,
     forgiven: usize,
+    forgiven_members: Vec<Description>,
 }
 
 struct EndingScope {
@@ -44,6 +46,7 @@ impl ScopeDesk {
             listed_for: HashMap::new(),
             members: Vec::new(),
             forgiven: 0,
+            forgiven_members: Vec::new(),
         }
     }
 
@@ -222,6 +225,7 @@ impl ScopeDesk {
                 site.board.answer(*client, &encode(&answer));
                 site.scopes.remove(label.id);
                 self.forgiven += outcome.forgiven;
+                self.forgiven_members.extend(outcome.forgiven_members);
                 self.members.extend(outcome.processes);
                 false
             },
@@ -269,6 +273,7 @@ impl ScopeDesk {
             .retain(|member| !in_scopes.contains(&member.process));
         run.processes.splice(0..0, found);
         run.forgiven += self.forgiven;
+        (run.forgiven_members).splice(0..0, self.forgiven_members.drain(..));
     }
 }
 

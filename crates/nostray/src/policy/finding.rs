@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Member, Outcome};
+use crate::process::Description;
 use crate::sys::Signal;
 
 /// How a member came to be in a report.
@@ -12,12 +13,40 @@ pub struct Finding {
     pub named_by: Option<NamedBy>,
     /// The [`Ruling::rule`](super::Ruling::rule) that it fell under.
     pub rule: Option<u32>,
+    /// Its parent had exited, and the keeper had adopted it.
+    pub is_orphan: bool,
+    /// Why it is still running, if it is a survivor and the system tells.
+    pub obstacle: Option<Obstacle>,
+}
+
+/// Why a member could not be stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Obstacle {
+    NotPermitted,
+    Traced,
+    InKernel,
+}
+
+impl std::fmt::Display for Obstacle {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::NotPermitted => "we may not signal it, as it runs as another user",
+            Self::Traced => "it was killed, but a debugger or another tracer holds it",
+            Self::InKernel => "it was killed, but the kernel has not finished with it",
+        })
+    }
 }
 
 impl Finding {
     pub fn of(member: &Member) -> Self {
         member.finding
     }
+}
+
+/// Some of the members that [`Outcome::forgiven`] counts, as they were first seen.
+pub fn forgiven_in(outcome: &Outcome) -> &[Description] {
+    &outcome.forgiven_members
 }
 
 /// The last HUP, INT, QUIT or TERM that the owner was sent during the run.

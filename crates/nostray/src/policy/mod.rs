@@ -13,8 +13,11 @@ mod rules;
 mod tally;
 
 pub use duration::{ParseDurationError, parse_duration};
-pub use finding::{Check, Finding, NamedBy, interrupt_of};
+pub use finding::{Check, Finding, NamedBy, Obstacle, forgiven_in, interrupt_of};
 pub use outcome::{EndedBy, Ending, Fate, Judgement, Member, Outcome, Verdict};
 pub use plan::{Ladder, Plan, Wait, Windows};
 pub use reclaim::{Action, Event, Reclaim, RootExit, Summary};
-pub use rules::{Class, Entry, Judge, Lookup, NEWBORN, Patterns, Question, Ruling, START_UP, View};
+pub use rules::{
+    Class, Entry, Input, Judge, Lookup, NEWBORN, Patterns, Question, Ruling, START_UP, View,
+};
+pub use tally::Forgiven;

@@ -35,6 +35,7 @@ pub struct Outcome {
     /// What this machine lacks. Empty if the tree ended unaided and its end was confirmed.
     pub lost: Vec<Loss>,
     pub(crate) interrupt: Option<Signal>,
+    pub(crate) forgiven_members: Vec<Description>,
 }
 
 impl Outcome {
@@ -50,6 +51,7 @@ impl Outcome {
             processes: Vec::new(),
             lost: Vec::new(),
             interrupt: None,
+            forgiven_members: Vec::new(),
         }
     }
 
@@ -166,7 +168,8 @@ pub struct Member {
 
 impl fmt::Display for Member {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}, {}", self.description, self.fate)
+        write!(f, "{}, {}", self.description, self.fate)?;
+        (self.finding.obstacle).map_or(Ok(()), |obstacle| write!(f, ": {obstacle}"))
     }
 }
 

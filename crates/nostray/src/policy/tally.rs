@@ -37,12 +37,29 @@ impl Tally {
         }
     }
 
-    pub fn forgiven(&self, remaining: &View) -> usize {
+    pub fn forgiven(&self, remaining: &View) -> Forgiven {
         let remaining: HashSet<Identity> = remaining.alive().map(|entry| entry.id).collect();
         let left = self
             .listed
             .iter()
             .filter(|&(id, &counts)| counts && !remaining.contains(id));
-        self.never_listed + left.count()
+        Forgiven {
+            listed: left.map(|(&id, _)| id).collect(),
+            never_listed: self.never_listed,
+        }
+    }
+}
+
+/// The members that outlived the root, and then exited unaided.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Forgiven {
+    pub listed: HashSet<Identity>,
+    /// How many more were gone before a listing could show them.
+    pub never_listed: usize,
+}
+
+impl Forgiven {
+    pub fn count(&self) -> usize {
+        self.listed.len() + self.never_listed
     }
 }

@@ -35,11 +35,17 @@ pub fn survey(root: Process, others: &[Process]) -> io::Result<Survey> {
     let tops = Vec::from_iter([root].iter().chain(others).map(|process| process.0));
     let listing = sys::lineage(&tops)?;
     let details = sys::details(&Vec::from_iter(&listing.processes));
+    let room = sys::room_for_each(listing.processes.len());
     let describe = |(seen, mut details): (&Sighting, Details)| {
         let test = test_in_environment(&sys::variable_reader(seen));
         let pipes = std::mem::take(&mut details.pipes);
         (
-            Description::new(seen, sys::command_line(seen), test, details),
+            Description::new(
+                seen,
+                sys::shorten(sys::command_line(seen), room),
+                test,
+                details,
+            ),
             pipes,
         )
     };
@@ -233,7 +239,11 @@ mod tests {
             (30, 1, 1, "orphan"),
             (31, 30, 2, "reader"),
         ]);
-        let [read, write] = [false, true].map(|writes| PipeEnd { pipe: 7, writes });
+        let [read, write] = [false, true].map(|writes| PipeEnd {
+            pipe: 7,
+            writes,
+            descriptor: 3,
+        });
         mark_blockers(
             &mut rows,
             &[vec![read], vec![read, write], vec![write], vec![read]],

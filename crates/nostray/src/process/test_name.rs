@@ -2,6 +2,9 @@
 
 pub const TEST_VARIABLE: &str = "NOSTRAY_TEST";
 
+/// A name is kept for every member, and a variable can have 128 KiB.
+const LONGEST_NAME: usize = 4096;
+
 type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 const READERS: [fn(Lookup<'_>) -> Option<String>; 4] =
@@ -13,13 +16,13 @@ pub fn test_in_environment(get: Lookup<'_>) -> Option<String> {
 
 /// Where runners are nested, a name that `ours` lacks comes first: it is the inner one.
 fn innermost_test(get: Lookup<'_>, ours: Lookup<'_>) -> Option<String> {
-    let get = |name: &str| get(name).filter(|value| !value.is_empty());
+    let get = |name: &str| Some(get(name)?.trim().to_owned()).filter(|value| !value.is_empty());
     let names = READERS
         .iter()
         .filter_map(|read| read(&get).map(|name| (read(ours).as_ref() == Some(&name), name)));
     names
         .min_by_key(|(is_ours_too, _)| *is_ours_too)
-        .map(|(_, name)| name)
+        .map(|(_, name)| name.chars().take(LONGEST_NAME).collect())
 }
 
 fn nextest(get: Lookup<'_>) -> Option<String> {

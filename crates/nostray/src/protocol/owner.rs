@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::policy::{Ladder, Outcome, Patterns, Wait, Windows};
+use crate::policy::{EndedBy, Ladder, Outcome, Patterns, Wait, Windows};
 use crate::process::Process;
 use crate::sys::{CaughtSignal, RootSpec, Signal};
 
@@ -77,7 +77,7 @@ pub enum Notice {
     RootSuspended(Signal),
     RootResumed,
     Waiting(Waiting),
-    Concluded(Conclusion),
+    Concluded(Conclusion, EndedBy),
 }
 
 /// A wait that has lasted a second.

@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Channel, Details, Identity, Listing, Loss, Sighting, Signal, Stream};
+use super::{
+    Activity, Channel, Details, Identity, Listing, Loss, PipeEnd, Sighting, Signal, Stream,
+};
 
 /// How a tree can be known to be empty.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,10 +101,11 @@ pub trait Enclosure {
         true
     }
 
-    fn command_lines(&mut self, members: &[&Sighting]) -> Vec<Vec<String>> {
+    /// Each is [shortened](super::shorten) to `room` bytes as soon as it has been read.
+    fn command_lines(&mut self, members: &[&Sighting], room: usize) -> Vec<Vec<String>> {
         members
             .iter()
-            .map(|member| super::command_line(member))
+            .map(|member| super::shorten(super::command_line(member), room))
             .collect()
     }
 
@@ -122,9 +125,32 @@ pub trait Enclosure {
         super::details(members)
     }
 
-    /// The command's output streams that are pipes, each with its [`PipeEnd::pipe`](super::PipeEnd).
+    /// The command's output streams that are pipes, each with its [`PipeEnd::pipe`].
     fn output_pipes(&self) -> &[(Stream, u64)] {
         &[]
+    }
+
+    /// The pipe that is this member's standard input, unless it is the command's own input.
+    fn input_pipe(&mut self, _member: &Sighting) -> Option<u64> {
+        None
+    }
+
+    fn pipes(&mut self, _member: &Sighting) -> Vec<PipeEnd> {
+        Vec::new()
+    }
+
+    fn activity(&mut self, _member: &Sighting) -> Activity {
+        Activity::default()
+    }
+
+    /// Whether the system refuses our signals to this member.
+    fn is_protected(&mut self, member: Identity) -> bool {
+        super::is_protected(member.pid)
+    }
+
+    /// Whether the keeper has adopted this member, in the place of process 1.
+    fn is_orphan(&mut self, _member: &Sighting) -> bool {
+        false
     }
 
     /// Marks a member with a number that its future descendants inherit, if the system can.
@@ -217,6 +243,8 @@ pub struct RootSpec {
     pub require_guard: bool,
     /// Descriptors that a forked keeper leaves open once the root has started. Unix only.
     pub keep_open: Vec<i32>,
+    /// The root takes the place of the process with this pid in variables such as `LISTEN_PID`.
+    pub stands_in_for: Option<u32>,
 }
 
 pub const KEEPER_NAME: &str = "nostray-keeper";

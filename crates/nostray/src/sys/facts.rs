@@ -120,6 +120,8 @@ pub struct Details {
     pub cwd: Option<PathBuf>,
     pub ports: Vec<u16>,
     pub pipes: Vec<PipeEnd>,
+    /// It has an io_uring, which keeps its files open for a moment after its death.
+    pub has_io_uring: bool,
 }
 
 /// An open end of a pipe or of a socket.
@@ -128,6 +130,16 @@ pub struct PipeEnd {
     /// The same number for every holder of this pipe.
     pub pipe: u64,
     pub writes: bool,
+    pub descriptor: u32,
+}
+
+/// The signs that a filter is still passing its input on.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Activity {
+    /// Its output is full, and the reader has yet to make room.
+    pub waits_to_write: bool,
+    /// A number that changes when it reads or writes.
+    pub progress: u64,
 }
 
 /// One of the command's output streams.

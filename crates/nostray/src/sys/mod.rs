@@ -7,6 +7,7 @@
 #[cfg(not(any(target_os = "linux", target_os = "macos", windows)))]
 compile_error!("nostray supports Linux, macOS and Windows");
 
+mod arguments;
 mod contract;
 mod facts;
 mod lock;
@@ -38,6 +39,7 @@ use unix as family;
 #[cfg(windows)]
 use {windows as family, windows as os};
 
+pub use arguments::{is_shortened, room_for_each, shorten};
 pub use contract::*;
 pub use facts::*;
 pub use lock::lock;
@@ -47,7 +49,7 @@ pub use portable::{proc_records, quoting};
 pub use signal::{Signal, signal_from_number, signal_number};
 
 // Any process, in a tree or not.
-pub use family::HAS_ZOMBIES;
+pub use family::{HAS_ZOMBIES, is_protected};
 pub use os::{command_line, details, lineage, sight, signal, variable_reader, wait_gone};
 
 // The keeper's side: starting the root inside an `Enclosure`, and a `Switchboard`.
@@ -60,7 +62,9 @@ pub use family::{KeeperEntry, Link, launch_keeper};
 pub use family::{NewsReadiness, async_input_channel};
 
 // The command's side: a keeper that runs the command's own code, and the signals around it.
-pub use family::{Relay, exit, exit_like, run_in_deputy, run_unguarded, split_keeper};
+pub use family::{
+    Relay, TerminalModes, exit, exit_like, run_in_deputy, run_unguarded, split_keeper,
+};
 pub use os::Backstop;
 
 // Terminals, and tools for trees that no keeper owns.

@@ -9,7 +9,7 @@ use crate::keeper::{Overseer, Purpose, Unkept, serve_command, stop_unattended};
 use crate::policy::{EndedBy, Ladder, Outcome, Verdict, Windows};
 use crate::process::Process;
 use crate::protocol::{Conclusion, Notice, Order, Waiting, encode, take_notices};
-use crate::sys::{self, Backstop, Link, Relay, RootSpec, Wake};
+use crate::sys::{self, Backstop, Link, Relay, RootSpec, TerminalModes, Wake};
 
 pub struct Job {
     pub program: OsString,
@@ -58,9 +58,11 @@ pub fn run(job: Job, foreground: Arc<dyn Foreground>) -> Result<Conclusion, RunE
         second_owner: job.owner.map(|owner| owner.0),
         require_guard: job.require_guard,
         keep_open: job.keep_open,
+        stands_in_for: Some(std::process::id()),
         ..RootSpec::default()
     };
     let mut relay = Relay::begin();
+    let terminal = TerminalModes::save();
     let backstop = Backstop::arm();
     let has_backstop = backstop.is_some();
     let (root_spec, overseer) = (spec.clone(), Arc::clone(&foreground));
@@ -81,11 +83,18 @@ pub fn run(job: Job, foreground: Arc<dyn Foreground>) -> Result<Conclusion, RunE
         serve_command(side, root_spec, windows, purpose, &*overseer, has_backstop);
     });
     let cause = match split.map(|link| attend(&link, &mut relay, &*foreground, &spec.keep_open)) {
-        Ok(LastWord::Concluded(conclusion)) => return Ok(conclusion),
+        Ok(LastWord::Concluded(conclusion, ended_by)) => {
+            // A root that exits by itself, as `stty` does, may mean its changes to last.
+            if let Some(terminal) = terminal.filter(|_| ended_by != EndedBy::Exit) {
+                terminal.restore();
+            }
+            return Ok(conclusion);
+        }
         Ok(LastWord::CommandFailed(error)) => return Err(RunError::Command(error)),
         Ok(LastWord::None { root }) => {
             let outcome =
                 stop_without_keeper(root, backstop, &*foreground, Ladder::unasked(&windows));
+            terminal.into_iter().for_each(TerminalModes::restore);
             return Ok(foreground.conclude(&outcome, &[]));
         }
         Ok(LastWord::GuardFailed(cause)) | Err(cause) => cause,
@@ -100,7 +109,7 @@ pub fn run(job: Job, foreground: Arc<dyn Foreground>) -> Result<Conclusion, RunE
 }
 
 enum LastWord {
-    Concluded(Conclusion),
+    Concluded(Conclusion, EndedBy),
     CommandFailed(io::Error),
     GuardFailed(io::Error),
     /// The keeper was killed.
@@ -136,7 +145,9 @@ fn attend(
                 Notice::RootSuspended(signal) => suspended = Some(signal),
                 Notice::RootResumed => suspended = None,
                 Notice::Waiting(waiting) => foreground.waiting(&waiting),
-                Notice::Concluded(conclusion) => last_word = LastWord::Concluded(conclusion),
+                Notice::Concluded(conclusion, cause) => {
+                    last_word = LastWord::Concluded(conclusion, cause)
+                }
                 Notice::CommandFailed(error) => last_word = LastWord::CommandFailed(error.into()),
                 Notice::GuardFailed(error) => last_word = LastWord::GuardFailed(error.into()),
                 Notice::Finished(_) | Notice::Detached => {}

@@ -60,7 +60,7 @@ impl Roster {
         if !judge.has_rules() && allowances.is_empty() {
             return Ruling::default();
         }
-        let argv = self.argv(place, enclosure);
+        let argv = self.whole_argv(place, enclosure);
         // During an exec or an exit there is no command line, and the last ruling stands.
         if argv.is_empty() && self.dossiers[place].ruling != Ruling::default() {
             return self.dossiers[place].ruling.clone();
@@ -93,7 +93,7 @@ impl Roster {
         };
         // A janitor's forked worker has the janitor's command line, but is no janitor.
         let is_copy =
-            || parent.is_some_and(|parent| self.dossiers[parent].argv.as_ref() == Some(&argv));
+            || parent.is_some_and(|parent| self.dossiers[parent].argv == self.dossiers[place].argv);
         match ruling.class {
             Class::Spared | Class::Janitor if is_root => Ruling::default(),
             Class::Janitor if !is_copy() => ruling,

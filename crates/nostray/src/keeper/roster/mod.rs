@@ -1,15 +1,17 @@
 //! The members as last listed, each with its scope and its ruling.
 
 mod children;
+mod inputs;
 mod judging;
 mod naming;
 mod subshell;
 
 use std::collections::{HashMap, HashSet};
 
+pub use self::inputs::InputHistory;
 use super::claims::{self, Claim};
 use super::scopes::Scopes;
-use crate::policy::{Class, Entry, Judge, Ruling, View};
+use crate::policy::{Class, Entry, Input, Judge, Ruling, View};
 use crate::protocol::scope::ScopeId;
 use crate::sys::{Enclosure, Identity, Listing, Sighting, State};
 
@@ -161,10 +163,12 @@ impl Roster {
             class: ruling.class,
             settle: ruling.settle,
             is_starting: *is_starting,
+            input: Input::Other,
         };
         View {
             entries: self.dossiers.iter().filter(belongs).map(entry).collect(),
             complete: self.complete,
+            has_lost_proof: false,
         }
     }
 

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use super::Roster;
 use crate::policy::{Class, Finding, NamedBy};
 use crate::process::{Description, test_in_environment};
-use crate::sys::{Details, Enclosure, Identity, Sighting};
+use crate::sys::{Details, Enclosure, Identity, Sighting, is_shortened, room_for_each};
 
 impl Roster {
     /// Reads what [`describe`](Self::describe) needs, and returns each member's details.
@@ -43,6 +43,7 @@ impl Roster {
         let finding = Finding {
             named_by,
             rule: dossier.ruling.rule,
+            is_orphan: enclosure.is_orphan(&dossier.seen),
             ..Finding::default()
         };
         Some((
@@ -54,6 +55,20 @@ impl Roster {
     pub(super) fn argv(&mut self, place: usize, enclosure: &mut impl Enclosure) -> Vec<String> {
         self.read_command_lines([place], enclosure);
         self.dossiers[place].argv.clone().unwrap_or_default()
+    }
+
+    /// Rules match the whole command line, so one that was too long to keep is read again.
+    pub(super) fn whole_argv(
+        &mut self,
+        place: usize,
+        enclosure: &mut impl Enclosure,
+    ) -> Vec<String> {
+        let kept = self.argv(place, enclosure);
+        if !is_shortened(&kept) {
+            return kept;
+        }
+        let whole = enclosure.command_lines(&self.sightings(&[place]), usize::MAX);
+        whole.into_iter().next().unwrap_or_default()
     }
 
     /// From its scope, else from its environment, else from its nearest named ancestor.
@@ -114,9 +129,10 @@ impl Roster {
                 .into_iter()
                 .filter(|&place| self.dossiers[place].argv.is_none()),
         );
+        let room = room_for_each(self.dossiers.len());
         for (&place, argv) in unread
             .iter()
-            .zip(enclosure.command_lines(&self.sightings(&unread)))
+            .zip(enclosure.command_lines(&self.sightings(&unread), room))
         {
             self.dossiers[place].argv = Some(argv);
         }

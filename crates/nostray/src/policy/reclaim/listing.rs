@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::filters::DELIVERY_CEILING;
 use super::{ANNOUNCE_AFTER, Action, HURRIED_CONFIRMATION, Reclaim, Stage};
 use crate::policy::{Class, Entry, NEWBORN, Verdict, View, Wait};
 use crate::sys::{Identity, Proof, Signal};
@@ -18,6 +19,17 @@ impl Reclaim {
         }
         self.call_formerly_spared(view);
         self.only_spared_since = self.only_spared_since.filter(|_| self.looks_finished(view));
+        self.filters.note(view, now);
+        if view.has_lost_proof && self.plan.proof == Proof::Kernel {
+            self.plan.proof = Proof::Sight;
+            // The members that have just been found are yet to be named and asked to exit.
+            if matches!(self.stage, Stage::Grace | Stage::LastCall | Stage::Killing) {
+                self.enter(Stage::RollCall, self.ladder.confirm_within, now);
+            }
+        }
+        if self.ladder.polite.is_none() {
+            self.stop_postponing(view);
+        }
         match self.stage {
             Stage::Running | Stage::Done => {}
             Stage::Settling => self.review_settle(view, now),
@@ -25,6 +37,7 @@ impl Reclaim {
             Stage::Farewell | Stage::EndOfInput => self.wait_for(self.targets(view), view, now),
             Stage::RollCall => self.take_roll(view, now),
             Stage::Grace | Stage::LastCall => self.review_grace(view, now),
+            Stage::Draining => self.review_draining(view, now),
             Stage::Killing => self.kill(view, now),
         }
     }
@@ -39,7 +52,7 @@ impl Reclaim {
     /// The members to signal now.
     pub(super) fn targets(&self, view: &View) -> Vec<Identity> {
         let is_target = |entry: &&Entry| match entry.class {
-            Class::Suspect | Class::Allowed => true,
+            Class::Suspect | Class::Allowed => !self.filters.is_postponed(entry),
             Class::Janitor => self.janitors_had_last_call,
             Class::Spared => false,
         };
@@ -57,7 +70,11 @@ impl Reclaim {
             return;
         }
         let (settle, waited) = (self.plan.windows.settle, now.saturating_sub(self.since));
+        let were_delivering = self.filters.were_delivering(now);
         let window_of = |entry: &Entry| match entry.class {
+            Class::Suspect | Class::Allowed if were_delivering => {
+                DELIVERY_CEILING.max(entry.settle.unwrap_or(settle))
+            }
             Class::Suspect | Class::Janitor => entry.settle.unwrap_or(settle),
             Class::Allowed if entry.settle.is_some() => entry.settle.unwrap_or(settle),
             _ if entry.age < NEWBORN || entry.is_starting => settle,
@@ -103,7 +120,17 @@ impl Reclaim {
             self.actions
                 .push(Action::Pin(self.spared.iter().copied().collect()));
         }
-        self.record(view.alive().filter(|entry| !is_spared(entry)));
+        if self.ladder.polite.is_some() && self.ladder.kill {
+            self.filters.postpone(view);
+        }
+        // A filter that only an allowed member writes to is no leak if it exits along with that.
+        let unpostponed = view.only(|entry| !self.filters.is_postponed(entry));
+        let named = if unpostponed.has(Class::Suspect) {
+            view
+        } else {
+            &unpostponed
+        };
+        self.record(named.alive().filter(|entry| !is_spared(entry)));
         let targets = self.targets(view);
         match self.ladder.polite {
             Some(polite) if !targets.is_empty() => {
@@ -118,11 +145,12 @@ impl Reclaim {
         }
     }
 
-    fn review_grace(&mut self, view: &View, now: Duration) {
+    pub(super) fn review_grace(&mut self, view: &View, now: Duration) {
         let only_janitors_left = self.stage == Stage::Grace && self.are_janitors_next(view);
-        if now >= self.end() || only_janitors_left {
+        if now >= self.end() || only_janitors_left || self.are_filters_next(view) {
             self.begin_kill(view, now);
         } else {
+            self.signal_idle_filters(view, now);
             self.wait_for(self.targets(view), view, now);
         }
     }
@@ -132,7 +160,9 @@ impl Reclaim {
     }
 
     fn begin_kill(&mut self, view: &View, now: Duration) {
-        if self.are_janitors_next(view) {
+        if self.are_filters_next(view) {
+            self.begin_draining(view, now);
+        } else if self.are_janitors_next(view) {
             self.janitors_had_last_call = true;
             let window = self
                 .ladder
@@ -154,12 +184,15 @@ impl Reclaim {
     }
 
     fn kill(&mut self, view: &View, now: Duration) {
-        // Janitors have their turn when the others are gone, or have proved unkillable.
+        // Filters and janitors have their turn when the others are gone, or have proved unkillable.
         let is_overdue = now >= self.end() && !self.window_awaits_signals;
-        if self.are_janitors_next(view) {
+        if self.are_filters_next(view) || self.are_janitors_next(view) {
             return self.begin_kill(view, now);
         }
-        if is_overdue && !self.janitors_had_last_call && view.has(Class::Janitor) {
+        let has_filters = view.alive().any(|entry| self.filters.is_postponed(entry));
+        let has_janitors = !self.janitors_had_last_call && view.has(Class::Janitor);
+        if is_overdue && (has_filters || has_janitors) {
+            self.stop_postponing(view);
             // Their kill deserves a confirmation: it may have been a janitor that kept the others coming.
             self.janitors_had_last_call = true;
             let window = self.ladder.confirm_within.min(HURRIED_CONFIRMATION);
@@ -209,14 +242,14 @@ impl Reclaim {
 
     /// Lists again when these members have left, and meanwhile at a pace that slows down, since
     /// not every change comes with an event. A long listing is made less often.
-    fn wait_for(&mut self, members: Vec<Identity>, view: &View, now: Duration) {
+    pub(super) fn wait_for(&mut self, members: Vec<Identity>, view: &View, now: Duration) {
         let waited = now.saturating_sub(self.since);
         let pause = pause_before_listing(waited, view);
         self.next_listing = Some(now.saturating_add(pause).min(self.end()));
         self.awaited = members.iter().map(|id| id.pid).collect();
 
         let wait = match self.stage {
-            Stage::Settling => Wait::Settle,
+            Stage::Settling | Stage::Draining => Wait::Settle,
             Stage::Grace | Stage::LastCall => Wait::Grace,
             _ => Wait::Confirmation,
         };

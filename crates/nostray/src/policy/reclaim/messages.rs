@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use crate::policy::{EndedBy, Ending, Fate, Judgement, Ladder, Verdict, View, Wait};
+use crate::policy::{EndedBy, Ending, Fate, Forgiven, Judgement, Ladder, Verdict, View, Wait};
 use crate::sys::{Identity, Signal};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,7 +66,7 @@ pub struct Summary {
     pub ending: Ending,
     pub ended_by: EndedBy,
     pub elapsed: Duration,
-    pub forgiven: usize,
+    pub forgiven: Forgiven,
     pub interrupt: Option<Signal>,
     pub killed: HashSet<Identity>,
     pub running: HashSet<Identity>,

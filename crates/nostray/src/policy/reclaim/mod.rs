@@ -3,12 +3,14 @@
 //! ```text
 //! Running ─ root exits ─ Settling ───────────┐
 //!    └─ stop ─ Farewell ─ EndOfInput ─ RollCall ─ Grace ─ Killing ─ Done
+//!                                                   ├─ Draining ─┤      (filters only)
 //!                                                   └─ LastCall ─┘      (janitors only)
 //! ```
 //!
 //! Every stage ends at once on [`Event::Empty`], the only way to a confirmed verdict. This file
 //! has the transitions that events cause; `listing` has those that a listing decides.
 
+mod filters;
 mod listing;
 mod messages;
 mod starting;
@@ -20,7 +22,8 @@ use std::time::Duration;
 
 pub use messages::{Action, Event, RootExit, Summary};
 
-use super::tally::Tally;
+use self::filters::Filters;
+use super::tally::{Forgiven, Tally};
 use super::{Class, EndedBy, Ending, Entry, Judgement, Ladder, Plan, Verdict, View};
 use crate::sys::{Identity, Proof, Signal};
 
@@ -42,6 +45,8 @@ enum Stage {
     /// Looking for the members to name and signal.
     RollCall,
     Grace,
+    /// Only filters are left, and may pass on what they have read.
+    Draining,
     /// Only janitors are left, and may finish their work.
     LastCall,
     Killing,
@@ -74,7 +79,8 @@ pub struct Reclaim {
     /// What a suspect that is still there is called.
     charge: Judgement,
     tally: Option<Tally>,
-    forgiven: usize,
+    forgiven: Forgiven,
+    filters: Filters,
     recorded: HashSet<Identity>,
     /// Those whom the roll call found spared.
     spared: HashSet<Identity>,
@@ -113,7 +119,8 @@ impl Reclaim {
             asked_to_end_at: None,
             charge: Judgement::Stopped,
             tally: None,
-            forgiven: 0,
+            forgiven: Forgiven::default(),
+            filters: Filters::default(),
             recorded: HashSet::new(),
             spared: HashSet::new(),
             only_spared_since: None,
@@ -227,7 +234,9 @@ impl Reclaim {
         }
         let was_asked_to = match (self.stage, exit) {
             (_, RootExit::Success) | (Stage::Killing | Stage::LastCall, _) => true,
-            (Stage::Grace, RootExit::Signalled(signal)) => self.ladder.polite == Some(signal),
+            (Stage::Grace | Stage::Draining, RootExit::Signalled(signal)) => {
+                self.ladder.polite == Some(signal)
+            }
             _ => false,
         };
         self.root_crashed = self.ladder.failure_is_crash && !was_asked_to;
@@ -293,7 +302,7 @@ impl Reclaim {
             Stage::Settling if is_echo => self.charge = Judgement::Stopped,
             _ if !skips => {}
             Stage::Settling => self.call_roll(now),
-            Stage::Grace | Stage::LastCall => self.escalate(now),
+            Stage::Grace | Stage::Draining | Stage::LastCall => self.escalate(now),
             _ => {
                 self.window = self
                     .window
@@ -371,7 +380,7 @@ impl Reclaim {
         self.ladder.polite = None;
         match self.stage {
             Stage::Farewell | Stage::EndOfInput => self.call_roll(now),
-            Stage::Grace | Stage::LastCall => {
+            Stage::Grace | Stage::Draining | Stage::LastCall => {
                 self.window = Duration::ZERO;
                 self.list();
             }
@@ -395,7 +404,7 @@ impl Reclaim {
             },
             ended_by: self.ended_by,
             elapsed: now.saturating_sub(self.began),
-            forgiven: self.forgiven,
+            forgiven: std::mem::take(&mut self.forgiven),
             interrupt: self.interrupt,
             killed: std::mem::take(&mut self.killed),
             running: view.alive().map(|entry| entry.id).collect(),

@@ -37,7 +37,7 @@ impl Reclaim {
             |entry: &&Entry| entry.class != Class::Spared && self.spared.remove(&entry.id);
         let late = View {
             entries: view.alive().filter(is_late).copied().collect(),
-            complete: view.complete,
+            ..*view
         };
         self.record(late.alive());
         let targets = self.targets(&late);

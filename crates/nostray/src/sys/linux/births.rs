@@ -12,14 +12,17 @@ impl NewestPid {
     /// `None` if the file cannot be trusted. A container may mount a copy over it, which is stale
     /// or is brought up to date only now and then, and a sandbox may imitate it with a constant.
     pub fn open() -> Option<Self> {
-        let file = Self(procfs::open(format_args!("loadavg")).ok()?);
-        if fstatfs(&file.0).ok()?.f_type != PROC_SUPER_MAGIC {
-            return None;
-        }
+        let file = Self::on_procfs()?;
         let before = file.read()?;
         // A thread takes a pid too, so the number must move.
         std::thread::Builder::new().spawn(|| {}).ok()?.join().ok()?;
         (file.read()? != before).then_some(file)
+    }
+
+    /// For a caller that has its own way to tell a constant from the real number.
+    pub fn on_procfs() -> Option<Self> {
+        let file = procfs::open(format_args!("loadavg")).ok()?;
+        (fstatfs(&file).ok()?.f_type == PROC_SUPER_MAGIC).then_some(Self(file))
     }
 
     pub fn read(&self) -> Option<u64> {

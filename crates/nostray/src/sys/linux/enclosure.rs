@@ -1,6 +1,7 @@
 //! The tree below a keeper.
 
 use std::cell::OnceCell;
+use std::collections::HashSet;
 use std::io;
 use std::os::fd::{FromRawFd, OwnedFd, RawFd};
 use std::os::unix::process::ExitStatusExt;
@@ -11,14 +12,16 @@ use rustix::io::Errno;
 use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions, wait, waitid};
 
 use super::births::NewestPid;
+use super::escapees::{Escapees, Search};
+use super::io_uring::RingTeardown;
 use super::table::{ProcTable, lineage};
 use super::tag::Tags;
-use super::{blind, facilities, inspect, parallel, pidfd};
+use super::{activity, blind, facilities, inspect, last_resort, parallel, pidfd};
 use crate::sys::portable::walk::{OwnChildren, own_descendants};
 use crate::sys::unix::{SignalSet, kill, native_pid, process_group};
 use crate::sys::{
-    Change, Details, Enclosure, EnvironmentQuery, Identity, Listing, Loss, Proof, RootSpec,
-    Sighting, Signal, Stream, signal_from_number,
+    Activity, Change, Details, Enclosure, EnvironmentQuery, Identity, Listing, Loss, PipeEnd,
+    Proof, RootSpec, SOCKET_VARIABLE, Sighting, Signal, Stream, shorten, signal_from_number,
 };
 
 /// Without it, `wait` overlooks a child that was cloned with another exit signal than `SIGCHLD`.
@@ -43,6 +46,13 @@ pub struct TreeEnclosure {
     last_tagged: pidfd::Reminder,
     output_pipes: Vec<(Stream, u64)>,
     newest_pid: OnceCell<Option<NewestPid>>,
+    own_input: Option<u64>,
+    escapees: Option<Escapees>,
+    /// The subreaper flag is set, but a member may be beyond its reach.
+    has_escapees: bool,
+    rings: RingTeardown,
+    /// The members whose descriptors have been searched for an io_uring.
+    searched_for_rings: HashSet<Identity>,
 }
 
 impl TreeEnclosure {
@@ -62,11 +72,12 @@ impl TreeEnclosure {
         if bell < 0 {
             return Err(io::Error::last_os_error());
         }
-        let pipe_inode = |(stream, fd)| {
+        let pipe_inode = |fd| {
             let stat = rustix::fs::fstat(fd).ok()?;
             matches!(stat.st_mode & libc::S_IFMT, libc::S_IFIFO | libc::S_IFSOCK)
-                .then_some((stream, stat.st_ino))
+                .then_some(stat.st_ino)
         };
+        let output_pipe = |(stream, fd)| Some((stream, pipe_inode(fd)?));
         let outputs = [
             (Stream::Stdout, rustix::stdio::stdout()),
             (Stream::Stderr, rustix::stdio::stderr()),
@@ -82,8 +93,13 @@ impl TreeEnclosure {
             remembered: Vec::new(),
             tags: None,
             last_tagged: Default::default(),
-            output_pipes: outputs.into_iter().filter_map(pipe_inode).collect(),
             newest_pid: OnceCell::new(),
+            output_pipes: outputs.into_iter().filter_map(output_pipe).collect(),
+            own_input: pipe_inode(rustix::stdio::stdin()),
+            escapees: None,
+            has_escapees: false,
+            rings: RingTeardown::default(),
+            searched_for_rings: HashSet::new(),
         })
     }
 
@@ -93,7 +109,7 @@ impl TreeEnclosure {
     }
 
     /// The root has been forked, and waits for this call before it runs any code.
-    pub fn admit(&mut self, root: Pid) -> io::Result<()> {
+    pub fn admit(&mut self, root: Pid, spec: &RootSpec) -> io::Result<()> {
         let pid = root.as_raw_pid().unsigned_abs();
         self.root = Some(pid);
         if self.proof == Proof::Sight {
@@ -101,6 +117,13 @@ impl TreeEnclosure {
             let _ = self.tags().set_by_pid(root, 0);
             self.remembered
                 .extend(super::sight(pid)?.map(|root| root.id));
+        } else {
+            let socket = spec
+                .env
+                .iter()
+                .rfind(|(name, _)| spec.scopes && name == SOCKET_VARIABLE);
+            let socket = socket.and_then(|(_, address)| address.clone()?.into_string().ok());
+            self.escapees = Some(Escapees::of(pid, socket));
         }
         Ok(())
     }
@@ -122,6 +145,24 @@ impl TreeEnclosure {
                 .try_for_each(|&signal| kill(member.pid, signal))
         } else {
             pidfd::signal_in_turn(member, signals)
+        }
+    }
+
+    fn find_escapees(&self) -> Search {
+        self.escapees
+            .as_ref()
+            .map(Escapees::search)
+            .unwrap_or_default()
+    }
+
+    /// A member's descriptors can be read only while it lives, so this comes before its signal.
+    fn search_for_rings(&mut self, members: &[Identity]) {
+        let unsearched = members
+            .iter()
+            .filter(|&&member| self.searched_for_rings.insert(member));
+        let pids = Vec::from_iter(unsearched.map(|member| member.pid));
+        if parallel::map(&pids, |&pid| inspect::has_io_uring(pid)).contains(&true) {
+            self.rings.expect();
         }
     }
 
@@ -152,7 +193,10 @@ impl Enclosure for TreeEnclosure {
                 Loss::ChildrenFile,
                 !has_proc || facilities::has_children_file(),
             ),
-            (Loss::Subreaper, self.proof == Proof::Kernel),
+            (
+                Loss::Subreaper,
+                self.proof == Proof::Kernel || self.has_escapees,
+            ),
             (Loss::Proc, has_proc),
         ];
         checks
@@ -205,13 +249,22 @@ impl Enclosure for TreeEnclosure {
     }
 
     /// A subreaper with no child has no descendant: an orphan becomes its child before the
-    /// orphan's parent can be reaped. The exception is an orphan in another's PID namespace, which
-    /// goes to that namespace's init and so has left the tree.
+    /// orphan's parent can be reaped. The exception is an orphan in another's PID namespace. Once
+    /// one of those has been found, only listings can tell when the tree is gone.
     fn is_empty(&mut self) -> bool {
-        self.proof == Proof::Kernel
-            && self
-                .has_children
-                .map_or_else(|| peek(None) == Err(Errno::CHILD), |has| !has)
+        let has_children = || peek(None) != Err(Errno::CHILD);
+        if self.proof != Proof::Kernel
+            || self.has_children.unwrap_or_else(has_children)
+            || !self.rings.is_over()
+        {
+            return false;
+        }
+        let search = self.find_escapees();
+        if search.has_doubt || !search.members.is_empty() {
+            self.remembered = search.members;
+            (self.proof, self.has_escapees) = (Proof::Sight, true);
+        }
+        !self.has_escapees
     }
 
     fn list(&mut self) -> io::Result<Listing> {
@@ -231,7 +284,10 @@ impl Enclosure for TreeEnclosure {
                 Ok(listing)
             }
             Proof::Sight => {
-                let bearers = self.tags().bearers()?;
+                let bearers = match self.has_escapees {
+                    true => self.find_escapees().members,
+                    false => self.tags().bearers()?,
+                };
                 let listing = lineage(&[&self.remembered[..], &bearers].concat())?;
                 self.remembered = listing.processes.iter().map(|member| member.id).collect();
                 Ok(listing)
@@ -250,6 +306,7 @@ impl Enclosure for TreeEnclosure {
 
     /// One pidfd serves all of a member's signals.
     fn signal_each(&mut self, members: &[Identity], signals: &[Signal]) -> bool {
+        self.search_for_rings(members);
         for &member in members {
             // A member that cannot be signalled stays in the listings, and ends up a survivor.
             let _ = self.signal_in_turn(member, signals);
@@ -266,8 +323,10 @@ impl Enclosure for TreeEnclosure {
             .is_none_or(|root| process_group(root) == self.owners_group)
     }
 
-    fn command_lines(&mut self, members: &[&Sighting]) -> Vec<Vec<String>> {
-        parallel::map(members, |member| inspect::command_line(member))
+    fn command_lines(&mut self, members: &[&Sighting], room: usize) -> Vec<Vec<String>> {
+        parallel::map(members, |member| {
+            shorten(inspect::command_line(member), room)
+        })
     }
 
     fn in_environments(
@@ -279,7 +338,30 @@ impl Enclosure for TreeEnclosure {
     }
 
     fn details(&mut self, members: &[&Sighting]) -> Vec<Details> {
-        parallel::in_parts(members, inspect::details)
+        let details = parallel::in_parts(members, inspect::details);
+        self.searched_for_rings
+            .extend(members.iter().map(|member| member.id));
+        if details.iter().any(|details| details.has_io_uring) {
+            self.rings.expect();
+        }
+        details
+    }
+
+    fn input_pipe(&mut self, member: &Sighting) -> Option<u64> {
+        let pipe = facilities::has_proc().then(|| inspect::input_pipe(member.id.pid))?;
+        pipe.filter(|&pipe| Some(pipe) != self.own_input)
+    }
+
+    fn pipes(&mut self, member: &Sighting) -> Vec<PipeEnd> {
+        inspect::pipes(member)
+    }
+
+    fn activity(&mut self, member: &Sighting) -> Activity {
+        activity::of(member.id.pid)
+    }
+
+    fn is_orphan(&mut self, member: &Sighting) -> bool {
+        member.ppid == std::process::id() && self.root != Some(member.id.pid)
     }
 
     fn output_pipes(&self) -> &[(Stream, u64)] {
@@ -317,6 +399,7 @@ impl Backstop {
 
     /// The keeper must have been reaped.
     pub fn take_over(self, root: u32) -> io::Result<impl Enclosure> {
+        last_resort::kill_children_on_abort();
         let root = native_pid(root)
             .is_some_and(|pid| peek(Some(pid)).is_ok())
             .then_some(root);

@@ -150,10 +150,11 @@ pub fn last_signal() -> i32 {
     libc::SIGRTMAX()
 }
 
-pub fn environ() -> *const *const libc::c_char {
+/// Where the kernel put this process's first argument.
+pub fn first_argument() -> *mut libc::c_char {
     unsafe extern "C" {
-        static mut environ: *const *const libc::c_char;
+        static mut program_invocation_name: *mut libc::c_char;
     }
-    // SAFETY: whoever changes the environment must see to it that nobody reads it meanwhile.
-    unsafe { environ }
+    // SAFETY: the C library sets it once, before any of our code runs.
+    unsafe { program_invocation_name }
 }

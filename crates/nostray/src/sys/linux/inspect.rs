@@ -1,8 +1,8 @@
 //! What `/proc` says about a process, for rules and reports. What cannot be read is left out.
 
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, BorrowedFd};
 
-use rustix::fs::{AtFlags, Mode};
+use rustix::fs::{AtFlags, CWD, FileType, Mode, StatxFlags};
 
 use super::ports::PortTables;
 use super::{facilities, procfs};
@@ -58,43 +58,94 @@ pub fn details(processes: &[&Sighting]) -> Vec<Details> {
         let Some((cwd, folder)) = from_any_thread(process, cwd_in) else {
             return Details::default();
         };
-        let (pipes, sockets) = procfs::open(format_args!("{folder}/fd"))
-            .map(|descriptors| open_ends(&descriptors))
-            .unwrap_or_default();
+        let open = OpenFiles::in_folder(&folder, 0);
         Details {
             cwd: Some(cwd),
-            ports: tables.listening(&folder, &sockets),
-            pipes,
+            ports: tables.listening(&folder, &open.sockets),
+            pipes: open.pipes,
+            has_io_uring: open.has_io_uring,
         }
     };
     processes.iter().map(describe).collect()
 }
 
-/// The pipes and sockets in a process's `fd` folder, and the sockets' inodes alone.
-/// Only the links are read: following one could hang on a dead network file system.
-fn open_ends(descriptors: &OwnedFd) -> (Vec<PipeEnd>, Vec<u64>) {
-    let (mut ends, mut sockets) = (Vec::new(), Vec::new());
-    for number in procfs::numbered_entries(descriptors).unwrap_or_default() {
-        let name = number.to_string();
+pub fn pipes(process: &Sighting) -> Vec<PipeEnd> {
+    OpenFiles::in_folder(&process.id.pid.to_string(), 0).pipes
+}
+
+pub fn has_io_uring(pid: u32) -> bool {
+    OpenFiles::in_folder(&pid.to_string(), 3).has_io_uring
+}
+
+/// The pipe that is a process's standard input.
+pub fn input_pipe(pid: u32) -> Option<u64> {
+    let mut open = OpenFiles::default();
+    open.add(CWD, &format!("/proc/{pid}/fd/0"), 0);
+    open.pipes
+        .pop()
+        .filter(|end| !end.writes)
+        .map(|end| end.pipe)
+}
+
+#[derive(Default)]
+struct OpenFiles {
+    /// Sockets are among them, as ends that write.
+    pipes: Vec<PipeEnd>,
+    sockets: Vec<u64>,
+    has_io_uring: bool,
+}
+
+impl OpenFiles {
+    /// The descriptors from `lowest` up, of the process or thread with this folder in `/proc`.
+    fn in_folder(folder: &str, lowest: u32) -> Self {
+        let mut open = Self::default();
+        if facilities::has_proc()
+            && let Ok(links) = procfs::open(format_args!("{folder}/fd"))
+        {
+            let descriptors = procfs::numbered_entries(&links).unwrap_or_default();
+            for descriptor in descriptors.into_iter().filter(|&number| number >= lowest) {
+                open.add(links.as_fd(), &descriptor.to_string(), descriptor);
+            }
+        }
+        open
+    }
+
+    fn add(&mut self, folder: BorrowedFd<'_>, link: &str, descriptor: u32) {
         let mut target = [0; 40];
-        let Ok(length) = rustix::fs::readlinkat_raw(descriptors, &name, &mut target) else {
-            continue;
+        let Ok(length) = rustix::fs::readlinkat_raw(folder, link, &mut target) else {
+            return;
         };
-        let inode =
-            |kind: &[u8]| procfs::number(target[..length].strip_prefix(kind)?.strip_suffix(b"]")?);
-        if let Some(pipe) = inode(b"pipe:[") {
+        let target = &target[..length];
+        let inode = |kind: &[u8]| procfs::number(target.strip_prefix(kind)?.strip_suffix(b"]")?);
+        let is_standard_file =
+            descriptor <= 2 && target.starts_with(b"/") && !target.starts_with(b"/dev/");
+        let named = || is_standard_file.then(|| named_pipe(folder, link))?;
+        if let Some(pipe) = inode(b"pipe:[").or_else(named) {
             // The link's own permissions show how the descriptor was opened.
-            let link = rustix::fs::statat(descriptors, &name, AtFlags::SYMLINK_NOFOLLOW);
+            let link = rustix::fs::statat(folder, link, AtFlags::SYMLINK_NOFOLLOW);
             let writes =
                 link.is_ok_and(|link| Mode::from_raw_mode(link.st_mode).contains(Mode::WUSR));
-            ends.push(PipeEnd { pipe, writes });
-        } else if let Some(socket) = inode(b"socket:[") {
-            ends.push(PipeEnd {
-                pipe: socket,
-                writes: true,
+            self.pipes.push(PipeEnd {
+                pipe,
+                writes,
+                descriptor,
             });
-            sockets.push(socket);
+        } else if let Some(pipe) = inode(b"socket:[") {
+            self.pipes.push(PipeEnd {
+                pipe,
+                writes: true,
+                descriptor,
+            });
+            self.sockets.push(pipe);
         }
+        self.has_io_uring |= target == b"anon_inode:[io_uring]";
     }
-    (ends, sockets)
+}
+
+/// The inode of a pipe that `mkfifo` made. The flag keeps a dead network file system from being
+/// asked, which could hang.
+fn named_pipe(folder: BorrowedFd<'_>, link: &str) -> Option<u64> {
+    let wanted = StatxFlags::TYPE | StatxFlags::INO;
+    let file = rustix::fs::statx(folder, link, AtFlags::STATX_DONT_SYNC, wanted).ok()?;
+    (FileType::from_raw_mode(file.stx_mode.into()) == FileType::Fifo).then_some(file.stx_ino)
 }

@@ -2,6 +2,8 @@
 
 use std::thread;
 
+use rustix::process::{Resource, getrlimit};
+
 /// Below this a thread costs more than it saves.
 pub const WORTH_A_THREAD: usize = 64;
 const MOST_THREADS: usize = 4;
@@ -9,7 +11,8 @@ const MOST_THREADS: usize = 4;
 /// `work` gets a part of `items`, and returns one result for each. The threads have ended on return.
 pub fn in_parts<T: Sync, R: Send>(items: &[T], work: impl Fn(&[T]) -> Vec<R> + Sync) -> Vec<R> {
     let wanted = (items.len() / WORTH_A_THREAD).min(MOST_THREADS);
-    if wanted < 2 {
+    // The C library reserves 64 MiB of address space for each thread that allocates.
+    if wanted < 2 || getrlimit(Resource::As).current.is_some() {
         return work(items);
     }
     let threads = thread::available_parallelism().map_or(1, |cores| wanted.min(cores.get()));

@@ -15,8 +15,8 @@ use super::{inspect, responsibility};
 use crate::sys::portable::family::{Family, Kernel};
 use crate::sys::unix::{kill, native_pid, process_group};
 use crate::sys::{
-    Change, Enclosure, Identity, Listing, Loss, Proof, RootSpec, Sighting, Signal, Stream,
-    signal_from_number,
+    Activity, Change, Enclosure, Identity, Listing, Loss, PipeEnd, Proof, RootSpec, Sighting,
+    Signal, Stream, signal_from_number,
 };
 
 /// After an incomplete listing, a member may be unwatched.
@@ -34,6 +34,7 @@ pub struct TreeEnclosure {
     /// `None` before the root is admitted, and where the proof is [`Proof::None`].
     family: Option<Family>,
     output_pipes: Vec<(Stream, u64)>,
+    own_input: Option<u64>,
 }
 
 impl TreeEnclosure {
@@ -59,6 +60,7 @@ impl TreeEnclosure {
             clues,
             family: None,
             output_pipes,
+            own_input: inspect::input_pipe(this).map(|end| end.handle),
         })
     }
 
@@ -68,7 +70,7 @@ impl TreeEnclosure {
     }
 
     /// The root has been forked, and waits for this call before it runs any code.
-    pub fn admit(&mut self, root: Pid) -> io::Result<()> {
+    pub fn admit(&mut self, root: Pid, _spec: &RootSpec) -> io::Result<()> {
         let root = root.as_raw_pid().unsigned_abs();
         self.root = Some(root);
         if self.proof == Proof::Sight {
@@ -189,6 +191,19 @@ impl Enclosure for TreeEnclosure {
 
     fn output_pipes(&self) -> &[(Stream, u64)] {
         &self.output_pipes
+    }
+
+    fn input_pipe(&mut self, member: &Sighting) -> Option<u64> {
+        let end = inspect::input_pipe(member.id.pid)?;
+        (Some(end.handle) != self.own_input).then_some(end.peer_handle)
+    }
+
+    fn pipes(&mut self, member: &Sighting) -> Vec<PipeEnd> {
+        inspect::details_of(member.id.pid).pipes
+    }
+
+    fn activity(&mut self, member: &Sighting) -> Activity {
+        inspect::activity(member.id.pid)
     }
 
     fn tag(&mut self, member: Identity, tag: u32) {

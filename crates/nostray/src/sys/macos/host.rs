@@ -146,8 +146,8 @@ pub fn last_signal() -> i32 {
     libc::SIGUSR2
 }
 
-pub fn environ() -> *const *const libc::c_char {
-    // SAFETY: the function returns the address of a static. Whoever changes the environment must
-    // see to it that nobody reads it meanwhile.
-    unsafe { *libc::_NSGetEnviron() }.cast_const().cast()
+/// Where the kernel put this process's first argument.
+pub fn first_argument() -> *mut libc::c_char {
+    // SAFETY: the function returns the address of a static, which points to a terminated list.
+    unsafe { **libc::_NSGetArgv() }
 }

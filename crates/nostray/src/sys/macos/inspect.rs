@@ -8,7 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use super::libproc::{self, about, about_descriptor};
 use super::records::{Folders, OpenPipe, OpenSocket, terminated};
 use crate::sys::portable::family::arguments::Arguments;
-use crate::sys::{Details, PipeEnd, Sighting, VariableReader};
+use crate::sys::{Activity, Details, PipeEnd, Sighting, VariableReader};
 
 pub fn arguments(pid: u32) -> Arguments {
     Arguments(libproc::argument_block(pid).unwrap_or_default())
@@ -30,7 +30,7 @@ pub fn details(processes: &[&Sighting]) -> Vec<Details> {
         .collect()
 }
 
-fn details_of(pid: u32) -> Details {
+pub fn details_of(pid: u32) -> Details {
     let mut details = Details::default();
     if let Ok(folders) = about::<Folders>(pid) {
         let path = terminated(&folders.current.path);
@@ -59,5 +59,31 @@ pub fn pipe_end(pid: u32, fd: RawFd) -> Option<PipeEnd> {
         Ok(end) => (end.peer_handle, false),
         Err(_) => (about_descriptor::<OpenSocket>(pid, fd).ok()?.handle, true),
     };
-    (pipe != 0).then_some(PipeEnd { pipe, writes })
+    (pipe != 0).then_some(PipeEnd {
+        pipe,
+        writes,
+        descriptor: fd.unsigned_abs(),
+    })
+}
+
+/// A process's standard input, if that is the reading end of a pipe. Its `peer_handle` is 0 once
+/// the writers have gone.
+pub fn input_pipe(pid: u32) -> Option<OpenPipe> {
+    let end = about_descriptor::<OpenPipe>(pid, 0).ok();
+    end.filter(|end| !end.file.is_writable())
+}
+
+/// Only pipes tell: a filter that waits for a terminal or a socket seems idle.
+pub fn activity(pid: u32) -> Activity {
+    // A write of up to `PIPE_BUF` bytes waits until all of it fits.
+    let is_full = |end: OpenPipe| {
+        end.stat.vst_size > 0
+            && end.stat.vst_size + libc::PIPE_BUF as i64 > end.stat.vst_blksize.into()
+    };
+    Activity {
+        waits_to_write: [1, 2]
+            .into_iter()
+            .any(|fd| about_descriptor(pid, fd).is_ok_and(is_full)),
+        progress: input_pipe(pid).map_or(0, |end| end.stat.vst_size.unsigned_abs()),
+    }
 }

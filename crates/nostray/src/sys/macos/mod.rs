@@ -14,11 +14,11 @@ mod responsibility;
 mod terminal;
 mod watch;
 
-pub use super::unix::fork_child as start_child;
 pub use enclosure::{Backstop, TreeEnclosure};
 pub use host::{
-    SEND_FLAGS, ScopeListener, close_descriptors, environ, forbid_core_dump, has_raised_privileges,
-    last_signal, own_executable, peer_pid, prepare_launched_keeper, socket_pair,
+    SEND_FLAGS, ScopeListener, close_descriptors, first_argument, forbid_core_dump,
+    has_raised_privileges, last_signal, own_executable, peer_pid, prepare_launched_keeper,
+    socket_pair,
 };
 pub use inspect::{command_line, details, variable_reader};
 pub use kernel::{is_reaped, lineage, sight, signal};

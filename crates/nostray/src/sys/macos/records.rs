@@ -147,7 +147,8 @@ pub struct OpenVnode {
 #[repr(C)]
 pub struct OpenPipe {
     pub file: OpenFile,
-    _stat: [u64; 17],
+    /// For either end, the size is what the pipe holds, and the block size is what it can hold.
+    pub stat: libc::vinfo_stat,
     pub handle: u64,
     pub peer_handle: u64,
     _state: [u32; 2],

@@ -27,7 +27,7 @@ type ResponsibleSerial = unsafe extern "C" fn(libc::pid_t) -> u64;
 static TAKEN: OnceLock<(ResponsibleSerial, u64)> = OnceLock::new();
 
 fn is_wanted() -> bool {
-    env::var_os(OPTION_VARIABLE).is_some_and(|value| !value.is_empty() && value != "0")
+    env::var(OPTION_VARIABLE).is_ok_and(|value| !matches!(value.trim(), "" | "0"))
 }
 
 pub fn has_failed() -> bool {

@@ -211,7 +211,11 @@ impl Enclosure for Simulated {
         permitted(self.root.is_none_or(|root| self.call().kill(root, signal)))
     }
 
-    fn command_lines(&mut self, members: &[&Sighting]) -> Vec<Vec<String>> {
+    fn is_protected(&mut self, _member: Identity) -> bool {
+        false
+    }
+
+    fn command_lines(&mut self, members: &[&Sighting], _room: usize) -> Vec<Vec<String>> {
         let read = |member: &&Sighting| {
             let kernel = self.call();
             let process = kernel
@@ -254,10 +258,12 @@ impl Enclosure for Simulated {
             PipeEnd {
                 pipe: 1,
                 writes: true,
+                descriptor: 3,
             },
             PipeEnd {
                 pipe: 2,
                 writes: false,
+                descriptor: 3,
             },
         ];
         vec![

@@ -138,7 +138,12 @@ pub fn launch_keeper(entry: &KeeperEntry, streams: [StreamSource; 3]) -> io::Res
     let keeper = match entry.own_executable() {
         Ok(host) => spawn.run(host.as_os_str(), &marker)?,
         Err(reason) => {
-            let binary = std::env::var_os(BINARY_VARIABLE).unwrap_or_else(|| "nostray".into());
+            let named = std::env::var_os(BINARY_VARIABLE).unwrap_or_default();
+            let binary = match named.to_str().map(str::trim) {
+                Some("") => "nostray".into(),
+                Some(trimmed) => trimmed.into(),
+                None => named,
+            };
             spawn.run(&binary, &marker).map_err(|error| {
                 let message = format!(
                     "cannot start a keeper: {reason}, and the nostray binary `{}` cannot be run \
@@ -174,6 +179,8 @@ pub fn split_keeper(
         -1 => Err(io::Error::last_os_error()),
         0 => run_keeper(|| {
             drop((lifeline, news));
+            // SAFETY: the child of a fork has one thread, and the arguments have been parsed.
+            unsafe { super::title::set_title(KEEPER_NAME) };
             #[cfg(target_os = "linux")]
             os::name_keeper();
             let mut side = KeeperSide::new(owner, keepers_lifeline, keepers_news, relay.inherited);

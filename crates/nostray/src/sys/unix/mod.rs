@@ -12,6 +12,8 @@ pub mod session;
 mod signals;
 mod streams;
 mod switchboard;
+mod terminal_modes;
+mod title;
 mod wire;
 
 use std::hash::{BuildHasher, RandomState};
@@ -30,14 +32,16 @@ pub use link::Link;
 #[cfg(feature = "tokio")]
 pub use link::NewsReadiness;
 pub use relay::{Relay, exit, exit_like};
-pub use root::{fork_child, run_unguarded, start_root};
+pub use root::{run_unguarded, start_root};
 pub use signals::{
-    NAMED_SIGNALS, SignalSet, fatal_signal, kill, native_signal, status_from_raw, status_to_raw,
+    NAMED_SIGNALS, SignalSet, fatal_signal, is_protected, kill, native_signal, status_from_raw,
+    status_to_raw,
 };
 #[cfg(feature = "tokio")]
 pub use streams::async_input_channel;
 pub use streams::{Channel, read_to_end_or_quiet, stream_pipe};
 pub use switchboard::KeeperSide;
+pub use terminal_modes::TerminalModes;
 
 pub const HAS_ZOMBIES: bool = true;
 

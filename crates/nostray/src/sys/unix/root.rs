@@ -11,8 +11,9 @@ use std::time::Duration;
 use rustix::event::{PollFd, PollFlags};
 use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions, waitid};
 
-use super::c_strings::CStrings;
+use super::c_strings::{CStrings, environment_entry};
 use super::clients::Clients;
+use super::launch::MARKER;
 use super::signals::Inherited;
 use super::streams::release_descriptors;
 use super::{KeeperSide, Relay, poll};
@@ -41,7 +42,7 @@ pub fn start_root(
         side.watch_second_owner(owner);
     }
     let exec = Exec::new(&spec, side.inherited, side.is_command).map_err(StartError::Command)?;
-    fork_root(exec, &mut enclosure)?;
+    fork_root(exec, &spec, &mut enclosure)?;
 
     side.bell = Some(enclosure.bell());
     let mut keep = side.descriptors();
@@ -52,6 +53,9 @@ pub fn start_root(
     if !side.is_command {
         // The host may want to unmount or remove the folder that it was in.
         let _ = rustix::process::chdir(c"/");
+        // The library's owner is no subreaper, and could not find the orphans of a failed keeper.
+        #[cfg(target_os = "linux")]
+        os::kill_children_on_abort();
     }
     Ok(enclosure)
 }
@@ -63,44 +67,32 @@ pub fn run_unguarded(spec: &RootSpec, relay: &Relay) -> io::Result<ExitStatus> {
     ))
 }
 
-/// # Safety
-/// `child` may only make system calls, and must not return.
-pub unsafe fn fork_child(child: impl Fn()) -> io::Result<Pid> {
-    // SAFETY: passed on to the caller.
-    match unsafe { libc::fork() } {
-        -1 => return Err(io::Error::last_os_error()),
-        0 => child(),
-        pid => return Pid::from_raw(pid).ok_or_else(|| io::ErrorKind::Other.into()),
-    }
-    std::process::abort()
-}
-
-fn fork_root(exec: Exec, enclosure: &mut TreeEnclosure) -> Result<(), StartError> {
+fn fork_root(
+    mut exec: Exec,
+    spec: &RootSpec,
+    enclosure: &mut TreeEnclosure,
+) -> Result<(), StartError> {
     // One byte to the root lets it go on. Back comes an error number, or the end of file of its exec.
     let (mut gate, roots_gate) = os::socket_pair().map_err(StartError::Guard)?;
-    let (keepers_end, roots_end, heirloom) = (
-        gate.as_raw_fd(),
-        roots_gate.as_raw_fd(),
-        enclosure.heirloom(),
-    );
-    let become_root = move || {
-        // SAFETY: the child has its own copies of these descriptors, and uses the first no more.
-        unsafe {
-            libc::close(keepers_end);
-            if libc::read(roots_end, [0_u8].as_mut_ptr().cast(), 1) == 1 {
-                if let Some(fd) = heirloom {
+    // SAFETY: a constructor of the host may have started threads, whose locks stay taken in the
+    // child. So the child makes only system calls, allocates nothing, and never returns.
+    let root = unsafe {
+        let pid = libc::fork();
+        if pid == 0 {
+            libc::close(gate.as_raw_fd());
+            if libc::read(roots_gate.as_raw_fd(), [0_u8].as_mut_ptr().cast(), 1) == 1 {
+                if let Some(fd) = enclosure.heirloom() {
                     libc::fcntl(fd, libc::F_SETFD, 0);
                 }
                 let error = exec.run().to_ne_bytes();
-                libc::write(roots_end, error.as_ptr().cast(), error.len());
+                libc::write(roots_gate.as_raw_fd(), error.as_ptr().cast(), error.len());
             }
             libc::_exit(127)
         }
+        Pid::from_raw(pid.max(0)).ok_or_else(|| StartError::Guard(io::Error::last_os_error()))?
     };
-    // SAFETY: the child makes only system calls, on memory that it owns, and never returns.
-    let root = unsafe { os::start_child(become_root) }.map_err(StartError::Guard)?;
     drop(roots_gate);
-    let started = release_root(&mut gate, root, enclosure);
+    let started = release_root(&mut gate, root, spec, enclosure);
     if started.is_err() {
         drop(gate);
         let _ = rustix::process::waitpid(Some(root), WaitOptions::empty());
@@ -111,12 +103,13 @@ fn fork_root(exec: Exec, enclosure: &mut TreeEnclosure) -> Result<(), StartError
 fn release_root(
     gate: &mut UnixStream,
     root: Pid,
+    spec: &RootSpec,
     enclosure: &mut TreeEnclosure,
 ) -> Result<(), StartError> {
     // A SIGKILL to the caller's group must spare the keeper. Until this call it would not, but
     // until then the root has run nothing, and dies of the same signal.
     rustix::process::setsid().map_err(|error| StartError::Guard(error.into()))?;
-    enclosure.admit(root).map_err(StartError::Guard)?;
+    enclosure.admit(root, spec).map_err(StartError::Guard)?;
     let mut error = [0; 4];
     // A root that was killed at the gate is reported like any other that has exited.
     if gate.write_all(&[1]).is_ok()
@@ -148,12 +141,35 @@ fn awaits_exec(gate: &UnixStream, root: Pid) -> bool {
     true
 }
 
+/// A service manager sets these to the pid of the process that it starts. A server that finds
+/// another pid there ignores the sockets that it was given, or sends its watchdog nothing.
+const PID_VARIABLES: [&str; 3] = ["LISTEN_PID", "WATCHDOG_PID", "SYSTEMD_EXEC_PID"];
+
+/// The root's environment: ours, in its order, with the changes that `spec` asks for.
+fn environment_for(spec: &RootSpec) -> Vec<(OsString, OsString)> {
+    // `LISTEN_PIDFDID` names the same process as `LISTEN_PID`, and servers do without it.
+    let is_inherited = |name: &OsString| {
+        !spec.clear_env
+            && name != MARKER
+            && (spec.stands_in_for.is_none() || name != "LISTEN_PIDFDID")
+    };
+    let mut environment =
+        Vec::from_iter(std::env::vars_os().filter(|(name, _)| is_inherited(name)));
+    for (name, value) in &spec.env {
+        environment.retain(|(other, _)| other != name);
+        environment.extend(value.clone().map(|value| (name.clone(), value)));
+    }
+    environment
+}
+
 /// All that the forked root needs, prepared so that it need not allocate.
 struct Exec {
     /// Each path to try, with the arguments that have `sh` run it, if a script may lack its `#!`.
     candidates: Vec<(CString, Option<CStrings>)>,
     argv: CStrings,
     envp: CStrings,
+    /// The places in `envp` of the variables that are to hold the root's own pid, and their names.
+    pid_variables: Vec<(usize, &'static str)>,
     cwd: Option<CString>,
     own_terminal: bool,
     inherited: Inherited,
@@ -161,8 +177,13 @@ struct Exec {
 
 impl Exec {
     fn new(spec: &RootSpec, inherited: Inherited, as_shells_do: bool) -> io::Result<Self> {
-        // SAFETY: only a keeper or the command gets here. They have one thread, and set no variable.
-        let envp = unsafe { CStrings::environment_for(spec) }?;
+        let environment = environment_for(spec);
+        let place_of = |wanted: &str| environment.iter().position(|(name, _)| name == wanted);
+        let path = place_of("PATH").map(|place| &*environment[place].1);
+        let pid_variables = PID_VARIABLES.into_iter().filter_map(|name| {
+            let place = place_of(name)?;
+            (*environment[place].1 == *spec.stands_in_for?.to_string()).then_some((place, name))
+        });
         let candidate = |path: OsString| {
             let script = || {
                 CStrings::new(
@@ -175,12 +196,13 @@ impl Exec {
             Ok((CString::new(path.into_vec())?, script))
         };
         Ok(Self {
-            candidates: search(&spec.program, envp.value_of("PATH"))
+            candidates: search(&spec.program, path)
                 .into_iter()
                 .map(candidate)
                 .collect::<io::Result<_>>()?,
             argv: CStrings::new([&spec.program].into_iter().chain(&spec.args))?,
-            envp,
+            pid_variables: pid_variables.collect(),
+            envp: CStrings::new(environment.into_iter().map(environment_entry))?,
             cwd: spec
                 .cwd
                 .as_ref()
@@ -192,7 +214,14 @@ impl Exec {
     }
 
     /// Returns only with an error number.
-    fn run(&self) -> i32 {
+    fn run(&mut self) -> i32 {
+        let mut entries = [[0_u8; 32]; PID_VARIABLES.len()];
+        for (entry, &(place, name)) in entries.iter_mut().zip(&self.pid_variables) {
+            let _ = write!(&mut entry[..], "{name}={}", std::process::id());
+            // SAFETY: the entry is longer than its text, so it ends in a zero, and the list is
+            // used only until this function returns.
+            unsafe { self.envp.replace(place, entry.as_ptr().cast()) };
+        }
         if let Err(error) = self.set_up() {
             return error.raw_os_error();
         }

@@ -156,3 +156,8 @@ impl Inherited {
         self.mask.apply(libc::SIG_SETMASK);
     }
 }
+
+/// Whether we lack the permission to signal this process. It sends nothing.
+pub fn is_protected(pid: u32) -> bool {
+    native_pid(pid).is_some_and(|pid| rustix::process::test_kill_process(pid) == Err(Errno::PERM))
+}

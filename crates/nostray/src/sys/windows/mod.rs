@@ -28,6 +28,7 @@ mod table;
 
 pub use std::process::exit;
 
+pub use console::TerminalModes;
 pub use deputy::run_in_deputy;
 pub use enclosure::Backstop;
 pub use inspect::{command_line, details, variable_reader};
@@ -35,7 +36,7 @@ pub use inspect::{command_line, details, variable_reader};
 pub use link::NewsReadiness;
 pub(crate) use link::keeper_entry;
 pub use link::{KeeperEntry, Link, launch_keeper, split_keeper};
-pub use process::{HAS_ZOMBIES, parent_pid, sight, signal, wait_gone};
+pub use process::{HAS_ZOMBIES, is_protected, parent_pid, sight, signal, wait_gone};
 pub use relay::Relay;
 pub use root::{run_unguarded, start_root};
 pub use status::{NAMED_SIGNALS, exit_like, fatal_signal, status_from_raw, status_to_raw};

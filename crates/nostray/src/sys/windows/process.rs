@@ -211,6 +211,12 @@ pub fn signal(id: Identity, signal: Signal) -> io::Result<()> {
     ProcessHandle::find(id, 0)?.map_or(Ok(()), |process| process.kill())
 }
 
+/// Whether we lack the right to end this process.
+pub fn is_protected(pid: u32) -> bool {
+    let opened = ProcessHandle::open(pid, PROCESS_TERMINATE);
+    opened.is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied)
+}
+
 /// Returns whether the process ended within `timeout`.
 pub fn wait_gone(id: Identity, timeout: Duration) -> io::Result<bool> {
     let Some(process) = ProcessHandle::find(id, 0)? else {

@@ -8,6 +8,7 @@
 //! | `await-thaw=F` | write `F`, then wait for `SIGCONT` |
 //! | `subreaper`, `trace-me` | adopt orphans; be traced by the parent |
 //! | `odd-name` | take a name that makes a careless reader of `/proc/PID/stat` see a zombie |
+//! | `register-files=F` | give every descriptor to an io_uring too, and write to `F` whether that worked |
 //! | `next-pid=F` | as process 1 of a namespace, give the next child the pid in `F` |
 
 use std::{fs, io, process, thread};
@@ -52,6 +53,7 @@ pub fn perform(actor: &mut Actor, step: &Step) -> Result<bool> {
         "odd-name" => drop(check(unsafe {
             libc::prctl(libc::PR_SET_NAME, c"a) Z 0 0 (\n\xfe".as_ptr())
         })?),
+        "register-files" => actor.note(&step.value, register_files().is_ok().to_string())?,
         "next-pid" if process::id() == 1 => {
             let pid: u32 = fs::read_to_string(actor.dir.join(&step.value))?.parse()?;
             // The probe tells two holders of a pid apart by their start, in this clock's ticks.
@@ -71,6 +73,25 @@ pub fn perform(actor: &mut Actor, step: &Step) -> Result<bool> {
         _ => return unix::perform(actor, step),
     }
     Ok(true)
+}
+
+fn register_files() -> io::Result<()> {
+    const IORING_REGISTER_FILES: u32 = 2;
+    // SAFETY: `F_GETFD` only reads. The parameters have the size of an `io_uring_params`, and the
+    // list has the length that is given.
+    unsafe {
+        let files = Vec::from_iter((3..64).filter(|&fd| libc::fcntl(fd, libc::F_GETFD) != -1));
+        let ring = check(libc::syscall(libc::SYS_io_uring_setup, 1, &mut [0_u64; 15]) as _)?;
+        let (list, length) = (files.as_ptr(), files.len());
+        check(libc::syscall(
+            libc::SYS_io_uring_register,
+            ring,
+            IORING_REGISTER_FILES,
+            list,
+            length,
+        ) as _)
+        .map(drop)
+    }
 }
 
 fn fork_with(flag: i32) -> io::Result<bool> {

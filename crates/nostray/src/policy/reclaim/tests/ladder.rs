@@ -331,6 +331,7 @@ fn where_orphans_escape_members_are_frozen_until_nobody_is_new() {
         Event::Listed(View {
             entries: pids.iter().copied().map(suspect).collect(),
             complete: true,
+            has_lost_proof: false,
         })
     };
     rig.policy.step(

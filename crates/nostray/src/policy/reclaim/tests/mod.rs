@@ -1,5 +1,6 @@
 //! The stop policy on a virtual clock.
 
+mod filters;
 mod ladder;
 mod settle;
 mod verdicts;
@@ -29,6 +30,7 @@ fn member(pid: u32, class: Class) -> Entry {
         class,
         settle: None,
         is_starting: false,
+        input: crate::policy::Input::Other,
     }
 }
 
@@ -83,6 +85,7 @@ impl Rig {
         let view = View {
             entries: entries.to_vec(),
             complete: true,
+            has_lost_proof: false,
         };
         Self {
             policy: Reclaim::new(plan, ms(0)),

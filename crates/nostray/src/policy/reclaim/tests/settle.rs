@@ -14,7 +14,7 @@ fn a_member_that_leaves_in_time_is_forgiven_and_never_signalled() {
         .feed(Event::Departed(2))
         .confirmed();
     assert_eq!(
-        (summary.forgiven, summary.elapsed, summary.ending),
+        (summary.forgiven.count(), summary.elapsed, summary.ending),
         (1, ms(499), Ending::Graceful)
     );
     assert_eq!(rig.log.len(), 1);
@@ -27,7 +27,7 @@ fn a_member_that_exits_between_a_scan_and_its_reaping_is_forgiven_once() {
         .until(100)
         .show(&[])
         .feed(Event::Departed(2));
-    assert_eq!(rig.confirmed().forgiven, 1);
+    assert_eq!(rig.confirmed().forgiven.count(), 1);
 }
 
 #[test]
@@ -37,7 +37,7 @@ fn a_member_that_is_still_unreaped_when_the_settle_ends_is_forgiven() {
         .until(500)
         .feed(Event::Departed(2));
     assert_eq!(
-        (rig.confirmed().forgiven, rig.recorded()),
+        (rig.confirmed().forgiven.count(), rig.recorded()),
         (1, vec![(3, Judgement::Leak)])
     );
 }
@@ -49,14 +49,14 @@ fn members_that_no_scan_saw_alive_are_forgiven() {
         .show(&[suspect(2), zombie(4)])
         .until(100)
         .feed(Event::Departed(4));
-    assert_eq!(rig.confirmed().forgiven, 3);
+    assert_eq!(rig.confirmed().forgiven.count(), 3);
 }
 
 #[test]
 fn a_zombie_that_the_root_left_is_not_forgiven() {
     let mut rig = Rig::after_exit(&[zombie(2)]);
     assert_eq!(rig.first(&Action::RecordZombies(vec![id(2)])), Some(0));
-    assert_eq!(rig.feed(Event::Departed(2)).confirmed().forgiven, 0);
+    assert_eq!(rig.feed(Event::Departed(2)).confirmed().forgiven.count(), 0);
 }
 
 #[test]
@@ -66,7 +66,7 @@ fn a_leak_that_obeys_the_signal_is_not_forgiven() {
         .feed(Event::Departed(2))
         .confirmed();
     assert_eq!(
-        (summary.forgiven, summary.fate(id(2))),
+        (summary.forgiven.count(), summary.fate(id(2))),
         (0, Fate::Terminated)
     );
 }

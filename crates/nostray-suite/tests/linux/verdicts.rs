@@ -1,0 +1,87 @@
+//! Two ways in which something outlasts the kernel's proof that the keeper has no descendant.
+
+use std::net::TcpListener;
+
+use nostray_suite::sys::sandbox::{CAP_SYS_ADMIN, in_new_namespaces, is_root_with};
+use nostray_suite::{Guard, LEAKED, Run, needs, requires, skip_unless, stage, sys};
+use serde_json::json;
+
+#[test]
+fn port_held_through_io_uring_is_free_at_the_confirmation() {
+    for options in ["--settle 0", "--settle 0 --on-leak ignore"] {
+        let stage = stage!();
+        let script = stage.stray("detach [ listen=port register-files=ring hang ]");
+        let run = Guard::new(&stage, stage.guarded(options, &script))
+            .start()
+            .child
+            .wait();
+        let bound = TcpListener::bind(format!("127.0.0.1:{}", stage.note("port")));
+        skip_unless!(
+            stage.note("ring") == "true",
+            "this machine refuses io_uring"
+        );
+        assert!(bound.is_ok(), "{bound:?} after {run:?}");
+    }
+}
+
+/// Guards a script in which `$ENTER` runs a command in another PID namespace, of another session.
+fn beside_a_namespace(script: &str, check: impl FnOnce(Run)) {
+    let (stage, outside) = (stage!(), stage!());
+    let (send_init, init) = std::sync::mpsc::channel();
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            in_new_namespaces(|| {
+                let init = Guard::new(&outside, outside.program("sleep").word("60"));
+                let init = init.with(sys::in_new_session).start();
+                send_init.send(init.pid()).unwrap();
+                outside.wait_for("done");
+            })
+        });
+        let enter = format!("nsenter -t {} -p", init.recv().unwrap());
+        let guard = stage.guard(
+            "--settle 0 --grace 1d",
+            stage.program("sh").word("-c").word(script),
+        );
+        // In a session of its own, the orphan is in doubt to no other test's guard.
+        let run = guard.env("ENTER", enter).with(sys::in_new_session).run();
+        outside.mark("done");
+        check(run);
+    });
+}
+
+#[test]
+fn orphan_in_a_namespace_that_a_member_joined_is_found_and_stopped() {
+    requires!(
+        is_root_with(&[CAP_SYS_ADMIN]),
+        "needs root, for a PID namespace"
+    );
+    needs!("nsenter", "--version");
+    for other_leak in ["", "sleep 60 &"] {
+        let orphan =
+            "exec 9> lock; flock 9; (: > ready; exec sleep 59) & until [ -e ready ]; do :; done";
+        beside_a_namespace(&format!("$ENTER sh -c '{orphan}'; {other_leak}"), |run| {
+            run.assert_ended(LEAKED);
+            assert_eq!(
+                (&run.report["tree"], &run.report["lost"]),
+                (&json!("observed"), &json!([]))
+            );
+            assert!(
+                run.processes()
+                    .iter()
+                    .any(|it| it["argv"].to_string().contains("59"))
+            );
+        });
+    }
+}
+
+#[test]
+fn such_an_orphan_without_its_environment_is_not_signalled_but_lowers_the_verdict() {
+    requires!(
+        is_root_with(&[CAP_SYS_ADMIN]),
+        "needs root, for a PID namespace"
+    );
+    needs!("nsenter", "--version");
+    beside_a_namespace("$ENTER env -i sh -c 'sleep 59 &'", |run| {
+        assert_eq!((run.code(), &run.report["tree"]), (0, &json!("observed")));
+    });
+}
