@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| nostray::properties::proc_records(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| nostray_engine::properties::proc_records(bytes));

@@ -7,7 +7,7 @@ use anstream::stream::{AsLockedWrite, RawStream};
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 pub use nostray::Stream;
-use nostray::engine::escape;
+use nostray_engine::text::escape;
 
 pub const PLAIN: Style = Style::new();
 pub const STRONG: Style = Style::new().bold();
@@ -21,7 +21,7 @@ pub struct Lines(Vec<(Style, String)>);
 
 impl Lines {
     pub fn push(&mut self, style: Style, text: impl AsRef<str>) {
-        self.0.push((style, harmless(text.as_ref())));
+        self.0.push((style, escape_for_logs(text.as_ref())));
     }
 
     pub fn append(&mut self, more: Self) {
@@ -102,7 +102,7 @@ fn write(mut stream: impl RawStream + AsLockedWrite, text: &str) -> io::Result<(
 /// Shows a library's message, which may quote the user's text and has no `nostray:` in front.
 pub fn show_foreign(message: &str) {
     let mut text = String::new();
-    for line in message.lines().map(harmless) {
+    for line in message.lines().map(escape_for_logs) {
         // GitHub's runner obeys a line that starts with `::`.
         let may_be_obeyed = line.chars().find(char::is_ascii_graphic) == Some(':');
         let _ = writeln!(
@@ -134,7 +134,7 @@ pub fn is_local_terminal(stream: Stream) -> bool {
 
 /// Text that no terminal, XML parser or CI runner will act on. Runners obey `##[…]`, `##vso[…]` and
 /// `##teamcity[…]` anywhere in a line, and may pass over invisible characters in their search.
-pub fn harmless(text: &str) -> String {
+pub fn escape_for_logs(text: &str) -> String {
     let has_bracket = text.contains('[');
     let (mut shown, mut last_ascii) = (String::with_capacity(text.len()), ' ');
     for character in escape(text).chars() {

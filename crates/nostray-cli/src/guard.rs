@@ -5,10 +5,11 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use nostray::Outcome;
-use nostray::engine::{
-    Conclusion, Foreground, Judge, Lookup, Overseer, Ruling, ScopeEnd, Wait, Waiting, command_line,
-    human_duration,
-};
+use nostray_engine::keeper::{Overseer, ScopeEnd};
+use nostray_engine::model::{Classification, Classifier, Lookup, Wait};
+use nostray_engine::protocol::{Exit, Waiting};
+use nostray_engine::runtime::foreground::Foreground;
+use nostray_engine::text::{command_line, human_duration};
 use serde_json::{Value, json};
 
 use crate::baseline::Seen;
@@ -16,9 +17,9 @@ use crate::console::{self, FAINT, Stream, WARNING, count, cut};
 use crate::json::to_json;
 use crate::mask;
 use crate::output::Destination;
-use crate::policy::Standing;
+use crate::policy::RunResult;
 use crate::report::{Report, text};
-use crate::review::{Afterword, Review};
+use crate::review::{PendingOutput, Review};
 use crate::rulebook::Rulebook;
 use crate::status::Failure;
 
@@ -43,7 +44,7 @@ impl Guard {
     }
 
     /// Masks the report, and writes every file that was asked for.
-    fn save(&self, reports: &mut [Report; 1], seen: &Seen) -> Afterword {
+    fn save(&self, reports: &mut [Report; 1], seen: &Seen) -> PendingOutput {
         reports[0].mask();
         let saved = self.save_json(&reports[0]);
         let mut after = self.review.publish(reports, seen);
@@ -57,12 +58,12 @@ impl Guard {
     }
 }
 
-impl Judge for Guard {
+impl Classifier for Guard {
     fn has_rules(&self) -> bool {
         self.rulebook.has_rules()
     }
 
-    fn rule(&self, argv: &[String], ask: Lookup<'_>) -> Ruling {
+    fn rule(&self, argv: &[String], ask: Lookup<'_>) -> Classification {
         self.rulebook.rule(argv, ask)
     }
 }
@@ -89,7 +90,7 @@ impl Overseer for Guard {
         })
     }
 
-    fn conclude(&self, outcome: &Outcome, unfinished: &[String]) -> Conclusion {
+    fn conclude(&self, outcome: &Outcome, unfinished: &[String]) -> Exit {
         let mut reports = [Report::new(
             &self.command,
             outcome,
@@ -108,10 +109,10 @@ impl Overseer for Guard {
         lines.append(after.lines);
         lines.show();
         console::show_raw(&after.annotations);
-        let standing = reports[0].standing(self.review.policy);
-        match (standing.max(after.standing), outcome.status) {
-            (Standing::CommandFailed, Some(status)) => Conclusion::like(status),
-            (standing, _) => Conclusion::Code(standing.code()),
+        let result = reports[0].result(self.review.policy);
+        match (result.max(after.result), outcome.status) {
+            (RunResult::CommandFailed, Some(status)) => Exit::like(status),
+            (result, _) => Exit::Code(result.code()),
         }
     }
 }

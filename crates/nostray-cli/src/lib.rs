@@ -8,6 +8,7 @@ mod guard;
 mod input;
 mod json;
 mod mask;
+mod os;
 mod output;
 mod picture;
 mod policy;
@@ -18,13 +19,13 @@ mod rulebook;
 mod scratch;
 mod settings;
 mod status;
-mod sys;
 mod usage;
 mod variable;
 mod whole;
 
 use clap::Parser;
-use nostray::engine::{self, Conclusion};
+use nostray_engine::protocol::Exit;
+use nostray_engine::runtime::foreground;
 
 use crate::commands::Command;
 
@@ -38,19 +39,19 @@ struct Cli {
 
 #[doc(hidden)]
 pub fn main() -> ! {
-    let conclusion = match Cli::try_parse() {
+    let exit = match Cli::try_parse() {
         Ok(cli) => cli.command.execute().unwrap_or_else(|failure| {
             console::say(console::ERROR, &failure.message);
-            Conclusion::Code(failure.code)
+            Exit::Code(failure.code)
         }),
         Err(error) if error.use_stderr() => {
             usage::refuse(&error);
-            Conclusion::Code(status::OWN_FAILURE)
+            Exit::Code(status::OWN_FAILURE)
         }
         Err(help) => {
             let _ = help.print();
-            Conclusion::Code(0)
+            Exit::Code(0)
         }
     };
-    engine::exit(conclusion)
+    foreground::exit(exit)
 }

@@ -1,6 +1,6 @@
 //! Decides whether secrets are hidden. The library finds them.
 
-pub use nostray::engine::mask::{
+pub use nostray_engine::text::mask::{
     mask_process, masked, masked_as_at_first, masked_description, masked_name, masked_text,
 };
 

@@ -5,10 +5,12 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use nostray::Process;
-use nostray::engine::{Row, State, Survey, command_line, human_duration};
+use nostray_engine::inspect::{Row, TreeSnapshot};
+use nostray_engine::model::State;
+use nostray_engine::text::{command_line, human_duration};
 use serde::Serialize;
 
-use crate::console::{Stream, cut, harmless};
+use crate::console::{Stream, cut, escape_for_logs};
 use crate::mask;
 
 const COMMAND_WIDTH: usize = 120;
@@ -16,7 +18,7 @@ const HEADINGS: [&str; 6] = ["PID", "STATE", "AGE", "MEMORY", "PORTS", "TEST"];
 
 /// Each process comes after its parent.
 #[derive(Default, Serialize)]
-pub struct Picture(pub Vec<Entry>);
+pub struct TreeView(pub Vec<Entry>);
 
 #[derive(Serialize)]
 pub struct Entry {
@@ -47,9 +49,9 @@ pub struct Entry {
     pub remark: Option<&'static str>,
 }
 
-impl From<Survey> for Picture {
-    fn from(survey: Survey) -> Self {
-        Self(survey.rows.into_iter().map(Entry::from).collect())
+impl From<TreeSnapshot> for TreeView {
+    fn from(snapshot: TreeSnapshot) -> Self {
+        Self(snapshot.rows.into_iter().map(Entry::from).collect())
     }
 }
 
@@ -90,7 +92,7 @@ impl Entry {
 
     fn command(&self, width: usize) -> String {
         let argv = mask::for_stream(Stream::Stdout, &self.argv);
-        harmless(&cut(&command_line(&argv, &self.masked_name), width))
+        escape_for_logs(&cut(&command_line(&argv, &self.masked_name), width))
     }
 
     fn briefly(&self) -> String {
@@ -105,7 +107,10 @@ impl Entry {
             human_duration(Duration::from_millis(self.age_ms)),
             memory(self.memory_bytes),
             cut(&ports, 24),
-            cut(&harmless(self.test.as_deref().unwrap_or_default()), 48),
+            cut(
+                &escape_for_logs(self.test.as_deref().unwrap_or_default()),
+                48,
+            ),
         ];
         cells.map(|cell| if cell.is_empty() { "-".into() } else { cell })
     }
@@ -124,7 +129,7 @@ impl Entry {
     }
 }
 
-impl Picture {
+impl TreeView {
     pub fn draw(&self) -> String {
         let mut table = vec![(HEADINGS.map(String::from), "COMMAND".to_owned())];
         for (place, branch) in self.branches() {

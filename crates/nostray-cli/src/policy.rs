@@ -19,7 +19,7 @@ pub struct Policy {
 
 /// How a run went, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Standing {
+pub enum RunResult {
     Passed,
     Leaked,
     Unconfirmed,
@@ -30,7 +30,7 @@ pub enum Standing {
     KeeperLost,
 }
 
-impl Standing {
+impl RunResult {
     pub fn code(self) -> i32 {
         match self {
             Self::Passed => 0,

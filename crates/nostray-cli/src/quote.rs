@@ -1,6 +1,6 @@
 //! One word for a shell: for bash, zsh, dash and fish alike, or for PowerShell on Windows.
 
-use crate::sys::HAS_POSIX_SHELLS;
+use crate::os::HAS_POSIX_SHELLS;
 
 /// The word itself if it needs no quotes. A POSIX shell's word never spells out `hidden`.
 pub fn quoted(word: &str, hidden: Option<&str>) -> String {

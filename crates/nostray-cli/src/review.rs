@@ -8,7 +8,7 @@ use crate::baseline::{Baseline, BaselineOptions, Seen};
 use crate::config::Config;
 use crate::console::{ERROR, Lines, WARNING};
 use crate::output::{Destination, Format, InUse};
-use crate::policy::{Policy, Reaction, Standing};
+use crate::policy::{Policy, Reaction, RunResult};
 use crate::report::{Report, github, junit};
 use crate::status::Failure;
 use crate::variable::{Trimmed, switch, unless_empty};
@@ -43,11 +43,11 @@ pub struct Review {
 }
 
 /// What is still to be shown once the files are written.
-pub struct Afterword {
+pub struct PendingOutput {
     pub lines: Lines,
     pub annotations: String,
     /// `Passed`, unless a file could not be written.
-    pub standing: Standing,
+    pub result: RunResult,
 }
 
 impl ReviewOptions {
@@ -69,11 +69,11 @@ impl ReviewOptions {
     }
 }
 
-impl Afterword {
+impl PendingOutput {
     pub fn note(&mut self, saved: Result<(), Failure>) {
         if let Err(failure) = saved {
             self.lines.push(ERROR, failure.message);
-            self.standing = Standing::Unsaved;
+            self.result = RunResult::Unsaved;
         }
     }
 }
@@ -97,11 +97,11 @@ impl Review {
     }
 
     /// Writes the baseline, JUnit and the step summary. The reports must be masked.
-    pub fn publish(&self, reports: &[Report], seen: &Seen) -> Afterword {
-        let mut after = Afterword {
+    pub fn publish(&self, reports: &[Report], seen: &Seen) -> PendingOutput {
+        let mut after = PendingOutput {
             lines: Lines::default(),
             annotations: String::new(),
-            standing: Standing::Passed,
+            result: RunResult::Passed,
         };
         // A command that never ran says nothing about the baseline.
         let has_run = reports.iter().any(|report| report.start_error.is_none());

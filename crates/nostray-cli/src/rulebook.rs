@@ -3,10 +3,11 @@
 
 use std::time::Duration;
 
-use nostray::engine::{
-    Class, DOCKER, Finding, Judge, KnownRules, Lookup, Patterns, Question, Ruling, TABLE,
-};
 use nostray::{Judgement, Member};
+use nostray_engine::known::{DOCKER, KnownRules, TABLE};
+use nostray_engine::model::{
+    Attribution, Class, Classification, Classifier, Lookup, Patterns, Question,
+};
 
 use crate::config::Rule;
 
@@ -32,7 +33,7 @@ pub struct Explanation<'a> {
 
 impl Rulebook {
     pub fn explain(&self, member: &Member) -> Explanation<'_> {
-        let Some(number) = Finding::of(member).rule.map(|number| number as usize) else {
+        let Some(number) = Attribution::of(member).rule.map(|number| number as usize) else {
             return Explanation::default();
         };
         let Some(known) = TABLE.get(number) else {
@@ -42,7 +43,7 @@ impl Rulebook {
                 note: rule.map(|rule| &*rule.reason),
             };
         };
-        let needs_cure = match member.verdict {
+        let needs_advice = match member.verdict {
             Judgement::Leak => true,
             // A container outlives its client whenever that is stopped.
             Judgement::Stopped => known.name == DOCKER,
@@ -50,16 +51,16 @@ impl Rulebook {
         };
         Explanation {
             known: Some(known.name),
-            note: known.cure.filter(|_| needs_cure),
+            note: known.advice.filter(|_| needs_advice),
         }
     }
 
-    fn by_rules(&self, argv: &[String], ask: Lookup<'_>) -> Option<Ruling> {
+    fn by_rules(&self, argv: &[String], ask: Lookup<'_>) -> Option<Classification> {
         self.rules.first()?;
         let line = argv.join(" ");
         let mut rules = self.rules.iter().zip(TABLE.len() as u32..);
         let (rule, number) = rules.find(|(rule, _)| rule.matches(&line, ask))?;
-        Some(Ruling {
+        Some(Classification {
             class: rule.class,
             settle: rule.settle,
             rule: Some(number),
@@ -74,7 +75,7 @@ fn class_by(patterns: &Patterns, argv: &[String]) -> Class {
     }
 }
 
-impl Judge for Rulebook {
+impl Classifier for Rulebook {
     fn has_rules(&self) -> bool {
         self.uses_known
             || !self.rules.is_empty()
@@ -82,26 +83,26 @@ impl Judge for Rulebook {
             || self.only.has_rules()
     }
 
-    fn rule(&self, argv: &[String], ask: Lookup<'_>) -> Ruling {
+    fn rule(&self, argv: &[String], ask: Lookup<'_>) -> Classification {
         let ask: Lookup<'_> = &mut |question| match question {
             Question::Test => ask(question).or_else(|| self.in_test.clone().flatten()),
             _ => ask(question),
         };
         let asked = match class_by(&self.excuses, argv) {
             Class::Suspect => self.by_rules(argv, ask),
-            class => Some(Ruling::of(class)),
+            class => Some(Classification::of(class)),
         };
         let known = KnownRules {
             settle: self.settle,
             is_all_tests: self.in_test.is_some(),
         };
-        let mut ruling = match self.uses_known {
+        let mut classification = match self.uses_known {
             true => known.rule(asked, argv, ask),
             false => asked.unwrap_or_default(),
         };
-        if ruling.class == Class::Suspect {
-            ruling.class = class_by(&self.only, argv);
+        if classification.class == Class::Suspect {
+            classification.class = class_by(&self.only, argv);
         }
-        ruling
+        classification
     }
 }

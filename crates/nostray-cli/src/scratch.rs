@@ -5,14 +5,14 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use crate::console::{self, WARNING};
-use crate::sys;
+use crate::os;
 
 /// Dropping it removes the folder, or warns that the folder is left.
 pub struct Scratch(PathBuf);
 
 impl Scratch {
     pub fn create(prefix: &str) -> io::Result<Self> {
-        Ok(Self(sys::private_folder(prefix)?.keep()))
+        Ok(Self(os::private_folder(prefix)?.keep()))
     }
 
     pub fn path(&self) -> &Path {
@@ -41,7 +41,7 @@ fn prepare_removal(top: &Path) -> io::Result<()> {
         }
         // A bind mount can have its parent's device number, but `rmdir` tells it apart: the kernel
         // answers "busy" for any mount point before it looks whether the folder is empty.
-        if sys::MOUNTS_LOOK_LIKE_FOLDERS {
+        if os::MOUNTS_LOOK_LIKE_FOLDERS {
             match fs::remove_dir(&path) {
                 Ok(()) => continue,
                 Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty => {}
@@ -52,7 +52,7 @@ fn prepare_removal(top: &Path) -> io::Result<()> {
             }
         }
         // Another user's folder may be writable as it is.
-        let _ = sys::make_ours(&path);
+        let _ = os::make_ours(&path);
         for entry in fs::read_dir(&path)? {
             pending.push(entry?.path());
         }

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
-use nostray::engine::{Patterns, Windows};
 use nostray::parse_duration;
+use nostray_engine::model::{Patterns, Timeouts};
 
 use crate::config::Config;
 use crate::rulebook::Rulebook;
@@ -51,9 +51,9 @@ pub struct GuardOptions {
 }
 
 impl GuardOptions {
-    pub fn resolve(self, file: Config) -> (Windows, Rulebook) {
-        let defaults = Windows::default();
-        let windows = Windows {
+    pub fn resolve(self, file: Config) -> (Timeouts, Rulebook) {
+        let defaults = Timeouts::default();
+        let timeouts = Timeouts {
             settle: self.settle.or(file.settle).unwrap_or(defaults.settle),
             grace: self.grace.or(file.grace).unwrap_or(defaults.grace),
             confirm_within: (self.confirm_within.or(file.confirm_within))
@@ -72,9 +72,9 @@ impl GuardOptions {
             },
             rules: file.rules,
             uses_known: !self.no_known && file.known.unwrap_or(true),
-            settle: windows.settle,
+            settle: timeouts.settle,
             in_test: self.in_test,
         };
-        (windows, rulebook)
+        (timeouts, rulebook)
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use clap::CommandFactory;
 use clap::error::{ContextKind, ErrorKind};
-use nostray::engine::command_line;
+use nostray_engine::text::command_line;
 
 use crate::console::{self, PLAIN, Stream};
 use crate::output::{self, Format, InUse};

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use crate::sys;
+use crate::os;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Manner {
@@ -53,13 +53,13 @@ pub fn write(path: &Path, bytes: &[u8], manner: Manner) -> io::Result<()> {
 /// Puts a new file in the old one's place, in one step.
 fn replace(path: &Path, old: Option<&File>, bytes: &[u8], manner: Manner) -> io::Result<()> {
     let mut options = match manner == Manner::Private || old.is_some() {
-        true => sys::private_file(),
+        true => os::private_file(),
         false => File::options(),
     };
     let draft = draft_of(path);
     let mut file = options.write(true).create_new(true).open(&draft)?;
     let written = old
-        .map_or(Ok(()), |old| sys::copy_access(old, &file))
+        .map_or(Ok(()), |old| os::copy_access(old, &file))
         .and_then(|()| file.write_all(bytes))
         .and_then(|()| finish(file, manner))
         .and_then(|()| fs::rename(&draft, path));

@@ -4,7 +4,7 @@ use std::borrow::Borrow;
 use std::io;
 
 use nostray::Process;
-use nostray::engine::mask::masked_text;
+use nostray_engine::text::mask::masked_text;
 
 use crate::{guard, text};
 

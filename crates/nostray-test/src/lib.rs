@@ -34,7 +34,7 @@ mod cleanup;
 mod fixtures;
 #[allow(missing_docs, reason = "only the macros use it")]
 mod guard;
-mod sys;
+mod os;
 mod text;
 
 pub use nostray;

@@ -4,8 +4,8 @@ use std::any::Any;
 use std::error::Error;
 use std::fmt::Display;
 
-use nostray::engine::mask::masked_description;
 use nostray::{Member, Process};
+use nostray_engine::text::mask::masked_description;
 
 const LONGEST_LIST: usize = 30;
 

@@ -33,47 +33,29 @@
 //! The `serde` implementations of this crate's types serve the keeper. Their format may change.
 #![warn(missing_docs)]
 
-#[allow(missing_docs)]
-mod keeper;
-#[allow(missing_docs)]
-mod known;
-mod policy;
-mod process;
-#[cfg(any(test, fuzzing))]
-#[doc(hidden)]
-pub mod properties;
-#[allow(missing_docs)]
-mod protocol;
-mod sys;
-mod tree;
-
-pub use policy::{
-    EndedBy, Ending, Fate, Judgement, Member, Outcome, ParseDurationError, Verdict, parse_duration,
-};
-pub use process::{Description, Process, descendants, holding, unreaped};
-pub use sys::{Loss, Signal, Stream};
+mod command;
+mod handle;
+mod stdio;
+mod stop;
 #[cfg(feature = "pty")]
-pub use tree::terminal;
+pub mod terminal;
 #[cfg(feature = "tokio")]
-pub use tree::tokio;
-pub use tree::{Command, Handle, Output, Stdio, Stop, Tree, Unowned};
+pub mod tokio;
+mod tree;
+mod unowned;
 
-/// What the `nostray` command is built on. It is no part of the public API, and may change in
-/// any release.
-#[doc(hidden)]
-pub mod engine {
-    pub use crate::keeper::{Overseer, ScopeEnd};
-    pub use crate::known::{DOCKER, Known, KnownRules, TABLE};
-    pub use crate::policy::{
-        Check, Class, Finding, Judge, Lookup, NamedBy, Obstacle, Patterns, Question, Ruling, Wait,
-        Windows, forgiven_in, interrupt_of,
-    };
-    pub use crate::process::survey::{Row, Survey, survey};
-    pub use crate::process::{command_line, escape, human_duration, mask, program_name};
-    pub use crate::protocol::{Conclusion, Waiting};
-    pub use crate::sys::{HeldSignals, State};
-    pub use crate::tree::foreground::{Foreground, Job, RunError, exit, exit_code, run};
-    pub use crate::tree::judge_as_tests;
-    #[cfg(feature = "pty")]
-    pub use crate::tree::terminal::blocking::hang_up_only;
-}
+pub use command::Command;
+pub use handle::Handle;
+#[doc(inline)]
+pub use nostray_engine::{
+    inspect::{descendants, holding, unreaped},
+    model::{
+        Description, EndedBy, Ending, Fate, Judgement, Loss, Member, Outcome, Process, Signal,
+        Stream, Verdict,
+    },
+    text::{ParseDurationError, parse_duration},
+};
+pub use stdio::Stdio;
+pub use stop::Stop;
+pub use tree::{Output, Tree};
+pub use unowned::Unowned;

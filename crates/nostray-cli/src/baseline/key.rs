@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use nostray::engine::{escape, program_name};
+use nostray_engine::text::{escape, program_name};
 use regex_lite::{Captures, Regex};
 
 use crate::console::cut;

@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 use super::format::{Contents, KIND};
 use super::key::Key;
 use crate::console::count;
+use crate::os::{self, Lock};
 use crate::output::Destination;
 use crate::status::Failure;
-use crate::sys::{self, Lock};
 
 /// A holder that is suspended must not keep a run from ending.
 const LOCK_PATIENCE: Duration = Duration::from_secs(60);
@@ -93,7 +93,7 @@ pub fn lock_contents(baseline: &Path, writes: bool) -> io::Result<Option<File>> 
     }
     let file = File::options().read(true).write(writes).open(baseline)?;
     wait_for(baseline, || {
-        Ok(sys::try_lock_contents(&file, writes).then_some(()))
+        Ok(os::try_lock_contents(&file, writes).then_some(()))
     })?;
     Ok(Some(file))
 }

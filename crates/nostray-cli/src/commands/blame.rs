@@ -18,7 +18,7 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 use std::{io, thread};
 
-use nostray::engine::Conclusion;
+use nostray_engine::protocol::Exit;
 
 use crate::config::ConfigOptions;
 use crate::console::{self, PLAIN, Stream, count};
@@ -53,18 +53,18 @@ pub struct Blame {
 }
 
 impl Blame {
-    pub fn execute(mut self) -> Result<Conclusion, Failure> {
-        let conclusion = if self.wrap {
-            wrapper::run(&self.command).map(Conclusion::like)
+    pub fn execute(mut self) -> Result<Exit, Failure> {
+        let exit = if self.wrap {
+            wrapper::run(&self.command).map(Exit::like)
         } else {
             self.guard
                 .configure(ConfigOptions::from_environment().load()?)?;
             self.investigate()
         };
-        conclusion.map_err(|error| Failure::new(error.to_string()))
+        exit.map_err(|error| Failure::new(error.to_string()))
     }
 
-    fn investigate(&self) -> io::Result<Conclusion> {
+    fn investigate(&self) -> io::Result<Exit> {
         let runner = recognise(&self.command)?;
         let session = Session::create(&self.guard)?;
         let mut command = self.guard.around_runner()?;
@@ -91,10 +91,10 @@ impl Blame {
                 let binaries = count(checked, "test binary", "test binaries");
                 console::say(PLAIN, &format!("no leak in {binaries}"));
             }
-            return Ok(Conclusion::like(status));
+            return Ok(Exit::like(status));
         }
         report::of(&findings, &*runner, &self.guard).show();
-        Ok(Conclusion::Code(status::LEAKED))
+        Ok(Exit::Code(status::LEAKED))
     }
 }
 

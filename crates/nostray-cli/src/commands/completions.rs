@@ -2,7 +2,7 @@
 
 use clap::CommandFactory;
 use clap_complete::Shell;
-use nostray::engine::Conclusion;
+use nostray_engine::protocol::Exit;
 
 use crate::status::Failure;
 use crate::{Cli, console};
@@ -14,11 +14,11 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub fn execute(self) -> Result<Conclusion, Failure> {
+    pub fn execute(self) -> Result<Exit, Failure> {
         // The generator panics if a write fails, so it writes to memory.
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), "nostray", &mut script);
         console::print(&String::from_utf8_lossy(&script))?;
-        Ok(Conclusion::Code(0))
+        Ok(Exit::Code(0))
     }
 }

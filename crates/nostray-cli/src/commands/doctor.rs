@@ -4,8 +4,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use nostray::engine::Conclusion;
 use nostray::{Fate, Loss, Verdict};
+use nostray_engine::protocol::Exit;
 use serde::Serialize;
 
 use crate::console;
@@ -43,7 +43,7 @@ struct Diagnosis {
 }
 
 impl Doctor {
-    pub fn execute(self) -> Result<Conclusion, Failure> {
+    pub fn execute(self) -> Result<Exit, Failure> {
         let program = std::env::current_exe()
             .ok()
             .or_else(|| std::env::args_os().next().map(PathBuf::from))
@@ -55,7 +55,7 @@ impl Doctor {
                 .map(|_| 0),
             None => diagnose(&program).and_then(|diagnosis| diagnosis.print(self.json)),
         };
-        code.map(Conclusion::Code)
+        code.map(Exit::Code)
             .map_err(|error| Failure::new(format!("the trial failed: {error}")))
     }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::CommandFactory;
-use nostray::engine::Conclusion;
+use nostray_engine::protocol::Exit;
 
 use crate::Cli;
 use crate::output::{Destination, Format, InUse};
@@ -17,7 +17,7 @@ pub struct Man {
 }
 
 impl Man {
-    pub fn execute(self) -> Result<Conclusion, Failure> {
+    pub fn execute(self) -> Result<Exit, Failure> {
         std::fs::create_dir_all(&self.directory).map_err(|error| {
             let directory = self.directory.display();
             Failure::new(format!("cannot write man pages to '{directory}': {error}"))
@@ -38,6 +38,6 @@ impl Man {
         for (destination, text) in pages {
             destination.write(&text)?;
         }
-        Ok(Conclusion::Code(0))
+        Ok(Exit::Code(0))
     }
 }

@@ -10,7 +10,7 @@ mod report;
 mod run;
 mod stop;
 
-use nostray::engine::Conclusion;
+use nostray_engine::protocol::Exit;
 pub use probe::REPORT as PROBE_REPORT;
 
 use crate::status::Failure;
@@ -40,7 +40,7 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn execute(self) -> Result<Conclusion, Failure> {
+    pub fn execute(self) -> Result<Exit, Failure> {
         match self {
             Self::Run(run) => run.execute(),
             Self::Blame(blame) => blame.execute(),

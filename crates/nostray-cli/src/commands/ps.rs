@@ -1,12 +1,13 @@
 //! `nostray ps`
 
 use nostray::Process;
-use nostray::engine::{self, Conclusion};
+use nostray_engine::inspect::snapshot;
+use nostray_engine::protocol::Exit;
 use serde::Serialize;
 
 use crate::console::{self, WARNING};
 use crate::json::to_json;
-use crate::picture::Picture;
+use crate::picture::TreeView;
 use crate::status::Failure;
 
 #[derive(clap::Args)]
@@ -23,21 +24,21 @@ pub struct Ps {
 struct Answer {
     schema: u32,
     complete: bool,
-    processes: Picture,
+    processes: TreeView,
 }
 
 impl Ps {
-    pub fn execute(self) -> Result<Conclusion, Failure> {
+    pub fn execute(self) -> Result<Exit, Failure> {
         let pid = self.pid;
-        let survey = engine::survey(Process::of(pid)?, &[])
+        let snapshot = snapshot(Process::of(pid)?, &[])
             .map_err(|error| Failure::new(format!("cannot list the tree of {pid}: {error}")))?;
-        if survey.rows.is_empty() {
+        if snapshot.rows.is_empty() {
             return Err(Failure::new(format!("process {pid} is not running")));
         }
         let answer = Answer {
             schema: 1,
-            complete: survey.is_complete,
-            processes: Picture::from(survey),
+            complete: snapshot.is_complete,
+            processes: TreeView::from(snapshot),
         };
         console::print(&if self.json {
             to_json(&answer)
@@ -48,6 +49,6 @@ impl Ps {
             let warning = "some processes are hidden, or came and went too fast to be listed";
             console::say(WARNING, warning);
         }
-        Ok(Conclusion::Code(0))
+        Ok(Exit::Code(0))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use nostray::engine::Conclusion;
+use nostray_engine::protocol::Exit;
 use serde::Deserialize;
 
 use crate::config::ConfigOptions;
@@ -42,7 +42,7 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn execute(self) -> Result<Conclusion, Failure> {
+    pub fn execute(self) -> Result<Exit, Failure> {
         let junit = [(self.review.junit.clone(), Format::Junit)];
         let (review, files, mut reports) =
             output::instead_of_earlier(&junit, InUse::by(&[]), |mut in_use| {
@@ -66,7 +66,7 @@ impl Report {
             lines.print()?;
             console::print(&after.annotations)?;
         }
-        Ok(Conclusion::Code(worst.max(after.standing).code()))
+        Ok(Exit::Code(worst.max(after.result).code()))
     }
 }
 

@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use nostray::Process;
-use nostray::engine::{self, Conclusion, Job, RunError};
+use nostray_engine::protocol::Exit;
+use nostray_engine::runtime::foreground;
+use nostray_engine::runtime::foreground::{Job, RunError};
 
 use crate::config::ConfigOptions;
 use crate::guard::Guard;
@@ -52,7 +54,7 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn execute(self) -> Result<Conclusion, Failure> {
+    pub fn execute(self) -> Result<Exit, Failure> {
         let in_use = InUse::by(&self.command);
         let reports = [
             (self.json.clone(), Format::Json),
@@ -61,7 +63,7 @@ impl Run {
         let (job, guard) =
             output::instead_of_earlier(&reports, in_use, |in_use| self.prepare(in_use))?;
         let (program, guard) = (job.program.clone(), Arc::new(guard));
-        engine::run(job, guard.clone()).map_err(|error| {
+        foreground::run(job, guard.clone()).map_err(|error| {
             let (failure, cause) = match error {
                 RunError::Command(error) => (Failure::to_run(&program, &error), error.to_string()),
                 RunError::Guard(cause) => {
@@ -79,7 +81,7 @@ impl Run {
         let config = self.config.load()?;
         let review = self.review.resolve(&config, &mut in_use)?;
         let require_guard = self.require_guard || config.require_guard.unwrap_or(false);
-        let (windows, rulebook) = self.guard.resolve(config);
+        let (timeouts, rulebook) = self.guard.resolve(config);
         let owner = self.owner.as_deref().map(find_owner).transpose()?;
         let json = self
             .json
@@ -92,7 +94,7 @@ impl Run {
         let job = Job {
             program: program.clone(),
             args: args.to_vec(),
-            windows,
+            timeouts,
             owner,
             require_guard,
             announce: std::io::stderr().is_terminal(),
@@ -113,7 +115,7 @@ impl Run {
             .collect();
         let guard = Guard {
             command,
-            timeout: windows.timeout,
+            timeout: timeouts.timeout,
             rulebook,
             review,
             json,

@@ -3,14 +3,16 @@
 use std::io;
 use std::time::Duration;
 
-use nostray::engine::{self, Conclusion, Windows};
 use nostray::{Outcome, Process, Unowned, Verdict, parse_duration};
+use nostray_engine::inspect::snapshot;
+use nostray_engine::model::Timeouts;
+use nostray_engine::protocol::Exit;
 use serde::Serialize;
 
-use crate::console::{self, Stream, WARNING, count, harmless, is_local_terminal};
+use crate::console::{self, Stream, WARNING, count, escape_for_logs, is_local_terminal};
 use crate::json::to_json;
 use crate::mask::masked_description;
-use crate::picture::Picture;
+use crate::picture::TreeView;
 use crate::report::ProcessEntry;
 use crate::status::{self, Failure};
 use crate::variable::{Trimmed, unless_empty};
@@ -53,7 +55,7 @@ struct Answer<P> {
 }
 
 impl Stop {
-    pub fn execute(self) -> Result<Conclusion, Failure> {
+    pub fn execute(self) -> Result<Exit, Failure> {
         let root = Process::of(self.pid)?;
         let tree = Unowned::capture(root)?;
         if let Some(error) = tree.capture_error() {
@@ -64,13 +66,13 @@ impl Stop {
             console::say(WARNING, &warning);
         }
         if self.dry_run {
-            let picture = Picture::from(engine::survey(root, tree.members()).unwrap_or_default());
+            let picture = TreeView::from(snapshot(root, tree.members()).unwrap_or_default());
             let members = count(tree.members().len(), "process", "processes");
             let text = format!("{}would stop {members}\n", picture.draw());
             self.answer(&tree, None, picture, &text)?;
-            return Ok(Conclusion::Code(0));
+            return Ok(Exit::Code(0));
         }
-        let defaults = Windows::default();
+        let defaults = Timeouts::default();
         let steps = nostray::Stop::default()
             .grace(self.grace.unwrap_or(defaults.grace))
             .confirm_within(self.confirm_within.unwrap_or(defaults.confirm_within));
@@ -82,7 +84,7 @@ impl Stop {
         }
         let processes = Vec::from_iter(outcome.processes.iter().map(ProcessEntry::from));
         self.answer(&tree, Some(outcome.verdict), processes, &describe(&outcome))?;
-        Ok(Conclusion::Code(if outcome.verdict.is_gone() {
+        Ok(Exit::Code(if outcome.verdict.is_gone() {
             0
         } else {
             status::UNCONFIRMED
@@ -119,5 +121,5 @@ fn describe(outcome: &Outcome) -> String {
         ),
     };
     let lines = members.chain([format!("{}: {verdict}", outcome.verdict)]);
-    lines.map(|line| harmless(&line) + "\n").collect()
+    lines.map(|line| escape_for_logs(&line) + "\n").collect()
 }

@@ -10,9 +10,9 @@ use clap::{Args, FromArgMatches};
 pub use rule::Rule;
 
 use crate::input::{Document, Field, Kind, Table};
+use crate::os;
 use crate::policy::Reaction;
 use crate::status::Failure;
-use crate::sys;
 use crate::variable::{Trimmed, switch, unless_empty};
 
 const FILE_NAME: &str = "nostray.toml";
@@ -84,7 +84,7 @@ impl ConfigOptions {
         };
         let file = KIND.open(&path)?;
         if !self.trust_config {
-            let writer = sys::other_writer(&path, &file);
+            let writer = os::other_writer(&path, &file);
             if let Some(cause) = writer.map_err(|error| KIND.unreadable(&path, error))? {
                 return Err(Failure::new(format!(
                     "refusing '{}', which another user could have written: {cause}; \
@@ -101,10 +101,10 @@ fn find() -> Option<PathBuf> {
     for folder in std::env::current_dir().ok()?.ancestors() {
         let path = folder.join(FILE_NAME);
         // A link that leads nowhere counts, so that it is reported and not passed over.
-        if sys::has_entry(&path) {
+        if os::has_entry(&path) {
             return Some(path);
         }
-        if sys::has_entry(&folder.join(".git")) {
+        if os::has_entry(&folder.join(".git")) {
             break;
         }
     }

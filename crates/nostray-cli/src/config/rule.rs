@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use nostray::engine::{Class, Lookup, Question};
+use nostray_engine::model::{Class, Lookup, Question};
 use regex_lite::{Regex, RegexBuilder};
 
 use crate::console::cut;

@@ -13,7 +13,7 @@ pub use format::Format;
 pub use in_use::InUse;
 
 use crate::status::Failure;
-use crate::{sys, whole};
+use crate::{os, whole};
 
 /// As many links in a row as Linux follows.
 const MOST_LINKS: usize = 40;
@@ -67,7 +67,7 @@ impl Destination {
 
     /// The descriptor that must stay open until the output is written.
     pub fn descriptor(&self) -> Option<i32> {
-        self.stream.as_ref().and_then(sys::descriptor_of)
+        self.stream.as_ref().and_then(os::descriptor_of)
     }
 
     pub fn write(&self, bytes: &[u8]) -> Result<(), Failure> {
@@ -146,14 +146,14 @@ fn open(given: &Path, format: Format) -> io::Result<(PathBuf, Option<File>)> {
     let extension = || format.extension().ok_or_else(not_a_file);
     if let Some(number) = descriptor_named(given) {
         extension()?;
-        return Ok((given.into(), Some(sys::duplicate_output(number)?)));
+        return Ok((given.into(), Some(os::duplicate_output(number)?)));
     }
     let file = match fs::metadata(given) {
         Ok(found) if found.is_dir() => fs::canonicalize(given)?.join(whole::new_name(extension()?)),
         // As in a shell's redirection, opening a named pipe waits for its reader.
-        Ok(found) if sys::is_pipe_or_device(&found) => {
+        Ok(found) if os::is_pipe_or_device(&found) => {
             extension()?;
-            return Ok((given.into(), Some(sys::open_pipe_or_device(given)?)));
+            return Ok((given.into(), Some(os::open_pipe_or_device(given)?)));
         }
         // A link in `/proc` leads to a file that some process is printing to.
         Ok(found) if !found.is_file() || given.starts_with("/proc") => return Err(not_a_file()),

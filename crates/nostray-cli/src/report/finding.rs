@@ -1,10 +1,10 @@
 //! A run as a list of things to tell CI: one for each leaking test, and one for any other trouble.
 
-use nostray::engine::command_line;
 use nostray::{EndedBy, Judgement, Verdict};
+use nostray_engine::text::command_line;
 
 use super::{Report, text};
-use crate::console::{Lines, PLAIN, count, cut, harmless};
+use crate::console::{Lines, PLAIN, count, cut, escape_for_logs};
 use crate::policy::{Policy, Reaction};
 
 const WIDTH: usize = 200;
@@ -18,7 +18,7 @@ pub enum Level {
 }
 
 /// All its text but `test` has its control characters spelled out.
-pub struct Finding<'a> {
+pub struct CiItem<'a> {
     pub level: Level,
     pub kind: &'static str,
     pub test: Option<&'a str>,
@@ -29,17 +29,17 @@ pub struct Finding<'a> {
 }
 
 pub fn title(report: &Report) -> String {
-    harmless(&cut(&command_line(&report.command, ""), WIDTH))
+    escape_for_logs(&cut(&command_line(&report.command, ""), WIDTH))
 }
 
-pub fn findings(report: &Report, policy: Policy) -> Vec<Finding<'_>> {
+pub fn findings(report: &Report, policy: Policy) -> Vec<CiItem<'_>> {
     let mut findings = Vec::new();
     let mut add = |level, kind, test, headline: String, details: Lines| {
-        findings.push(Finding {
+        findings.push(CiItem {
             level,
             kind,
             test,
-            subject: Option::map_or_else(test, || title(report), harmless),
+            subject: Option::map_or_else(test, || title(report), escape_for_logs),
             headline,
             details: details.into_texts(),
         });

@@ -6,7 +6,7 @@ use std::io::{self, Write as _};
 use std::path;
 
 use super::Report;
-use super::finding::{Finding, Level, findings};
+use super::finding::{CiItem, Level, findings};
 use crate::policy::Policy;
 use crate::variable;
 
@@ -21,7 +21,7 @@ pub fn is_present() -> bool {
     variable::read("GITHUB_ACTIONS").is_some_and(|value| value == "true")
 }
 
-fn worst_first(reports: &[Report], policy: Policy) -> Vec<Finding<'_>> {
+fn worst_first(reports: &[Report], policy: Policy) -> Vec<CiItem<'_>> {
     let mut all = Vec::from_iter(reports.iter().flat_map(|report| findings(report, policy)));
     all.sort_by_key(|finding| finding.level);
     all
@@ -88,7 +88,7 @@ pub fn append_summary(reports: &[Report], policy: Policy) -> io::Result<()> {
 }
 
 /// An HTML table with no blank line in it, inside which Markdown means nothing.
-fn summary(findings: &[Finding<'_>]) -> String {
+fn summary(findings: &[CiItem<'_>]) -> String {
     let mut text = String::from(
         "\n### nostray\n\n<table>\n<tr><th></th><th>Test or command</th><th>Found</th></tr>\n",
     );

@@ -5,7 +5,7 @@ use std::io;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::Report;
-use super::finding::{Finding, Level, findings, title};
+use super::finding::{CiItem, Level, findings, title};
 use crate::output::Destination;
 use crate::policy::Policy;
 use crate::status::Failure;
@@ -29,7 +29,7 @@ fn suite(report: &Report, policy: Policy) -> TestSuite {
     suite
 }
 
-fn case(finding: Finding<'_>) -> TestCase {
+fn case(finding: CiItem<'_>) -> TestCase {
     let mut status = match (finding.level, finding.kind) {
         (Level::Error, "leak" | "zombie") => TestCaseStatus::non_success(NonSuccessKind::Failure),
         (Level::Error, _) => TestCaseStatus::non_success(NonSuccessKind::Error),

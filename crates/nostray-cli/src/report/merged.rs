@@ -7,28 +7,28 @@ use nostray::{EndedBy, Judgement, Verdict};
 use super::finding::{Level, findings, title};
 use super::{Report, text};
 use crate::console::{ERROR, Lines, PLAIN, STRONG, count};
-use crate::policy::{Policy, Standing};
+use crate::policy::{Policy, RunResult};
 
 /// The summary, and the worst standing among the runs.
-pub fn of(files: &[PathBuf], reports: &[Report], policy: Policy) -> (Lines, Standing) {
+pub fn of(files: &[PathBuf], reports: &[Report], policy: Policy) -> (Lines, RunResult) {
     let mut lines = Lines::default();
-    let standings = Vec::from_iter(reports.iter().map(|report| match report.ended_by {
+    let results = Vec::from_iter(reports.iter().map(|report| match report.ended_by {
         // It did not finish its work, whatever its command exited with.
-        EndedBy::Owner => Standing::CommandFailed,
-        _ => report.standing(policy),
+        EndedBy::Owner => RunResult::CommandFailed,
+        _ => report.result(policy),
     }));
-    for ((file, report), &standing) in files.iter().zip(reports).zip(&standings) {
+    for ((file, report), &result) in files.iter().zip(reports).zip(&results) {
         let has_news = || {
             findings(report, policy)
                 .iter()
                 .any(|it| it.level != Level::Known)
         };
-        if standing == Standing::Passed && !has_news() {
+        if result == RunResult::Passed && !has_news() {
             continue;
         }
         lines.push(STRONG, format!("{} ({})", title(report), file.display()));
         let mut details = Lines::default();
-        if standing == Standing::CommandFailed
+        if result == RunResult::CommandFailed
             && report.status.is_failure()
             && report.start_error.is_none()
         {
@@ -38,20 +38,20 @@ pub fn of(files: &[PathBuf], reports: &[Report], policy: Policy) -> (Lines, Stan
         lines.append(details.indented());
     }
     let kinds = [
-        (Standing::Passed, "passed"),
-        (Standing::Leaked, "leaked"),
-        (Standing::Unconfirmed, "unconfirmed"),
-        (Standing::CommandFailed, "failed"),
-        (Standing::TimedOut, "timed out"),
-        (Standing::KeeperLost, "lost the keeper"),
+        (RunResult::Passed, "passed"),
+        (RunResult::Leaked, "leaked"),
+        (RunResult::Unconfirmed, "unconfirmed"),
+        (RunResult::CommandFailed, "failed"),
+        (RunResult::TimedOut, "timed out"),
+        (RunResult::KeeperLost, "lost the keeper"),
     ];
     let runs = kinds.into_iter().filter_map(|(kind, name)| {
-        let number = standings.iter().filter(|&&it| it == kind).count();
+        let number = results.iter().filter(|&&it| it == kind).count();
         (number > 0).then(|| format!("{number} {name}"))
     });
     let runs = Vec::from_iter(runs).join(", ");
-    let worst = standings.into_iter().max().unwrap_or(Standing::Passed);
-    let has_passed = worst == Standing::Passed;
+    let worst = results.into_iter().max().unwrap_or(RunResult::Passed);
+    let has_passed = worst == RunResult::Passed;
     lines.push(
         if has_passed { PLAIN } else { ERROR },
         format!(

@@ -11,13 +11,16 @@ pub mod text;
 
 use std::fmt;
 
-use nostray::engine::{self, Check, Finding, Judge, NamedBy, Obstacle};
 use nostray::{EndedBy, Fate, Judgement, Loss, Member, Outcome, Stream, Verdict};
+use nostray_engine::model::{
+    Attribution, Check, Classifier, NamedBy, Obstacle, forgiven_in, interrupt_of,
+};
+use nostray_engine::runtime::foreground;
 use serde::{Deserialize, Serialize};
 use subtree::{Subtree, subtrees};
 
 use crate::mask::{mask_process, masked, masked_name, masked_text};
-use crate::policy::{Policy, Reaction, Standing};
+use crate::policy::{Policy, Reaction, RunResult};
 use crate::rulebook::Rulebook;
 
 pub const SCHEMA: u32 = 1;
@@ -109,7 +112,10 @@ impl Report {
         unfinished: &[String],
         rulebook: &Rulebook,
     ) -> Self {
-        let (code, signal) = outcome.status.map(engine::exit_code).unwrap_or_default();
+        let (code, signal) = outcome
+            .status
+            .map(foreground::exit_code)
+            .unwrap_or_default();
         Self {
             schema: SCHEMA,
             command: command.to_vec(),
@@ -121,13 +127,11 @@ impl Report {
             },
             tree: outcome.verdict,
             forgiven: outcome.forgiven,
-            forgiven_processes: Vec::from_iter(engine::forgiven_in(outcome).iter().map(|it| {
-                Forgiven {
-                    pid: it.pid,
-                    name: it.name.clone(),
-                    argv: it.argv.clone(),
-                    test: it.test.clone(),
-                }
+            forgiven_processes: Vec::from_iter(forgiven_in(outcome).iter().map(|it| Forgiven {
+                pid: it.pid,
+                name: it.name.clone(),
+                argv: it.argv.clone(),
+                test: it.test.clone(),
             })),
             unreaped: outcome.unreaped.len(),
             processes: outcome
@@ -145,7 +149,7 @@ impl Report {
                 .collect(),
             unfinished: unfinished.to_vec(),
             lost: outcome.lost.clone(),
-            interrupted: engine::interrupt_of(outcome).is_some(),
+            interrupted: interrupt_of(outcome).is_some(),
             filtered: rulebook.excuses.has_rules() || rulebook.only.has_rules(),
             start_error: None,
         }
@@ -199,15 +203,15 @@ impl Report {
         policy.on_leak == Reaction::Fail && self.processes.iter().any(|it| it.is_new_leak())
     }
 
-    pub fn standing(&self, policy: Policy) -> Standing {
+    pub fn result(&self, policy: Policy) -> RunResult {
         let fails_on_zombies = policy.zombies == Reaction::Fail && self.unreaped > 0;
         match self.ended_by {
-            EndedBy::KeeperLost => Standing::KeeperLost,
-            EndedBy::Timeout => Standing::TimedOut,
-            _ if self.status.is_failure() => Standing::CommandFailed,
-            _ if self.tree == Verdict::Unconfirmed => Standing::Unconfirmed,
-            _ if self.fails_on_leaks(policy) || fails_on_zombies => Standing::Leaked,
-            _ => Standing::Passed,
+            EndedBy::KeeperLost => RunResult::KeeperLost,
+            EndedBy::Timeout => RunResult::TimedOut,
+            _ if self.status.is_failure() => RunResult::CommandFailed,
+            _ if self.tree == Verdict::Unconfirmed => RunResult::Unconfirmed,
+            _ if self.fails_on_leaks(policy) || fails_on_zombies => RunResult::Leaked,
+            _ => RunResult::Passed,
         }
     }
 
@@ -284,15 +288,15 @@ impl From<&Member> for ProcessEntry {
             ports: description.ports,
             holds: member.holds.clone(),
             test: description.test,
-            named_by: Finding::of(member).named_by,
-            check: Finding::of(member).check,
+            named_by: Attribution::of(member).named_by,
+            check: Attribution::of(member).check,
             verdict: member.verdict,
             fate: member.fate,
             known: None,
             note: None,
             baselined: false,
-            orphan: Finding::of(member).is_orphan,
-            obstacle: Finding::of(member).obstacle,
+            orphan: Attribution::of(member).is_orphan,
+            obstacle: Attribution::of(member).obstacle,
         }
     }
 }

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use anstyle::Style;
-use nostray::engine::{Check, command_line, human_duration};
 use nostray::{EndedBy, Fate, Judgement, Stream, Verdict};
+use nostray_engine::model::Check;
+use nostray_engine::text::{command_line, human_duration};
 
 use super::subtree::Subtree;
 use super::{ProcessEntry, Report};

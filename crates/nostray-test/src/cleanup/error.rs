@@ -1,7 +1,7 @@
 use std::error::Error;
 use std::fmt;
 
-use nostray::engine::mask::masked_text;
+use nostray_engine::text::mask::masked_text;
 
 use super::Stage;
 

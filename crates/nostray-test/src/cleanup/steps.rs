@@ -8,7 +8,7 @@ use std::{fs, io, thread};
 use nostray::Outcome;
 
 use super::{CleanupError, Failure, Stage, StepResult};
-use crate::{budget, sys, text};
+use crate::{budget, os, text};
 
 pub struct Step {
     pub stage: Stage,
@@ -104,7 +104,7 @@ fn prepare_removal(top: &Path) -> io::Result<()> {
         };
         // A bind mount can have its parent's device number, but `rmdir` tells it apart: the kernel
         // answers "busy" for any mount point before it looks whether the folder is empty.
-        if is_folder && sys::MOUNTS_LOOK_LIKE_FOLDERS {
+        if is_folder && os::MOUNTS_LOOK_LIKE_FOLDERS {
             match fs::remove_dir(&path) {
                 Ok(()) => continue,
                 Err(error) if error.kind() == io::ErrorKind::DirectoryNotEmpty => {}
@@ -115,7 +115,7 @@ fn prepare_removal(top: &Path) -> io::Result<()> {
             }
         }
         // Another user's folder may be writable as it is.
-        let _ = sys::make_private_and_writable(&path);
+        let _ = os::make_private_and_writable(&path);
         if is_folder {
             for entry in fs::read_dir(&path)? {
                 pending.push(entry?.path());

@@ -46,7 +46,7 @@ impl Options {
     pub(super) fn command(&self, binary: &Path) -> Result<Command, String> {
         let mut command = Command::new(binary);
         command.env(GUARDED_BINARY, binary);
-        nostray::engine::judge_as_tests(&mut command);
+        command.runs_tests();
         for marker in &self.only {
             command.only(marker);
         }

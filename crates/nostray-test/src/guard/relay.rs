@@ -28,9 +28,9 @@ impl Drop for Marks {
 }
 
 /// Carries one message if the test began, and is closed once both pipes are.
-pub struct Relay(Receiver<()>);
+pub struct SignalForwarder(Receiver<()>);
 
-impl Relay {
+impl SignalForwarder {
     pub fn start(tree: &mut Tree) -> Self {
         let (began, receiver) = mpsc::channel();
         // A thread inherits the harness's capture from the test that spawns it.

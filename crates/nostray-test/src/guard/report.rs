@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use nostray::engine::mask::masked_description;
-use nostray::engine::{Finding, TABLE};
 use nostray::{EndedBy, Outcome, Verdict};
+use nostray_engine::known::TABLE;
+use nostray_engine::model::Attribution;
+use nostray_engine::text::mask::masked_description;
 
 use super::Options;
 use crate::text::{list, members, processes};
@@ -33,7 +34,11 @@ impl Report {
         }
         if outcome.leaked() {
             let (count, leaks) = (processes(outcome.leaks().count()), members(outcome.leaks()));
-            let notes = list(cures(outcome).iter().map(|cure| format!("note: {cure}")));
+            let notes = list(
+                cures(outcome)
+                    .iter()
+                    .map(|advice| format!("note: {advice}")),
+            );
             report.fail(LEAKED, format!("{subject} leaked {count}:{leaks}{notes}"));
         }
         if options.fail_on_zombies && !outcome.unreaped.is_empty() {
@@ -69,7 +74,9 @@ impl Report {
 
 /// What the table of known processes advises about the leaks, each piece once.
 fn cures(outcome: &Outcome) -> BTreeSet<&'static str> {
-    let rows = outcome.leaks().filter_map(|leak| Finding::of(leak).rule);
-    rows.filter_map(|row| TABLE.get(row as usize)?.cure)
+    let rows = outcome
+        .leaks()
+        .filter_map(|leak| Attribution::of(leak).rule);
+    rows.filter_map(|row| TABLE.get(row as usize)?.advice)
         .collect()
 }

@@ -8,7 +8,7 @@ use nostray::{EndedBy, Outcome, Process, Verdict};
 
 use super::report::{GUARD_FAILED, Report};
 use super::{Enabled, GUARDED_BINARY, Options, is_guarded, say, warn_unguarded};
-use crate::sys;
+use crate::os;
 
 /// Runs this test binary under a keeper. Write it once, anywhere in the binary's source.
 ///
@@ -65,7 +65,7 @@ fn run_guarded(options: &Options) -> Result<Option<Outcome>, String> {
     }
     // A keeper is a copy of this binary with our environment. Where constructors run in link
     // order, ours precedes the keeper's, and without the mark would start keepers without end.
-    sys::set_variable_before_main(GUARDED_BINARY, binary.as_os_str());
+    os::set_variable_before_main(GUARDED_BINARY, binary.as_os_str());
     if arguments.iter().any(|argument| argument == "--list") || is_helper_of_a_test(&binary) {
         return Ok(None);
     }
@@ -108,7 +108,7 @@ fn finish(outcome: &Outcome, options: &Options) -> ! {
     }
     match outcome.status {
         Some(status) if outcome.ended_by == EndedBy::Exit && !status.success() => {
-            sys::exit_like(status)
+            os::exit_like(status)
         }
         Some(_) => process::exit(report.fault.unwrap_or(0)),
         None => process::exit(report.fault.unwrap_or(GUARD_FAILED)),

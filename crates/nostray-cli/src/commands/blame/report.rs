@@ -2,7 +2,7 @@
 
 use super::guard::{Guard, Leak};
 use super::runner::Runner;
-use super::search::{Culprit, Finding};
+use super::search::{BlameResult, Culprit};
 use crate::console::{ERROR, FAINT, Lines, PLAIN, Stream, count};
 use crate::mask;
 use crate::quote::quoted;
@@ -11,7 +11,7 @@ use crate::report::text::{some_of, write_entry};
 
 const MOST_LEAKS: usize = 10;
 
-pub fn of(findings: &[Finding<'_>], runner: &dyn Runner, guard: &Guard) -> Lines {
+pub fn of(findings: &[BlameResult<'_>], runner: &dyn Runner, guard: &Guard) -> Lines {
     let mut lines = Lines::default();
     for finding in findings {
         lines.push(ERROR, headline(finding, &runner.title(finding.binary)));
@@ -43,7 +43,7 @@ pub fn of(findings: &[Finding<'_>], runner: &dyn Runner, guard: &Guard) -> Lines
     lines
 }
 
-fn headline(finding: &Finding<'_>, binary: &str) -> String {
+fn headline(finding: &BlameResult<'_>, binary: &str) -> String {
     let leaks = count(finding.leaks.len(), "leak", "leaks");
     match &finding.culprit {
         Culprit::Test(test) => format!("{test} ({binary}): {leaks}"),

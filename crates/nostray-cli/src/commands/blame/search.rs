@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use std::{fs, io, thread};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use nostray::engine::escape;
+use nostray_engine::text::escape;
 
 use super::guard::{Guard, Leak};
 use super::runner::Runner;
@@ -21,7 +21,7 @@ pub struct Search<'a> {
     pub jobs: usize,
 }
 
-pub struct Finding<'a> {
+pub struct BlameResult<'a> {
     pub binary: &'a Binary,
     pub culprit: Culprit,
     pub leaks: Vec<Leak>,
@@ -45,7 +45,7 @@ struct Rerun {
 }
 
 impl Search<'_> {
-    pub fn among<'a>(&self, suspects: &'a [Binary]) -> io::Result<Vec<Finding<'a>>> {
+    pub fn among<'a>(&self, suspects: &'a [Binary]) -> io::Result<Vec<BlameResult<'a>>> {
         let mut findings = Vec::new();
         for binary in suspects {
             let mut found = self.within(binary)?;
@@ -54,7 +54,7 @@ impl Search<'_> {
                 leaks.retain(|leak| !leak.is_excused());
             }
             let found = found.into_iter().filter(|(_, leaks)| !leaks.is_empty());
-            findings.extend(found.map(|(culprit, leaks)| Finding {
+            findings.extend(found.map(|(culprit, leaks)| BlameResult {
                 binary,
                 culprit,
                 leaks,

@@ -7,8 +7,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use clap::ValueEnum;
-use nostray::engine::human_duration;
 use nostray::{Outcome, Verdict};
+use nostray_engine::text::human_duration;
 use serde::Serialize;
 
 use super::trial::Findings;
@@ -17,7 +17,7 @@ use crate::console::count;
 use crate::json::to_json;
 use crate::mask::masked;
 use crate::output::{self, Destination, Format, InUse};
-use crate::picture::Picture;
+use crate::picture::TreeView;
 use crate::status::{self, Failure};
 
 pub const REPORT: &str = "probe.json";
@@ -31,8 +31,8 @@ pub struct Evidence {
     close: Way,
     was_running: bool,
     observed_ms: u64,
-    before: Picture,
-    after: Picture,
+    before: TreeView,
+    after: TreeView,
     survivors: Vec<u32>,
     /// The verdict on the stop that followed.
     tree: Verdict,
@@ -83,7 +83,7 @@ impl Evidence {
     }
 
     pub fn to_text(&self) -> String {
-        let draw = |picture: &Picture| match picture.0[..] {
+        let draw = |picture: &TreeView| match picture.0[..] {
             [] => "no processes\n".into(),
             _ => picture.draw(),
         };

@@ -5,9 +5,9 @@ use std::path::{Component, PathBuf};
 
 use nostray::Command;
 
+use crate::os::make_ours;
 use crate::scratch::Scratch;
 use crate::status::Failure;
-use crate::sys::make_ours;
 
 /// Variables that name a place inside the home, as nostray-test's `Home` has them.
 const PLACES: [(&str, &str); 7] = [

@@ -11,9 +11,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::NonEmptyStringValueParser;
-use nostray::engine::{Conclusion, HeldSignals};
 use nostray::parse_duration;
 use nostray::terminal::{Close, Size};
+use nostray_engine::os::HeldSignals;
+use nostray_engine::protocol::Exit;
 use serde::Serialize;
 
 use crate::console::{self, WARNING};
@@ -87,7 +88,7 @@ enum Way {
 }
 
 impl Probe {
-    pub fn execute(self) -> Result<Conclusion, Failure> {
+    pub fn execute(self) -> Result<Exit, Failure> {
         let folder = self
             .out
             .as_deref()
@@ -135,6 +136,6 @@ impl Probe {
         let saved = saved.and_then(|()| folder.map_or(Ok(()), |folder| folder.save(&evidence)));
         drop(signals);
         console::print(&evidence.to_text())?;
-        saved.map(|()| Conclusion::Code(evidence.exit_code()))
+        saved.map(|()| Exit::Code(evidence.exit_code()))
     }
 }

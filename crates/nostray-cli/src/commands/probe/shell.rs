@@ -2,9 +2,9 @@
 
 use std::ffi::OsString;
 
+use crate::os::{HAS_POSIX_SHELLS, LONGEST_LINE};
 use crate::quote::quoted;
 use crate::status::Failure;
-use crate::sys::{HAS_POSIX_SHELLS, LONGEST_LINE};
 
 /// The line never spells out `awaited`, so its echo cannot pass for the program's own output.
 pub fn line(command: &[OsString], awaited: Option<&str>) -> Result<String, Failure> {

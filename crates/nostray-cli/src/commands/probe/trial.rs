@@ -2,15 +2,17 @@
 
 use std::time::{Duration, Instant};
 
-use nostray::engine::{self, HeldSignals, human_duration};
 use nostray::terminal::Terminal;
 use nostray::{Process, Signal};
+use nostray_engine::inspect::snapshot;
+use nostray_engine::os::HeldSignals;
+use nostray_engine::text::human_duration;
 
 use super::screen::Screen;
 use super::{Probe, Way};
-use crate::picture::Picture;
+use crate::os::END_OF_INPUT;
+use crate::picture::TreeView;
 use crate::status::{self, Failure};
-use crate::sys::END_OF_INPUT;
 
 const PAUSE: Duration = Duration::from_secs(1);
 const TEXT_CEILING: Duration = Duration::from_secs(30);
@@ -24,8 +26,8 @@ pub struct Trial<'a> {
 }
 
 pub struct Findings {
-    pub before: Picture,
-    pub after: Picture,
+    pub before: TreeView,
+    pub after: TreeView,
     /// The shell that the command was typed into, where the close was not meant to end it.
     pub bystander: Option<Process>,
     pub observed: Duration,
@@ -82,7 +84,7 @@ impl Trial<'_> {
     /// Touches only the terminal or the root.
     fn close(&self) -> Result<(), Failure> {
         match self.options.close {
-            Way::Hangup => engine::hang_up_only(self.terminal),
+            Way::Hangup => self.terminal.hang_up_only(),
             Way::Eof => self.screen.press(END_OF_INPUT),
             Way::Interrupt => self.screen.press("\x03"),
             Way::Terminate => self.terminal.signal(Signal::Terminate)?,
@@ -92,9 +94,9 @@ impl Trial<'_> {
     }
 
     /// The members, and those of `recorded` that the keeper has lost sight of.
-    fn picture(&self, recorded: &[Process]) -> Result<Picture, Failure> {
+    fn picture(&self, recorded: &[Process]) -> Result<TreeView, Failure> {
         let others = [&self.terminal.members()?, recorded].concat();
-        Ok(engine::survey(self.terminal.root(), &others)?.into())
+        Ok(snapshot(self.terminal.root(), &others)?.into())
     }
 
     fn await_cue(&self, text: Option<&str>, mut from: usize) -> Result<(), Failure> {

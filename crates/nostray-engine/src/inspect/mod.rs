@@ -1,0 +1,13 @@
+//! Looks at any process or tree, and never signals.
+
+mod capture;
+mod census;
+mod process;
+mod snapshot;
+#[cfg(test)]
+mod tests;
+
+pub use capture::*;
+pub use census::*;
+pub use process::*;
+pub use snapshot::*;

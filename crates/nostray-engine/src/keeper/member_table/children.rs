@@ -1,0 +1,64 @@
+//! A worker's children, which its plugin may move from one scope to another.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::{MemberRecord, MemberTable};
+use crate::keeper::assignment::ScopeAssignment;
+use crate::keeper::scopes::ScopeInfo;
+use crate::model::Identity;
+use crate::model::{Class, NamedBy};
+use crate::protocol::scope::ScopeId;
+
+impl MemberTable {
+    /// Whether the worker started this live member, itself or through a janitor.
+    fn is_child_of(&self, worker: Identity, member: &MemberRecord) -> bool {
+        let is_janitor = |record: &&MemberRecord| record.classification.class == Class::Janitor;
+        let parent = member.parent.map(|parent| &self.records[parent]);
+        let launched = parent.filter(is_janitor).unwrap_or(member);
+        member.seen.is_alive() && !is_janitor(&member) && launched.seen.ppid == worker.pid
+    }
+
+    /// The pids of the worker's children that belong to the scope.
+    pub fn children_in(&self, worker: Identity, scope: ScopeId) -> Vec<u32> {
+        self.records
+            .iter()
+            .filter(|member| member.scope() == Some(scope) && self.is_child_of(worker, member))
+            .map(|member| member.seen.id.pid)
+            .collect()
+    }
+
+    /// Gives a child of the worker to a scope, with the descendants that shared its last one.
+    /// Returns everyone who moved.
+    pub fn hand_over(
+        &mut self,
+        worker: Identity,
+        pid: u32,
+        scope: &Rc<ScopeInfo>,
+    ) -> Vec<Identity> {
+        let is_it =
+            |member: &MemberRecord| member.seen.id.pid == pid && self.is_child_of(worker, member);
+        let Some(child) = self.records.iter().position(is_it) else {
+            return Vec::new();
+        };
+        let former = self.records[child].scope();
+        let mut moved = HashMap::new();
+        // A parent is listed before its children.
+        for (place, member) in self.records.iter_mut().enumerate().skip(child) {
+            let follows = member
+                .parent
+                .is_some_and(|parent| moved.contains_key(&parent));
+            let evidence = match place == child {
+                true => NamedBy::Worker,
+                false if follows && member.scope() == former => NamedBy::Ancestor,
+                false => continue,
+            };
+            member.claim = Some(ScopeAssignment {
+                scope: Rc::clone(scope),
+                evidence,
+            });
+            moved.insert(place, member.seen.id);
+        }
+        moved.into_values().collect()
+    }
+}

@@ -1,0 +1,74 @@
+//! Finds the filters among the members: those whose standard input is a pipe within the tree.
+
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
+
+use super::MemberTable;
+use crate::model::{Class, Input, View};
+use crate::model::{Identity, State, Tracker};
+
+/// A process younger than this may still be setting up its standard streams for an exec.
+const STARTING_UP: Duration = Duration::from_millis(50);
+
+/// What one stop remembers of its members' inputs from one listing to the next.
+#[derive(Default)]
+pub struct InputHistory {
+    without_pipe: HashSet<Identity>,
+    /// The last [`Activity::progress`](crate::model::Activity::progress) of each filter.
+    progress: HashMap<Identity, u64>,
+}
+
+impl MemberTable {
+    /// Sets [`Entry::input`](crate::model::Entry::input) in a view of this roster.
+    pub fn mark_inputs(
+        &self,
+        view: &mut View,
+        history: &mut InputHistory,
+        tracker: &mut impl Tracker,
+    ) {
+        let mut writers = None;
+        for entry in &mut view.entries {
+            let is_candidate = entry.alive
+                && matches!(entry.class, Class::Suspect | Class::Allowed)
+                && !history.without_pipe.contains(&entry.id);
+            let Some(member) = self.get(entry.id).filter(|_| is_candidate) else {
+                continue;
+            };
+            let Some(pipe) = tracker.input_pipe(&member.seen) else {
+                history
+                    .without_pipe
+                    .extend((entry.age > STARTING_UP).then_some(entry.id));
+                continue;
+            };
+            let writers = writers.get_or_insert_with(|| self.pipe_writers(tracker));
+            entry.input = writers.get(&pipe).copied().unwrap_or_else(|| {
+                let activity = tracker.activity(&member.seen);
+                let before = history.progress.insert(entry.id, activity.progress);
+                let is_delivering = activity.waits_to_write
+                    || member.seen.state == State::Running
+                    || before.is_some_and(|before| before != activity.progress);
+                Input::Ended { is_delivering }
+            });
+        }
+    }
+
+    /// What each pipe that a member can write to is to its reader. Janitors are left out: they
+    /// hold the command's output open until everything else has gone, filters included.
+    fn pipe_writers(&self, tracker: &mut impl Tracker) -> HashMap<u64, Input> {
+        let mut writers = HashMap::new();
+        for member in &self.records {
+            if member.classification.class == Class::Janitor {
+                continue;
+            }
+            for end in tracker.pipes(&member.seen).iter().filter(|end| end.writes) {
+                let input = writers.entry(end.pipe).or_default();
+                // A parent that holds its child's input on another descriptor does not log through
+                // that child, and may well wait for it to get the polite signal.
+                if matches!(end.descriptor, 1 | 2) && member.classification.class != Class::Spared {
+                    *input = Input::Fed;
+                }
+            }
+        }
+        writers
+    }
+}

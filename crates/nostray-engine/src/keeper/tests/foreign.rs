@@ -1,0 +1,309 @@
+//! The stop of a tree that no keeper holds, where an orphan is lost unless its parent was frozen.
+
+use std::io;
+
+use fastrand::Rng;
+
+use super::scenario::any_time;
+use super::schedules::{show_if_replayed, under_every_seed};
+use super::*;
+use crate::keeper::simulator::{Life, OnSignal};
+use crate::model::Process;
+use crate::model::Takeover;
+use crate::model::{Listing, ProcessApi, ProcessInfo, Signal, State, Tracker};
+use crate::model::{Patterns, StopSteps, Verdict};
+use crate::tracker::ForeignTree;
+
+const OUTSIDE: u32 = 0;
+
+/// Its parent is outside the simulation, and never reaps it.
+fn start_root(kernel: &mut Kernel, nature: Nature) -> Identity {
+    let root = kernel.start_root(nature);
+    kernel.processes.get_mut(&root.pid).unwrap().ppid = OUTSIDE;
+    root
+}
+
+fn takeover(root: Identity, timeouts: &Timeouts) -> Takeover {
+    Takeover {
+        root: Process(root),
+        members: Some(Vec::new()),
+        steps: StopSteps::unasked(timeouts),
+    }
+}
+
+fn finish(system: &Simulated, (tree, steps): (ForeignTree<impl ProcessApi>, StopSteps)) -> Outcome {
+    let farewell = Vec::new();
+    system
+        .kernel()
+        .schedule(Duration::ZERO, order(&Order::Stop { steps, farewell }));
+    // A description would be read from the real system.
+    let purpose = Purpose::Command {
+        overseer: &ByName,
+        announce: false,
+        describe: false,
+        full_report: false,
+    };
+    let (mut io, classifier) = (system.clone(), Patterns::default());
+    let keeper = Keeper::new(tree, &mut io, &classifier, Timeouts::default(), purpose);
+    keeper.run().unwrap().0
+}
+
+fn take_over(system: &Simulated, takeover: &Takeover) -> Outcome {
+    finish(system, ForeignTree::freeze(system.clone(), takeover))
+}
+
+/// It never abandons a child of its own accord, since nothing could find that one.
+fn any_nature(rng: &mut Rng, is_fair: bool) -> Nature {
+    let forks = rng.bool();
+    Nature {
+        on_signal: [OnSignal::Dies, OnSignal::Ignores][rng.usize(..2)],
+        forks_every: forks.then(|| any_time(rng)),
+        exit_takes: any_time(rng) * u32::from(rng.u8(..4) == 0),
+        reaps: rng.bool(),
+        freeze_takes: any_time(rng) / 10 * rng.u32(..2),
+        awaits_exec: (forks && rng.u8(..4) == 0).then(|| any_time(rng) / 10),
+        is_foreign: !is_fair && rng.u8(..8) == 0,
+        ..Nature::default()
+    }
+}
+
+fn check(seed: u64) -> Verdict {
+    let rng = &mut Rng::with_seed(seed);
+    let is_fair = rng.bool();
+    let mut kernel = Kernel::new(rng.u64(..), Proof::Listing);
+    kernel.kills_suspended = rng.bool();
+    kernel.highest_pid = rng.u32(12..40);
+    kernel.forks_left = rng.u32(..if is_fair { 14 } else { 200 });
+    kernel.failure_odds = if is_fair {
+        0
+    } else {
+        [0, 5, 50][rng.usize(..3)]
+    };
+    let mut family = vec![start_root(&mut kernel, any_nature(rng, is_fair))];
+    for _ in 0..rng.u8(..6) {
+        let parent = family[rng.usize(..family.len())];
+        family.extend(kernel.spawn(parent.pid, any_nature(rng, is_fair)));
+    }
+    kernel.start_stranger(Nature {
+        forks_every: Some(any_time(rng)),
+        lifetime: Some(any_time(rng)),
+        reaps: true,
+        ..Nature::default()
+    });
+    let timeouts = Timeouts {
+        grace: any_time(rng) * rng.u32(..2),
+        confirm_within: ms(if is_fair { 5000 } else { 300 }),
+        ..Timeouts::default()
+    };
+    let system = Simulated::new(kernel);
+    let outcome = take_over(&system, &takeover(family[0], &timeouts));
+
+    let kernel = system.kernel();
+    show_if_replayed(&kernel, &timeouts, &outcome);
+    let members = || {
+        kernel
+            .processes
+            .values()
+            .filter(|process| process.is_member)
+    };
+    assert!(
+        kernel.deliveries.iter().all(|delivery| delivery.is_member),
+        "a stranger was signalled"
+    );
+    if outcome.verdict.is_gone() {
+        let missed = Vec::from_iter(members().filter(|member| kernel.is_running(member.id)));
+        assert!(missed.is_empty(), "observed with live members: {missed:?}");
+    }
+    if kernel.failure_odds == 0 {
+        let mut alive = members().filter(|member| member.life == Life::Alive);
+        assert!(
+            alive.all(|member| !member.is_suspended),
+            "a member was left frozen"
+        );
+    }
+    if is_fair {
+        assert_eq!(outcome.verdict, Verdict::Observed);
+        assert_eq!(
+            kernel.orphaned_frozen, 0,
+            "a parent went before its frozen child"
+        );
+    }
+    outcome.verdict
+}
+
+#[test]
+fn invariants_hold_without_a_keeper() {
+    let verdicts = under_every_seed(check);
+    assert!(verdicts.is_none_or(|verdicts| verdicts.len() == 2));
+}
+
+#[test]
+fn one_incomplete_listing_does_not_cost_the_verdict() {
+    assert_eq!(check(43509), Verdict::Observed);
+}
+
+fn parent_and_child(parent: Nature) -> (Simulated, [Identity; 2]) {
+    let mut kernel = Kernel::new(0, Proof::Listing);
+    let root = start_root(&mut kernel, parent);
+    let child = kernel.spawn(root.pid, Nature::default()).unwrap();
+    (Simulated::new(kernel), [root, child])
+}
+
+fn deliveries(system: &Simulated) -> Vec<(Identity, Signal)> {
+    let kernel = system.kernel();
+    let made = kernel.deliveries.iter();
+    made.map(|delivery| (delivery.to, delivery.signal))
+        .collect()
+}
+
+#[test]
+fn a_tree_that_is_given_up_is_thawed() {
+    let (system, [root, child]) = parent_and_child(Nature::default());
+    let (mut tree, _) = ForeignTree::freeze(system.clone(), &takeover(root, &Timeouts::default()));
+    assert_eq!(tree.root_pid(), Some(root.pid));
+    assert_eq!(
+        tree.read_process(child.pid).unwrap().unwrap().state,
+        State::Suspended
+    );
+    tree.signal_root(Signal::Continue).unwrap();
+    drop(tree);
+    let (stop, thaw) = (Signal::Stop, Signal::Continue);
+    assert_eq!(
+        deliveries(&system),
+        [(root, stop), (child, stop), (root, thaw), (child, thaw)]
+    );
+}
+
+#[test]
+fn without_a_capture_the_root_goes_alone() {
+    let (system, members) = parent_and_child(Nature::default());
+    let members_unknown = Takeover {
+        members: None,
+        ..takeover(members[0], &Timeouts::default())
+    };
+    take_over(&system, &members_unknown);
+    assert_eq!(
+        members.map(|member| system.kernel().is_running(member)),
+        [false, true]
+    );
+}
+
+#[test]
+fn a_member_has_the_longer_of_two_ceilings_to_freeze() {
+    for (freeze_takes, confirm_within, verdict) in [
+        (4000, 10, Verdict::Observed),
+        (6000, 10, Verdict::Unconfirmed),
+        (6000, 7000, Verdict::Observed),
+    ] {
+        let (system, [root, child]) = parent_and_child(Nature {
+            freeze_takes: ms(freeze_takes),
+            ..Nature::default()
+        });
+        let timeouts = Timeouts {
+            confirm_within: ms(confirm_within),
+            ..Timeouts::default()
+        };
+        // The ceiling counts from the stop, not from the start of the clock.
+        system.pause(ms(10_000));
+        assert_eq!(
+            take_over(&system, &takeover(root, &timeouts)).verdict,
+            verdict
+        );
+        assert!(!system.kernel().is_running(root) && !system.kernel().is_running(child));
+    }
+}
+
+#[test]
+fn only_the_children_of_a_member_that_stays_blocked_are_thawed_for_it() {
+    let (system, [root, bystander]) = parent_and_child(Nature {
+        forks_every: Some(ms(1)),
+        awaits_exec: Some(ms(10)),
+        ..Nature::default()
+    });
+    let grandchild = system.kernel().spawn(bystander.pid, Nature::default());
+    system.kernel().forks_left = 1;
+    system.pause(ms(5));
+    let (_tree, _) = ForeignTree::freeze(system.clone(), &takeover(root, &Timeouts::default()));
+    let kernel = system.kernel();
+    let thaws = kernel
+        .deliveries
+        .iter()
+        .filter(|delivery| delivery.signal == Signal::Continue);
+    assert!(
+        thaws
+            .clone()
+            .all(|thaw| thaw.at > ms(55) && Some(thaw.to) != grandchild)
+    );
+    // Each of the two children, once.
+    assert_eq!(thaws.count(), 2);
+    assert!(kernel.processes.values().all(|member| member.is_suspended));
+}
+
+struct Lacking(Simulated, Lack);
+
+#[derive(PartialEq)]
+enum Lack {
+    /// As Windows does for a stranger.
+    AllButTheKill,
+    /// As macOS may: a listing passes over a member whose query fails. Here that is a frozen child.
+    FrozenChildren,
+}
+
+impl ProcessApi for Lacking {
+    fn can_freeze(&self) -> bool {
+        self.1 != Lack::AllButTheKill
+    }
+
+    fn lineage(&self, tops: &[Identity]) -> io::Result<Listing> {
+        let mut listing = self.0.lineage(tops)?;
+        let before = listing.processes.len();
+        listing.processes.retain(|seen| {
+            self.1 != Lack::FrozenChildren || seen.state != State::Suspended || seen.ppid == OUTSIDE
+        });
+        listing.complete &= listing.processes.len() == before;
+        Ok(listing)
+    }
+
+    fn read_process(&self, pid: u32) -> io::Result<Option<ProcessInfo>> {
+        self.0.read_process(pid)
+    }
+
+    fn send(&self, process: Identity, signal: Signal) -> io::Result<()> {
+        if !self.can_freeze() && signal != Signal::Kill {
+            return Err(io::ErrorKind::Unsupported.into());
+        }
+        self.0.send(process, signal)
+    }
+
+    fn clock(&self) -> Duration {
+        self.0.clock()
+    }
+
+    fn pause(&self, time: Duration) {
+        self.0.pause(time)
+    }
+}
+
+#[test]
+fn where_nothing_can_be_frozen_parents_are_killed_first_and_at_once() {
+    let (system, [root, child]) = parent_and_child(Nature::default());
+    let seized = ForeignTree::freeze(
+        Lacking(system.clone(), Lack::AllButTheKill),
+        &takeover(root, &Timeouts::default()),
+    );
+    assert_eq!(seized.1.polite, None);
+    assert_eq!(finish(&system, seized).verdict, Verdict::Observed);
+    assert_eq!(
+        deliveries(&system),
+        [(root, Signal::Kill), (child, Signal::Kill)]
+    );
+}
+
+#[test]
+fn a_frozen_member_that_listings_miss_is_thawed_all_the_same() {
+    let (system, [root, child]) = parent_and_child(Nature::default());
+    let machine = Lacking(system.clone(), Lack::FrozenChildren);
+    let seized = ForeignTree::freeze(machine, &takeover(root, &Timeouts::default()));
+    assert_eq!(finish(&system, seized).verdict, Verdict::Unconfirmed);
+    assert!(!system.kernel().get(child).unwrap().is_suspended);
+}

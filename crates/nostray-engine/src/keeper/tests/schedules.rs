@@ -1,0 +1,225 @@
+//! The invariants, under seeded schedules. `NOSTRAY_SEEDS` picks others: `0..1000000`, or `4711`.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use super::scenario::Scenario;
+use super::*;
+use crate::keeper::simulator::Life;
+use crate::model::Signal;
+use crate::model::{Fate, START_UP, Verdict};
+
+/// For the keeper's own system calls, which take up to 3 ms each.
+pub const SLACK: Duration = Duration::from_millis(150);
+
+fn seeds() -> Range<u64> {
+    let seeds = std::env::var("NOSTRAY_SEEDS").unwrap_or("0..4000".into());
+    let number = |text: &str| {
+        text.parse::<u64>()
+            .expect("NOSTRAY_SEEDS is a number, or two with .. between")
+    };
+    seeds.split_once("..").map_or_else(
+        || number(&seeds)..number(&seeds) + 1,
+        |(from, to)| number(from)..number(to),
+    )
+}
+
+/// Returns the verdicts that were reached, unless the seeds are too few to reach them all.
+pub fn under_every_seed(check: fn(u64) -> Verdict) -> Option<HashSet<Verdict>> {
+    let mut verdicts = HashSet::new();
+    for seed in seeds() {
+        match std::panic::catch_unwind(|| check(seed)) {
+            Ok(verdict) => verdicts.insert(verdict),
+            Err(_) => panic!("replay with NOSTRAY_SEEDS={seed}"),
+        };
+    }
+    (seeds().count() >= 1000).then_some(verdicts)
+}
+
+pub fn show_if_replayed(kernel: &Kernel, settings: &impl std::fmt::Debug, outcome: &Outcome) {
+    if seeds().count() == 1 {
+        println!("{settings:?}\n{outcome:?}");
+        kernel
+            .deliveries
+            .iter()
+            .for_each(|delivery| println!("{delivery:?}"));
+    }
+}
+
+#[test]
+fn invariants_hold_under_every_schedule() {
+    let verdicts = under_every_seed(check);
+    assert!(verdicts.is_none_or(|verdicts| verdicts.len() == 3));
+}
+
+fn check(seed: u64) -> Verdict {
+    let scenario = Scenario::from_seed(seed);
+    let outcome = keep(&scenario.system, scenario.timeouts, COMMAND).unwrap();
+    let kernel = scenario.system.kernel();
+    show_if_replayed(&kernel, &scenario.timeouts, &outcome);
+    the_verdict_is_true(&kernel, &outcome);
+    only_targets_are_signalled(&kernel, &scenario);
+    nobody_is_signalled_inside_the_settle(&kernel, &scenario);
+    every_member_is_counted_once(&kernel, &scenario, &outcome);
+    the_answer_comes_within_the_bounds(&kernel, &scenario, &outcome);
+    outcome.verdict
+}
+
+/// Whether it is the daemon that the rules spare, or will be once its exec is over. A shell that
+/// was started with the daemon's name counts as that, but its subshells do not.
+fn is_daemon(kernel: &Kernel, id: Identity) -> bool {
+    let biography = &kernel.biographies[&id];
+    let is_named = biography.program == "spared"
+        || (biography.program == MENTIONS_SPARED && biography.runs_exec);
+    is_named && kernel.root != Some(id)
+}
+
+/// Whether it was a daemon, or below one, at that time.
+fn was_spared(kernel: &Kernel, id: Identity, at: Duration) -> bool {
+    let is_there = |id: &Identity| {
+        kernel.biographies[id]
+            .exited
+            .is_none_or(|exited| exited >= at)
+    };
+    std::iter::successors(Some(id), |id| {
+        kernel.biographies[id].parent.filter(is_there)
+    })
+    .any(|id| is_daemon(kernel, id))
+}
+
+/// Whether `observed` may be said while it runs. Only the kernel's own records decide that.
+fn may_be_left(kernel: &Kernel, id: Identity) -> bool {
+    let (process, biography) = (&kernel.processes[&id.pid], &kernel.biographies[&id]);
+    // Without a subreaper, nothing leads to an orphan that has no tag and was never seen. If it is
+    // no orphan, its topmost ancestor has to answer for it.
+    let is_lost =
+        kernel.proof == Proof::Listing && process.nature.is_untagged && !biography.was_listed;
+    // An exiting process has no command line, and keeps the ruling that it once had.
+    let once_had_name = |id| kernel.biographies[&id].program.contains("spared");
+    let mut lineage = std::iter::successors(Some(id), |id| kernel.biographies[id].parent);
+    let exits_spared = process.life == Life::Dying && lineage.any(once_had_name);
+    // A member that a stop has spared stays so when the daemon above it exits.
+    let stop_began = kernel.first_listing_began.unwrap_or_default();
+    is_lost || exits_spared || was_spared(kernel, id, stop_began)
+}
+
+fn the_verdict_is_true(kernel: &Kernel, outcome: &Outcome) {
+    let running = || {
+        kernel
+            .processes
+            .values()
+            .filter(|process| process.is_member && kernel.is_running(process.id))
+    };
+    match outcome.verdict {
+        Verdict::Confirmed => assert_eq!(running().count(), 0, "confirmed with a live member"),
+        Verdict::Observed => {
+            let could_be_seen =
+                running().filter(|process| process.born < kernel.last_listing_began);
+            let missed: Vec<_> = could_be_seen
+                .filter(|process| !may_be_left(kernel, process.id))
+                .collect();
+            assert!(missed.is_empty(), "observed with live members: {missed:?}");
+        }
+        _ => {}
+    }
+    assert!(
+        outcome.status.is_some() || !outcome.verdict.is_gone(),
+        "the root's status was lost"
+    );
+}
+
+fn only_targets_are_signalled(kernel: &Kernel, scenario: &Scenario) {
+    let mut asked_politely = HashSet::new();
+    for delivery in &kernel.deliveries {
+        assert!(delivery.is_member, "a stranger was signalled");
+        // A dying process has no command line to be spared by, and no use for it.
+        let is_dying = delivery.life != Life::Alive;
+        // The stop waits for the exec of a daemon that was forked before it, but not for later ones.
+        let biography = &kernel.biographies[&delivery.to];
+        let is_in_time = scenario.is_fair && Some(biography.born) < kernel.first_listing_began;
+        let is_known = is_in_time || !biography.runs_exec;
+        assert!(
+            !(is_daemon(kernel, delivery.to) && is_known) || is_dying,
+            "a spared member was signalled"
+        );
+        assert!(
+            delivery.signal != Signal::Terminate || asked_politely.insert(delivery.to),
+            "asked twice"
+        );
+    }
+}
+
+fn nobody_is_signalled_inside_the_settle(kernel: &Kernel, scenario: &Scenario) {
+    let Some((exited, members)) = kernel
+        .at_root_exit
+        .as_ref()
+        .filter(|_| scenario.is_left_alone)
+    else {
+        return assert!(!scenario.is_left_alone, "the run ended before its root");
+    };
+    for delivery in kernel
+        .deliveries
+        .iter()
+        .filter(|delivery| delivery.life != Life::Zombie)
+    {
+        let is_expected = delivery.nature.argv == "allowed" || !members.contains(&delivery.to);
+        let earliest = if is_expected {
+            *exited
+        } else {
+            *exited + scenario.timeouts.settle
+        };
+        assert!(
+            delivery.at >= earliest,
+            "{:?} was signalled inside the settle",
+            delivery.to
+        );
+    }
+}
+
+fn every_member_is_counted_once(kernel: &Kernel, scenario: &Scenario, outcome: &Outcome) {
+    let mut listed = HashSet::new();
+    for member in &outcome.processes {
+        let id = member.process.0;
+        assert!(listed.insert(id), "{id:?} is listed twice");
+        assert!(
+            kernel.members.iter().any(|&real| id.may_be(real)),
+            "a stranger is listed"
+        );
+        assert!(
+            member.fate == Fate::Running || !kernel.is_running(id),
+            "{id:?} is called gone, and runs"
+        );
+    }
+    let counted = outcome.forgiven + outcome.unreaped.len() + outcome.processes.len();
+    if scenario.is_calm && scenario.is_left_alone {
+        assert_eq!(counted, kernel.at_root_exit.as_ref().unwrap().1.len());
+    } else if kernel.failure_odds == 0 {
+        assert!(counted <= kernel.members.len());
+    }
+}
+
+fn the_answer_comes_within_the_bounds(kernel: &Kernel, scenario: &Scenario, outcome: &Outcome) {
+    let Timeouts {
+        settle,
+        grace,
+        confirm_within,
+        ..
+    } = scenario.timeouts;
+    // Janitors have a grace and a confirmation of their own, and so has the search for a member
+    // that does not show. Members that are starting are awaited twice: before the first signal, and
+    // before they are left running.
+    let ceiling = if scenario.is_calm {
+        settle + grace + confirm_within
+    } else {
+        settle + 2 * grace + 3 * confirm_within + 2 * START_UP
+    };
+    assert!(
+        kernel.now <= scenario.trigger + ceiling + SLACK,
+        "the answer came after {:?}",
+        kernel.now
+    );
+    assert!(
+        !scenario.is_fair || outcome.verdict.is_gone(),
+        "a tree that could be stopped was not"
+    );
+}

@@ -1,0 +1,101 @@
+//! Turns a row of the table into a ruling, in the same way for the command and for the test kit.
+
+use std::time::Duration;
+
+use super::{KnownKind, recognise};
+use crate::model::{Class, Classification, Classifier, Lookup, Patterns, Question};
+
+/// What the table needs to know about a run.
+pub struct KnownRules {
+    /// The run's own settle, which a row never shortens.
+    pub settle: Duration,
+    /// Whether the whole command is a test or several, so that a test started every member.
+    pub is_all_tests: bool,
+}
+
+impl KnownRules {
+    /// `asked` is what the user's own rules say, and outranks the table. A ruling that comes from
+    /// the table has the row's place for its number.
+    pub fn rule(
+        &self,
+        asked: Option<Classification>,
+        argv: &[String],
+        ask: Lookup<'_>,
+    ) -> Classification {
+        let Some((place, known)) = recognise(argv) else {
+            return asked.unwrap_or_default();
+        };
+        // To allow a janitor is not to ask that it be stopped before its work is done.
+        let is_janitor = matches!(known.kind, KnownKind::Janitor | KnownKind::Service(_));
+        if let Some(asked) = asked.filter(|asked| !is_janitor || asked.class != Class::Allowed) {
+            return asked;
+        }
+        let (class, ceiling) = match known.kind {
+            KnownKind::Daemon => (self.class_of_daemon(ask), None),
+            KnownKind::PerUser(server) if server.is_default(argv, ask, &own_variable) => {
+                (self.class_of_daemon(ask), None)
+            }
+            KnownKind::PerUser(_) | KnownKind::Leak => (Class::Suspect, None),
+            KnownKind::Service(ceiling) => (Class::Janitor, Some(ceiling)),
+            KnownKind::Finisher(ceiling) => (Class::Suspect, Some(ceiling)),
+            KnownKind::Janitor => (Class::Janitor, None),
+        };
+        Classification {
+            settle: ceiling.map(|ceiling| ceiling.max(self.settle)),
+            rule: Some(place as u32),
+            ..Classification::of(class)
+        }
+    }
+
+    fn class_of_daemon(&self, ask: Lookup<'_>) -> Class {
+        match self.is_all_tests || ask(Question::Test).is_some() {
+            true => Class::Suspect,
+            false => Class::Spared,
+        }
+    }
+}
+
+fn own_variable(name: &str) -> Option<String> {
+    std::env::var_os(name).map(|value| value.to_string_lossy().into_owned())
+}
+
+/// Judges what a test binary leaves: by `allow` and `spare`, then by the table, then by `only`.
+pub struct TestClassifier {
+    excuses: Patterns,
+    only: Patterns,
+    known: KnownRules,
+}
+
+impl TestClassifier {
+    pub fn new(patterns: &Patterns, settle: Duration) -> Self {
+        let mut excuses = patterns.clone();
+        let only = Patterns {
+            only: std::mem::take(&mut excuses.only),
+            ..Patterns::default()
+        };
+        let known = KnownRules {
+            settle,
+            is_all_tests: true,
+        };
+        Self {
+            excuses,
+            only,
+            known,
+        }
+    }
+}
+
+impl Classifier for TestClassifier {
+    fn has_rules(&self) -> bool {
+        true
+    }
+
+    fn rule(&self, argv: &[String], ask: Lookup<'_>) -> Classification {
+        let asked = Some(self.excuses.rule(argv, ask)).filter(|it| it.class != Class::Suspect);
+        let mut classification = self.known.rule(asked, argv, ask);
+        if classification.class == Class::Suspect {
+            classification.class = self.only.rule(argv, ask).class;
+        }
+        classification
+    }
+}

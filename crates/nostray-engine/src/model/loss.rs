@@ -1,0 +1,42 @@
+//! The facilities that a machine may lack.
+
+use serde::{Deserialize, Serialize};
+
+/// A facility that this machine lacks, so that the keeper used a fallback.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Loss {
+    /// Linux pidfds.
+    Pidfd,
+    /// Linux's `/proc/PID/task/TID/children`.
+    ChildrenFile,
+    /// Linux's child subreaper flag.
+    Subreaper,
+    /// A `/proc` for this PID namespace.
+    Proc,
+    /// macOS's list of processes, with their unique ids.
+    ProcessList,
+    /// macOS's coalition ids.
+    Coalition,
+    /// Signals by audit token, which came with macOS 14.2.
+    AuditToken,
+    /// macOS's responsibility tracking, where `NOSTRAY_RESPONSIBILITY` asks for it.
+    Responsibility,
+}
+
+impl std::fmt::Display for Loss {
+    /// What is missing, and what follows from that.
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Pidfd => "no pidfds: only the keeper's own children are signalled free of any race",
+            Self::ChildrenFile => "no children files in /proc: each listing reads all of /proc",
+            Self::Subreaper => "no subreaper: orphans are found by a tag, and nothing proves the tree empty",
+            Self::Proc => "no /proc: members have no names, rules match nothing, and only orphans are signalled",
+            Self::ProcessList => "no list of processes: only the root is known",
+            Self::Coalition => "no coalition ids: members are found by ancestry alone",
+            Self::AuditToken => "no signals by audit token: only the root is signalled free of any race",
+            Self::Responsibility => "no responsibility tracking: orphans are found by a variable and a descriptor",
+        })
+    }
+}

@@ -1,0 +1,87 @@
+//! How long to wait for what, and which steps to take.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::Process;
+use super::{Proof, Signal};
+
+/// The ceilings that a user sets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Timeouts {
+    pub settle: Duration,
+    pub grace: Duration,
+    pub confirm_within: Duration,
+    pub timeout: Option<Duration>,
+}
+
+impl Default for Timeouts {
+    fn default() -> Self {
+        Self {
+            settle: Duration::from_millis(500),
+            grace: Duration::from_secs(2),
+            confirm_within: Duration::from_secs(5),
+            timeout: None,
+        }
+    }
+}
+
+/// The steps of one stop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StopSteps {
+    pub farewell: Option<Duration>,
+    pub end_of_input: Option<Duration>,
+    pub polite: Option<Signal>,
+    pub grace: Duration,
+    pub kill: bool,
+    pub confirm_within: Duration,
+    /// A root that fails during the stop has crashed, and the rest get no grace.
+    pub failure_is_crash: bool,
+}
+
+impl StopSteps {
+    /// The stop that nobody asked for: after the root's exit, a timeout or the owner's death.
+    pub fn unasked(timeouts: &Timeouts) -> Self {
+        Self {
+            farewell: None,
+            end_of_input: None,
+            polite: Some(Signal::Terminate),
+            grace: timeouts.grace,
+            kill: true,
+            confirm_within: timeouts.confirm_within,
+            failure_is_crash: false,
+        }
+    }
+
+    pub fn is_immediate(&self) -> bool {
+        self.kill && self.farewell.is_none() && self.end_of_input.is_none() && self.polite.is_none()
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Plan {
+    pub timeouts: Timeouts,
+    pub proof: Proof,
+    /// The root's exit starts no stop until the owner waits for the tree.
+    pub held: bool,
+    /// Say what a wait is for, once it has lasted a second.
+    pub announce: bool,
+}
+
+/// A wait that a person may be told about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Wait {
+    Settle,
+    Grace,
+    Confirmation,
+}
+
+/// The stop of a tree that somebody else started.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Takeover {
+    pub root: Process,
+    /// The members as last seen; `None` if they could not be listed, so that the root goes alone.
+    pub members: Option<Vec<Process>>,
+    pub steps: StopSteps,
+}

@@ -1,0 +1,160 @@
+//! The small things that the code shared with other Unix systems needs from Linux.
+
+use std::ffi::CString;
+use std::io;
+use std::os::fd::RawFd;
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
+use std::path::PathBuf;
+
+use rustix::net::SendFlags;
+use rustix::process::{DumpableBehavior, set_dumpable_behavior};
+
+use super::stat::Stat;
+use super::{facilities, procfs};
+use crate::model::KEEPER_NAME;
+use crate::os::unix::random;
+
+/// With these, writing to a closed socket raises no `SIGPIPE` in the host.
+pub const SEND_FLAGS: SendFlags = SendFlags::NOSIGNAL;
+
+pub fn socket_pair() -> io::Result<(UnixStream, UnixStream)> {
+    UnixStream::pair()
+}
+
+/// The socket for scopes. It is in the abstract namespace, so a killed keeper leaves no file.
+pub struct ScopeListener {
+    pub socket: UnixListener,
+    pub address: String,
+}
+
+impl ScopeListener {
+    pub fn bind() -> io::Result<Self> {
+        // The name fills the address, because some clients pad a shorter one and others do not.
+        let name = format!("{:-<107}", format!("nostray-{:016x}", random()));
+        let socket = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name)?)?;
+        Ok(Self {
+            socket,
+            address: format!("@{name}"),
+        })
+    }
+}
+
+pub fn peer_pid(stream: &UnixStream) -> Option<u32> {
+    // Not rustix's wrapper, whose pid cannot be 0, as it is for a peer in an outer namespace.
+    let mut peer = libc::ucred {
+        pid: 0,
+        uid: 0,
+        gid: 0,
+    };
+    let mut length = size_of::<libc::ucred>() as libc::socklen_t;
+    let fd = std::os::fd::AsRawFd::as_raw_fd(stream);
+    // SAFETY: the buffer is a `ucred`, and `length` is its size.
+    let failed = unsafe {
+        libc::getsockopt(
+            fd,
+            libc::SOL_SOCKET,
+            libc::SO_PEERCRED,
+            (&raw mut peer).cast(),
+            &mut length,
+        )
+    };
+    u32::try_from(peer.pid)
+        .ok()
+        .filter(|&pid| failed == 0 && pid != 0)
+}
+
+pub fn has_raised_privileges() -> bool {
+    // SAFETY: `getauxval` has no preconditions.
+    unsafe { libc::getauxval(libc::AT_SECURE) != 0 }
+}
+
+/// A path that runs this process's executable, if that holds the code at `address`.
+pub fn own_executable(address: usize) -> io::Result<PathBuf> {
+    if !facilities::has_proc() {
+        return Err(io::Error::other(
+            "there is no /proc to find this program in",
+        ));
+    }
+    if !Stat::read(std::process::id())?
+        .code
+        .contains(&(address as u64))
+    {
+        return Err(io::Error::other(
+            "nostray is in a shared object, not in the executable",
+        ));
+    }
+    Ok("/proc/self/exe".into())
+}
+
+/// Undoes what `posix_spawn` and the host's name did to a keeper that the library launched.
+pub fn prepare_launched_keeper() {
+    // glibc's `posix_spawn` leaves its two reserved signals ignored, and its `sigaction` refuses them.
+    for reserved in [32, 33] {
+        let default_action = [0_u64; 4];
+        // SAFETY: all zeroes is the default action, in a buffer no smaller than the kernel's struct.
+        unsafe {
+            libc::syscall(
+                libc::SYS_rt_sigaction,
+                reserved,
+                &default_action,
+                0_usize,
+                8_usize,
+            )
+        };
+    }
+    name_keeper();
+}
+
+/// `nostray ps` knows a keeper by this name, and `killall nostray` spares it.
+pub fn name_keeper() {
+    let _ = CString::new(KEEPER_NAME).map(|name| rustix::thread::set_name(&name));
+}
+
+/// Closes every descriptor from 3 up, but for those in `keep`.
+///
+/// # Safety
+/// Nothing may use or close the others afterwards.
+pub unsafe fn close_descriptors(keep: &[RawFd]) {
+    let mut keep: Vec<u32> = keep.iter().map(|fd| fd.unsigned_abs()).collect();
+    keep.sort_unstable();
+    let mut first = 3;
+    for kept in keep.iter().copied().chain([u32::MAX]) {
+        // SAFETY: the caller gives these descriptors up.
+        if first < kept && unsafe { libc::syscall(libc::SYS_close_range, first, kept - 1, 0) } != 0
+        {
+            let open = procfs::open(format_args!("self/fd"))
+                .and_then(|fds| procfs::numbered_entries(&fds));
+            for fd in open.unwrap_or_else(|_| (first..4096).collect()) {
+                if fd >= first && !keep.contains(&fd) {
+                    // SAFETY: as above.
+                    unsafe { libc::close(fd as RawFd) };
+                }
+            }
+            return;
+        }
+        first = first.max(kept.saturating_add(1));
+    }
+}
+
+/// A core pattern that is a pipe ignores the size limit.
+pub fn forbid_core_dump() {
+    let _ = set_dumpable_behavior(DumpableBehavior::NotDumpable);
+}
+
+pub fn is_from_terminal(info: &libc::siginfo_t) -> bool {
+    info.si_code == libc::SI_KERNEL
+}
+
+pub fn last_signal() -> i32 {
+    libc::SIGRTMAX()
+}
+
+/// Where the kernel put this process's first argument.
+pub fn first_argument() -> *mut libc::c_char {
+    unsafe extern "C" {
+        static mut program_invocation_name: *mut libc::c_char;
+    }
+    // SAFETY: the C library sets it once, before any of our code runs.
+    unsafe { program_invocation_name }
+}

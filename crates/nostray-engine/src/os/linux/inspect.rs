@@ -1,0 +1,151 @@
+//! What `/proc` says about a process, for rules and reports. What cannot be read is left out.
+
+use std::os::fd::{AsFd, BorrowedFd};
+
+use rustix::fs::{AtFlags, CWD, FileType, Mode, StatxFlags};
+
+use super::ports::PortTables;
+use super::{facilities, procfs};
+use crate::model::{Details, PipeEnd, ProcessInfo, VariableReader};
+use crate::os::portable::proc_records::split_arguments;
+
+/// Tries the process's folder, then its threads': the first is empty once the main thread has exited.
+fn from_any_thread<T>(process: &ProcessInfo, read: impl Fn(&str) -> Option<T>) -> Option<T> {
+    let pid = process.id.pid;
+    if !facilities::has_proc() || !process.is_alive() {
+        return None;
+    }
+    read(&pid.to_string()).or_else(|| {
+        let other = procfs::threads(pid)
+            .ok()?
+            .into_iter()
+            .find(|&thread| thread != pid)?;
+        read(&format!("{pid}/task/{other}"))
+    })
+}
+
+fn read_filled(process: &ProcessInfo, file: &str) -> Vec<u8> {
+    let read = |folder: &str| procfs::read_memory(format_args!("{folder}/{file}")).ok();
+    from_any_thread(process, |folder| {
+        read(folder).filter(|bytes| !bytes.is_empty())
+    })
+    .unwrap_or_default()
+}
+
+pub fn command_line(process: &ProcessInfo) -> Vec<String> {
+    split_arguments(&read_filled(process, "cmdline"))
+}
+
+pub fn variable_reader(process: &ProcessInfo) -> VariableReader {
+    let block = read_filled(process, "environ");
+    Box::new(move |name| {
+        let mut entries = block.split(|&byte| byte == 0);
+        let value =
+            entries.find_map(|entry| entry.strip_prefix(name.as_bytes())?.strip_prefix(b"="))?;
+        Some(String::from_utf8_lossy(value).into_owned())
+    })
+}
+
+pub fn details(processes: &[&ProcessInfo]) -> Vec<Details> {
+    let mut tables = PortTables::default();
+    let describe = |process: &&ProcessInfo| {
+        let cwd_in = |folder: &str| {
+            Some((
+                std::fs::read_link(format!("/proc/{folder}/cwd")).ok()?,
+                folder.to_owned(),
+            ))
+        };
+        let Some((cwd, folder)) = from_any_thread(process, cwd_in) else {
+            return Details::default();
+        };
+        let open = OpenFiles::in_folder(&folder, 0);
+        Details {
+            cwd: Some(cwd),
+            ports: tables.listening(&folder, &open.sockets),
+            pipes: open.pipes,
+            has_io_uring: open.has_io_uring,
+        }
+    };
+    processes.iter().map(describe).collect()
+}
+
+pub fn pipes(process: &ProcessInfo) -> Vec<PipeEnd> {
+    OpenFiles::in_folder(&process.id.pid.to_string(), 0).pipes
+}
+
+pub fn has_io_uring(pid: u32) -> bool {
+    OpenFiles::in_folder(&pid.to_string(), 3).has_io_uring
+}
+
+/// The pipe that is a process's standard input.
+pub fn input_pipe(pid: u32) -> Option<u64> {
+    let mut open = OpenFiles::default();
+    open.add(CWD, &format!("/proc/{pid}/fd/0"), 0);
+    open.pipes
+        .pop()
+        .filter(|end| !end.writes)
+        .map(|end| end.pipe)
+}
+
+#[derive(Default)]
+struct OpenFiles {
+    /// Sockets are among them, as ends that write.
+    pipes: Vec<PipeEnd>,
+    sockets: Vec<u64>,
+    has_io_uring: bool,
+}
+
+impl OpenFiles {
+    /// The descriptors from `lowest` up, of the process or thread with this folder in `/proc`.
+    fn in_folder(folder: &str, lowest: u32) -> Self {
+        let mut open = Self::default();
+        if facilities::has_proc()
+            && let Ok(links) = procfs::open(format_args!("{folder}/fd"))
+        {
+            let descriptors = procfs::numbered_entries(&links).unwrap_or_default();
+            for descriptor in descriptors.into_iter().filter(|&number| number >= lowest) {
+                open.add(links.as_fd(), &descriptor.to_string(), descriptor);
+            }
+        }
+        open
+    }
+
+    fn add(&mut self, folder: BorrowedFd<'_>, link: &str, descriptor: u32) {
+        let mut target = [0; 40];
+        let Ok(length) = rustix::fs::readlinkat_raw(folder, link, &mut target) else {
+            return;
+        };
+        let target = &target[..length];
+        let inode = |kind: &[u8]| procfs::number(target.strip_prefix(kind)?.strip_suffix(b"]")?);
+        let is_standard_file =
+            descriptor <= 2 && target.starts_with(b"/") && !target.starts_with(b"/dev/");
+        let named = || is_standard_file.then(|| named_pipe(folder, link))?;
+        if let Some(pipe) = inode(b"pipe:[").or_else(named) {
+            // The link's own permissions show how the descriptor was opened.
+            let link = rustix::fs::statat(folder, link, AtFlags::SYMLINK_NOFOLLOW);
+            let writes =
+                link.is_ok_and(|link| Mode::from_raw_mode(link.st_mode).contains(Mode::WUSR));
+            self.pipes.push(PipeEnd {
+                pipe,
+                writes,
+                descriptor,
+            });
+        } else if let Some(pipe) = inode(b"socket:[") {
+            self.pipes.push(PipeEnd {
+                pipe,
+                writes: true,
+                descriptor,
+            });
+            self.sockets.push(pipe);
+        }
+        self.has_io_uring |= target == b"anon_inode:[io_uring]";
+    }
+}
+
+/// The inode of a pipe that `mkfifo` made. The flag keeps a dead network file system from being
+/// asked, which could hang.
+fn named_pipe(folder: BorrowedFd<'_>, link: &str) -> Option<u64> {
+    let wanted = StatxFlags::TYPE | StatxFlags::INO;
+    let file = rustix::fs::statx(folder, link, AtFlags::STATX_DONT_SYNC, wanted).ok()?;
+    (FileType::from_raw_mode(file.stx_mode.into()) == FileType::Fifo).then_some(file.stx_ino)
+}

@@ -1,0 +1,38 @@
+//! Which ports a process listens on, from the socket tables of its network namespace.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use super::procfs;
+use crate::os::portable::proc_records::sockets_in;
+
+/// A listening TCP socket, and a UDP socket that is bound but not connected.
+const TABLES: [(&str, &str); 4] = [("tcp", "0A"), ("tcp6", "0A"), ("udp", "07"), ("udp6", "07")];
+
+/// Ports by socket inode. A table takes milliseconds to read, so each is read once.
+#[derive(Default)]
+pub struct PortTables(HashMap<Option<PathBuf>, HashMap<u64, u16>>);
+
+impl PortTables {
+    pub fn listening(&mut self, folder: &str, sockets: &[u64]) -> Vec<u16> {
+        if sockets.is_empty() {
+            return Vec::new();
+        }
+        let namespace = std::fs::read_link(format!("/proc/{folder}/ns/net")).ok();
+        let by_inode = self.0.entry(namespace).or_insert_with(|| {
+            let read = |(table, state)| {
+                let text = procfs::read(format_args!("{folder}/net/{table}")).unwrap_or_default();
+                sockets_in(&text, state)
+            };
+            TABLES.into_iter().flat_map(read).collect()
+        });
+        let mut ports: Vec<u16> = sockets
+            .iter()
+            .filter_map(|inode| by_inode.get(inode))
+            .copied()
+            .collect();
+        ports.sort_unstable();
+        ports.dedup();
+        ports
+    }
+}

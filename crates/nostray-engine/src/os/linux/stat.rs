@@ -1,0 +1,67 @@
+//! Reads `/proc/PID/stat`.
+
+use std::os::fd::OwnedFd;
+use std::time::Duration;
+
+use rustix::io::{Errno, Result};
+
+use super::procfs;
+use crate::model::{Identity, ProcessInfo};
+pub use crate::os::portable::proc_records::Stat;
+use crate::os::portable::walk::state_from_letter;
+
+impl Stat {
+    pub fn read(pid: u32) -> Result<Self> {
+        Self::read_from(procfs::open(format_args!("{pid}/stat"))?)
+    }
+
+    pub fn of_thread(pid: u32, thread: u32) -> Result<Self> {
+        Self::read_from(procfs::open(format_args!("{pid}/task/{thread}/stat"))?)
+    }
+
+    fn read_from(file: OwnedFd) -> Result<Self> {
+        // The kernel writes the whole record at once, and it is well below this size.
+        let mut record = [0; 2048];
+        let length = rustix::io::read(file, &mut record)?;
+        Self::parse(&record[..length]).ok_or(if length == 0 { Errno::SRCH } else { Errno::IO })
+    }
+
+    pub fn into_info(self, pid: u32, serial: u64) -> ProcessInfo {
+        let started_ms = self.start_ticks.saturating_mul(1000) / constant(libc::_SC_CLK_TCK);
+        ProcessInfo {
+            id: Identity {
+                pid,
+                start: self.start_ticks,
+                serial,
+            },
+            ppid: self.ppid,
+            state: state_from_letter(self.state, self.threads),
+            age: uptime().saturating_sub(Duration::from_millis(started_ms)),
+            resident_bytes: self
+                .resident_pages
+                .saturating_mul(constant(libc::_SC_PAGESIZE)),
+            name: self.name,
+            has_run_exec: Some(self.has_run_exec),
+            // Programs differ in size, and most are loaded at a random address.
+            image: self.code.end,
+        }
+    }
+}
+
+// Neither of these goes through rustix, which looks for the vDSO where the kernel put it. Valgrind
+// has unmapped that.
+
+fn constant(name: libc::c_int) -> u64 {
+    // SAFETY: `sysconf` has no preconditions.
+    (unsafe { libc::sysconf(name) }).max(1) as u64
+}
+
+fn uptime() -> Duration {
+    // SAFETY: all zeroes is a valid time, and the call only writes to it.
+    let now = unsafe {
+        let mut now: libc::timespec = std::mem::zeroed();
+        libc::clock_gettime(libc::CLOCK_BOOTTIME, &mut now);
+        now
+    };
+    Duration::new(now.tv_sec as u64, now.tv_nsec as u32)
+}

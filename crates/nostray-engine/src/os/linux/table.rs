@@ -1,0 +1,127 @@
+//! `/proc` as a table to walk down.
+
+use std::collections::HashMap;
+use std::io;
+
+use super::stat::Stat;
+use super::{facilities, parallel, pidfd, procfs};
+use crate::model::{Identity, Listing};
+use crate::os::portable::walk;
+use crate::os::portable::walk::{Node, ProcessTable};
+
+/// Those of `tops` that are still there, and their descendants.
+pub fn lineage(tops: &[Identity]) -> io::Result<Listing> {
+    walk::lineage(ProcTable::default(), tops)
+}
+
+#[derive(Default)]
+pub struct ProcTable {
+    /// Every process's children, where the kernel has no file for them.
+    scan: Option<HashMap<u32, Vec<u32>>>,
+    /// Only a keeper starts threads: the library must leave its host as it is.
+    may_use_threads: bool,
+    /// Each answer that was read ahead is given once.
+    found_ahead: HashMap<u32, Node>,
+    children_ahead: HashMap<u32, Vec<u32>>,
+}
+
+impl ProcTable {
+    pub fn of_keeper() -> Self {
+        Self {
+            may_use_threads: true,
+            ..Self::default()
+        }
+    }
+}
+
+fn find_now(pid: u32) -> io::Result<Option<Node>> {
+    Ok(pidfd::find(pid)?.map(|found| Node {
+        info: found.info,
+        threads: found.threads,
+    }))
+}
+
+impl ProcessTable for ProcTable {
+    fn find(&mut self, pid: u32) -> io::Result<Option<Node>> {
+        // Children that were read ahead belong to the process that was found with them, alone.
+        self.found_ahead.remove(&pid).map_or_else(
+            || {
+                self.children_ahead.remove(&pid);
+                find_now(pid)
+            },
+            |node| Ok(Some(node)),
+        )
+    }
+
+    fn expect(&mut self, pids: &[u32]) {
+        if !self.may_use_threads
+            || pids.len() < parallel::WORTH_A_THREAD
+            || !facilities::has_children_file()
+        {
+            return;
+        }
+        let read = |&pid: &u32| {
+            let node = find_now(pid).ok()??;
+            Some((pid, children_from_files(pid, node.threads).ok()??, node))
+        };
+        for (pid, children, node) in parallel::map(pids, read).into_iter().flatten() {
+            self.found_ahead.insert(pid, node);
+            self.children_ahead.insert(pid, children);
+        }
+    }
+
+    fn is_still_there(&mut self, id: Identity) -> bool {
+        matches!(pidfd::find_again(id), Ok(Some(_)))
+    }
+
+    fn children(&mut self, pid: u32, threads: u64) -> io::Result<Option<Vec<u32>>> {
+        if let Some(children) = self.children_ahead.remove(&pid) {
+            return Ok(Some(children));
+        } else if facilities::has_children_file() {
+            return children_from_files(pid, threads);
+        }
+        let scan = match &mut self.scan {
+            Some(scan) => scan,
+            unread => unread.insert(scan_parents()?),
+        };
+        Ok(Some(scan.get(&pid).cloned().unwrap_or_default()))
+    }
+
+    fn forget(&mut self) {
+        self.scan = None;
+    }
+}
+
+fn children_from_files(pid: u32, threads: u64) -> io::Result<Option<Vec<u32>>> {
+    let mut children = Vec::new();
+    let threads = match if threads > 1 {
+        procfs::threads(pid)
+    } else {
+        Ok(vec![pid])
+    } {
+        Err(error) if procfs::is_absent(error) => return Ok(Some(children)),
+        threads => threads?,
+    };
+    for &thread in &threads {
+        match procfs::read(format_args!("{pid}/task/{thread}/children")) {
+            Ok(text) => children.extend(
+                text.split(|&byte| byte == b' ')
+                    .filter_map(procfs::number::<u32>),
+            ),
+            Err(error) if !procfs::is_absent(error) => return Err(error.into()),
+            Err(_) if threads.len() > 1 => return Ok(None),
+            Err(_) => {}
+        }
+    }
+    Ok(Some(children))
+}
+
+fn scan_parents() -> io::Result<HashMap<u32, Vec<u32>>> {
+    let mut table = HashMap::<u32, Vec<u32>>::new();
+    for pid in procfs::all_pids()? {
+        if let Ok(stat) = Stat::read(pid) {
+            table.entry(stat.ppid).or_default().push(pid);
+        }
+    }
+    Ok(table)
+}

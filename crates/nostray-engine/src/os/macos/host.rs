@@ -1,0 +1,153 @@
+//! The small things that the code shared with other Unix systems needs from macOS.
+
+use std::ffi::OsStr;
+use std::os::fd::{AsRawFd, RawFd};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::PathBuf;
+use std::{fs, io, mem};
+
+use rustix::net::SendFlags;
+use rustix::net::sockopt::set_socket_nosigpipe;
+
+use super::records::{Region, terminated};
+use super::{libproc, take_responsibility};
+use crate::os::unix::random;
+
+/// `SIGPIPE` is turned off for each socket instead.
+pub const SEND_FLAGS: SendFlags = SendFlags::empty();
+
+/// The pair becomes close-on-exec only after it is made, so a program that another thread starts
+/// at that moment inherits it. The keeper therefore watches its owner, and shuts its sockets down.
+pub fn socket_pair() -> io::Result<(UnixStream, UnixStream)> {
+    let (one, other) = UnixStream::pair()?;
+    set_socket_nosigpipe(&one, true)?;
+    set_socket_nosigpipe(&other, true)?;
+    Ok((one, other))
+}
+
+/// The socket for scopes. A keeper that is killed leaves its file behind.
+pub struct ScopeListener {
+    pub socket: UnixListener,
+    pub address: String,
+}
+
+impl ScopeListener {
+    pub fn bind() -> io::Result<Self> {
+        let bind_in = |folder: PathBuf| {
+            let path = std::path::absolute(folder.join(format!("nostray-{:016x}", random())))?;
+            let address = path
+                .to_str()
+                .ok_or(io::ErrorKind::InvalidFilename)?
+                .to_owned();
+            let socket = UnixListener::bind(path)?;
+            io::Result::Ok(Self { socket, address })
+        };
+        // An address has room for only 103 bytes.
+        let listener = bind_in(std::env::temp_dir()).or_else(|_| bind_in("/tmp".into()))?;
+        set_socket_nosigpipe(&listener.socket, true)?;
+        Ok(listener)
+    }
+}
+
+impl Drop for ScopeListener {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.address);
+    }
+}
+
+pub fn peer_pid(stream: &UnixStream) -> Option<u32> {
+    let (mut pid, mut length) = (0_u32, size_of::<libc::pid_t>() as libc::socklen_t);
+    let (fd, buffer) = (stream.as_raw_fd(), (&raw mut pid).cast());
+    // SAFETY: the buffer has the size of a pid, which is `length`.
+    let failed = unsafe {
+        libc::getsockopt(
+            fd,
+            libc::SOL_LOCAL,
+            libc::LOCAL_PEERPID,
+            buffer,
+            &mut length,
+        )
+    };
+    (failed == 0 && pid != 0).then_some(pid)
+}
+
+pub fn has_raised_privileges() -> bool {
+    // SAFETY: `issetugid` has no preconditions.
+    unsafe { libc::issetugid() != 0 }
+}
+
+/// A path that runs this process's executable, if that holds the code at `address`. The answer
+/// does not last: the file may be replaced at any time.
+pub fn own_executable(address: usize) -> io::Result<PathBuf> {
+    if !is_in_executable(address) {
+        return Err(io::Error::other(
+            "nostray is in a shared object, not in the executable",
+        ));
+    }
+    let Ok(Region { file, .. }) = libproc::about_address(std::process::id(), address as u64) else {
+        return std::env::current_exe();
+    };
+    let path = PathBuf::from(OsStr::from_bytes(terminated(&file.path)));
+    if fs::metadata(&path).is_ok_and(|now| now.ino() == file.vnode.inode) {
+        Ok(path)
+    } else {
+        Err(io::Error::other(
+            "this program's file has been removed or replaced",
+        ))
+    }
+}
+
+fn is_in_executable(address: usize) -> bool {
+    const MH_EXECUTE: u32 = 2;
+    // SAFETY: `dladdr` takes any address, and fills the record. An image's base is its Mach-O
+    // header, whose fourth word is the type of the file.
+    unsafe {
+        let mut image: libc::Dl_info = mem::zeroed();
+        libc::dladdr(address as *const _, &mut image) != 0
+            && *image.dli_fbase.cast::<u32>().add(3) == MH_EXECUTE
+    }
+}
+
+pub fn prepare_launched_keeper() {
+    // Rust's runtime has not started, so there is nothing to undo.
+    take_responsibility(false, [false; 3]);
+}
+
+/// Closes every inherited descriptor from 3 up, but for those in `keep`.
+///
+/// One that is close-on-exec was opened here, perhaps by a system library that guards it, and
+/// closing a guarded descriptor kills the process.
+///
+/// # Safety
+/// Nothing may use or close the others afterwards.
+pub unsafe fn close_descriptors(keep: &[RawFd]) {
+    const OPEN_MAX: RawFd = 10240;
+    let open: Vec<RawFd> = match libproc::descriptors(std::process::id()) {
+        Ok(open) => open.iter().map(|open| open.proc_fd).collect(),
+        Err(_) => (0..OPEN_MAX).collect(),
+    };
+    for fd in open.into_iter().filter(|fd| *fd > 2 && !keep.contains(fd)) {
+        // SAFETY: the caller gives these descriptors up.
+        unsafe {
+            if libc::fcntl(fd, libc::F_GETFD) & libc::FD_CLOEXEC == 0 {
+                libc::close(fd);
+            }
+        }
+    }
+}
+
+/// The size limit is enough.
+pub fn forbid_core_dump() {}
+
+/// There are no real-time signals.
+pub fn last_signal() -> i32 {
+    libc::SIGUSR2
+}
+
+/// Where the kernel put this process's first argument.
+pub fn first_argument() -> *mut libc::c_char {
+    // SAFETY: the function returns the address of a static, which points to a terminated list.
+    unsafe { **libc::_NSGetArgv() }
+}

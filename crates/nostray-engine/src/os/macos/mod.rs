@@ -1,0 +1,27 @@
+//! macOS: unique ids, a kqueue and inherited clues. Nothing proves a tree empty.
+//!
+//! The decisions are in [`portable::family`](super::portable::family); this module asks the kernel.
+
+mod clues;
+mod host;
+mod inspect;
+mod kernel;
+mod kqueue;
+mod libproc;
+mod records;
+mod responsibility;
+mod terminal;
+mod tracker;
+mod watch;
+
+pub use host::{
+    SEND_FLAGS, ScopeListener, close_descriptors, first_argument, forbid_core_dump,
+    has_raised_privileges, last_signal, own_executable, peer_pid, prepare_launched_keeper,
+    socket_pair,
+};
+pub use inspect::{command_line, details, variable_reader};
+pub use kernel::{is_reaped, lineage, read_process, signal};
+pub use responsibility::take_responsibility;
+pub use terminal::is_from_terminal;
+pub use tracker::{FallbackReaper, NativeTracker};
+pub use watch::{ExitWatch, wait_gone};

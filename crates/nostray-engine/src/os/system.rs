@@ -1,0 +1,97 @@
+//! The model's traits, implemented with the back end that this build has.
+
+use std::io;
+use std::process::ExitStatus;
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+use super::Channel;
+use super::family::NAMED_SIGNALS;
+use crate::model::{
+    Details, Identity, Listing, ProcessApi, ProcessInfo, Signal, StatusExt, VariableReader,
+};
+
+pub struct System;
+
+impl ProcessApi for System {
+    fn can_freeze(&self) -> bool {
+        super::CAN_FREEZE
+    }
+
+    fn lineage(&self, tops: &[Identity]) -> io::Result<Listing> {
+        super::lineage(tops)
+    }
+
+    fn read_process(&self, pid: u32) -> io::Result<Option<ProcessInfo>> {
+        super::read_process(pid)
+    }
+
+    fn send(&self, process: Identity, signal: Signal) -> io::Result<()> {
+        super::signal(process, signal)
+    }
+
+    fn command_line(&self, process: &ProcessInfo) -> Vec<String> {
+        super::command_line(process)
+    }
+
+    fn variable_reader(&self, process: &ProcessInfo) -> VariableReader {
+        super::variable_reader(process)
+    }
+
+    fn details(&self, processes: &[&ProcessInfo]) -> Vec<Details> {
+        super::details(processes)
+    }
+
+    fn is_protected(&self, pid: u32) -> bool {
+        super::is_protected(pid)
+    }
+
+    fn clock(&self) -> Duration {
+        static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+        START.elapsed()
+    }
+
+    fn pause(&self, time: Duration) {
+        std::thread::sleep(time);
+    }
+}
+
+impl StatusExt for ExitStatus {
+    fn to_number(self) -> i64 {
+        super::family::status_to_raw(self)
+    }
+
+    fn from_number(number: i64) -> Self {
+        super::family::status_from_raw(number)
+    }
+
+    fn fatal_signal(self, as_shells_do: bool) -> Option<Signal> {
+        super::fatal_signal(self, as_shells_do)
+    }
+}
+
+/// What one of the root's standard streams is connected to.
+#[derive(Debug)]
+pub enum StreamSource {
+    Inherit,
+    Null,
+    Channel(Channel),
+}
+
+/// Its number on this system, or 0 if it has none.
+pub fn signal_number(signal: Signal) -> i32 {
+    match signal {
+        Signal::Other(number) => number,
+        _ => NAMED_SIGNALS
+            .iter()
+            .find(|(named, _)| *named == signal)
+            .map_or(0, |&(_, number)| number),
+    }
+}
+
+pub fn signal_from_number(number: i32) -> Signal {
+    NAMED_SIGNALS
+        .iter()
+        .find(|(_, named)| *named == number)
+        .map_or(Signal::Other(number), |&(signal, _)| signal)
+}

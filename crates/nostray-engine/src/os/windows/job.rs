@@ -1,0 +1,182 @@
+//! The job object's system calls. [`JobMembers`](crate::os::portable::job::Ledger) decides with them.
+
+use std::os::windows::io::{AsHandle, AsRawHandle, BorrowedHandle, OwnedHandle};
+use std::process::ExitStatus;
+use std::sync::Arc;
+use std::{io, ptr};
+
+use windows_sys::Win32::Foundation::ERROR_MORE_DATA;
+use windows_sys::Win32::System::JobObjects::{
+    CreateJobObjectW, IsProcessInJob, JOB_OBJECT_LIMIT, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
+    JOBOBJECT_ASSOCIATE_COMPLETION_PORT, JOBOBJECT_BASIC_ACCOUNTING_INFORMATION,
+    JOBOBJECT_BASIC_PROCESS_ID_LIST, JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JOBOBJECTINFOCLASS,
+    JobObjectAssociateCompletionPortInformation, JobObjectBasicAccountingInformation,
+    JobObjectBasicProcessIdList, JobObjectExtendedLimitInformation, QueryInformationJobObject,
+    SetInformationJobObject, TerminateJobObject,
+};
+use windows_sys::Win32::System::Threading::PROCESS_QUERY_INFORMATION;
+
+use super::completion::{Alarm, Port};
+use super::handle::{checked, has_code, owned};
+use super::process::ProcessHandle;
+use super::status::KILLED;
+use super::table::table;
+use crate::model::ProcessInfo;
+use crate::os::portable::job::{Counts, JobObject};
+
+/// Its handle is the only one and is not inherited, so the owner's end kills the members.
+pub struct Job {
+    handle: OwnedHandle,
+    port: Arc<Port>,
+}
+
+pub struct Watched {
+    process: ProcessHandle,
+    alarm: Option<Alarm>,
+}
+
+impl From<ProcessHandle> for Watched {
+    fn from(process: ProcessHandle) -> Self {
+        Self {
+            process,
+            alarm: None,
+        }
+    }
+}
+
+impl Job {
+    pub fn new(port: &Arc<Port>) -> io::Result<Self> {
+        let job = Self {
+            // SAFETY: both pointers may be null, and the handle is new.
+            handle: unsafe { owned(CreateJobObjectW(ptr::null(), ptr::null())) }?,
+            port: Arc::clone(port),
+        };
+        // Without either flag that allows it, no member can break away.
+        job.set_limits(JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE)?;
+        // The port is attached while the job is empty, so that it hears of every member.
+        let association = JOBOBJECT_ASSOCIATE_COMPLETION_PORT {
+            CompletionKey: ptr::null_mut(),
+            CompletionPort: port.as_handle().as_raw_handle(),
+        };
+        job.set(JobObjectAssociateCompletionPortInformation, &association)?;
+        Ok(job)
+    }
+
+    /// Lets the members outlive the handle.
+    pub fn release(&self) -> io::Result<()> {
+        self.set_limits(0)
+    }
+
+    fn set_limits(&self, flags: JOB_OBJECT_LIMIT) -> io::Result<()> {
+        let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
+        limits.BasicLimitInformation.LimitFlags = flags;
+        self.set(JobObjectExtendedLimitInformation, &limits)
+    }
+
+    fn set<T>(&self, class: JOBOBJECTINFOCLASS, value: &T) -> io::Result<()> {
+        let (job, size) = (self.handle.as_raw_handle(), size_of::<T>() as u32);
+        // SAFETY: the job is open, and the call reads no more than `size` bytes.
+        checked(unsafe { SetInformationJobObject(job, class, ptr::from_ref(value).cast(), size) })
+    }
+
+    /// # Safety
+    /// Any bytes must be a valid `T`.
+    unsafe fn query<T: ?Sized>(&self, class: JOBOBJECTINFOCLASS, into: &mut T) -> io::Result<()> {
+        let (job, size) = (self.handle.as_raw_handle(), size_of_val(into) as u32);
+        let into = ptr::from_mut(into).cast();
+        // SAFETY: the job is open, and the call writes no more than `size` bytes.
+        checked(unsafe { QueryInformationJobObject(job, class, into, size, ptr::null_mut()) })
+    }
+}
+
+impl AsHandle for Job {
+    fn as_handle(&self) -> BorrowedHandle<'_> {
+        self.handle.as_handle()
+    }
+}
+
+impl JobObject for Job {
+    type Handle = Watched;
+
+    fn counts(&self) -> io::Result<Counts> {
+        let mut accounts = JOBOBJECT_BASIC_ACCOUNTING_INFORMATION::default();
+        // SAFETY: the record has only numbers.
+        unsafe { self.query(JobObjectBasicAccountingInformation, &mut accounts) }?;
+        Ok(Counts {
+            active: accounts.ActiveProcesses,
+            total: accounts.TotalProcesses,
+        })
+    }
+
+    fn active_pids(&self) -> io::Result<Vec<u32>> {
+        type Header = JOBOBJECT_BASIC_PROCESS_ID_LIST;
+        const FIRST: usize = std::mem::offset_of!(Header, ProcessIdList) / size_of::<usize>();
+        let mut words = vec![0_usize; 256];
+        loop {
+            // SAFETY: the buffer has only numbers, and is larger than the header and aligned for it.
+            let (result, header) = unsafe {
+                let result = self.query(JobObjectBasicProcessIdList, &mut words[..]);
+                (result, words.as_ptr().cast::<Header>().read())
+            };
+            let listed = header.NumberOfProcessIdsInList as usize;
+            match result {
+                Ok(()) if FIRST + listed < words.len() => {
+                    return Ok(words[FIRST..][..listed]
+                        .iter()
+                        .map(|&pid| pid as u32)
+                        .collect());
+                }
+                Err(error) if !has_code(&error, ERROR_MORE_DATA) => return Err(error),
+                _ => words.resize(words.len() * 4, 0),
+            }
+        }
+    }
+
+    fn announced_pids(&self) -> Vec<u32> {
+        self.port.take_announced()
+    }
+
+    fn all_pids(&self) -> io::Result<Vec<u32>> {
+        Ok(table()?.iter().map(|row| row.pid).collect())
+    }
+
+    fn open(&self, pid: u32) -> io::Result<Option<Watched>> {
+        // Wine's `IsProcessInJob` needs the wider right, which an elevated member would refuse.
+        let opened = ProcessHandle::open(pid, PROCESS_QUERY_INFORMATION);
+        Ok(opened
+            .or_else(|_| ProcessHandle::open(pid, 0))?
+            .map(Watched::from))
+    }
+
+    fn contains(&self, member: &Watched) -> io::Result<bool> {
+        let (process, mut is_inside) = (member.process.as_handle().as_raw_handle(), 0);
+        // SAFETY: both handles are open, and the pointer is to a local.
+        checked(unsafe { IsProcessInJob(process, self.handle.as_raw_handle(), &mut is_inside) })?;
+        Ok(is_inside != 0)
+    }
+
+    fn watch(&self, member: &mut Watched) {
+        member.alarm = self.port.alarm(member.process.as_handle());
+    }
+
+    fn exit_status(&self, member: &Watched) -> io::Result<Option<ExitStatus>> {
+        member.process.exit_status()
+    }
+
+    fn read_process(&self, member: &Watched) -> io::Result<ProcessInfo> {
+        member.process.read_process()
+    }
+
+    fn is_console_host(&self, member: &Watched) -> bool {
+        member.process.is_console_host()
+    }
+
+    fn kill(&self, member: &Watched) -> io::Result<()> {
+        member.process.kill()
+    }
+
+    fn kill_all(&self) -> io::Result<()> {
+        // SAFETY: the job is open.
+        checked(unsafe { TerminateJobObject(self.handle.as_raw_handle(), KILLED) })
+    }
+}

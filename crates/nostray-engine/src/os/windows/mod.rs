@@ -1,0 +1,47 @@
+//! Windows: the tree is a job that dies with its last handle, so the keeper can be a thread.
+
+mod clients;
+mod completion;
+mod console;
+mod handle;
+mod inspect;
+mod job;
+mod keeper_io;
+mod keeper_process;
+mod link;
+mod lookup;
+mod overlapped;
+mod ports;
+mod process;
+#[cfg(feature = "pty")]
+mod pseudoconsole;
+#[cfg(feature = "pty")]
+pub mod pty;
+mod root;
+pub mod session;
+mod signal_forwarder;
+mod spawn;
+mod status;
+mod streams;
+mod table;
+mod tracker;
+
+pub use std::process::exit;
+
+pub use console::TerminalModes;
+pub use inspect::{command_line, details, variable_reader};
+pub use keeper_io::NativeKeeperIo;
+pub use keeper_process::run_in_keeper_process;
+#[cfg(feature = "tokio")]
+pub use link::NewsReadiness;
+pub(crate) use link::keeper_entry;
+pub use link::{KeeperConnection, KeeperEntry, launch_keeper, split_keeper};
+pub use process::{HAS_ZOMBIES, is_protected, parent_pid, read_process, signal, wait_gone};
+pub use root::{run_unguarded, start_root};
+pub use signal_forwarder::SignalForwarder;
+pub use status::{NAMED_SIGNALS, exit_like, fatal_signal, status_from_raw, status_to_raw};
+#[cfg(feature = "tokio")]
+pub use streams::async_input_channel;
+pub use streams::{Channel, read_to_end_or_quiet, stream_pipe};
+pub use table::lineage;
+pub use tracker::FallbackReaper;

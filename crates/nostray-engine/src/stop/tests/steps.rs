@@ -1,0 +1,438 @@
+use super::*;
+
+fn with_input() -> StopSteps {
+    StopSteps {
+        farewell: Some(ms(100)),
+        end_of_input: Some(ms(1000)),
+        ..asked()
+    }
+}
+
+#[test]
+fn a_leak_gets_the_polite_signal_once_and_newcomers_only_the_kill() {
+    let mut rig = Rig::after_exit(&[suspect(2)]);
+    rig.until(1000).show(&[suspect(2), suspect(3)]).until(2600);
+    let polite = Action::Signal(vec![id(2)], vec![Signal::Terminate, Signal::Continue]);
+    assert_eq!(
+        rig.log
+            .iter()
+            .filter(|(_, action)| *action == polite)
+            .count(),
+        1
+    );
+    assert_eq!(rig.first(&polite), Some(500));
+    assert_eq!(
+        [
+            rig.sent(2, Signal::Kill),
+            rig.sent(3, Signal::Kill),
+            rig.sent(3, Signal::Terminate)
+        ],
+        [Some(2500), Some(2500), None]
+    );
+    let summary = rig.confirmed();
+    assert_eq!(
+        (summary.ending, summary.fate(id(2)), rig.recorded().len()),
+        (Ending::Forced, Fate::Killed, 1)
+    );
+}
+
+#[test]
+fn the_grace_starts_when_the_signals_are_out() {
+    let mut rig = Rig::new(plan(), &[suspect(2)]);
+    rig.policy.step(stop(asked()), ms(0));
+    rig.policy.step(Event::Listed(rig.view.clone()), ms(0));
+    rig.now = ms(700);
+    assert_eq!(
+        rig.feed(Event::Signalled).until(3000).sent(2, Signal::Kill),
+        Some(2700)
+    );
+}
+
+#[test]
+fn every_step_waits_its_ceiling_and_no_longer() {
+    let mut rig = Rig::new(plan(), &[suspect(1)]);
+    rig.feed(stop(with_input())).until(4000);
+    let steps = [
+        rig.first(&Action::WriteFarewell),
+        rig.first(&Action::CloseInput),
+        rig.sent(1, Signal::Terminate),
+        rig.sent(1, Signal::Kill),
+    ];
+    assert_eq!(steps, [0, 100, 1100, 3100].map(Some));
+    assert_eq!(
+        (rig.confirmed().ended_by, rig.recorded()),
+        (EndedBy::Stop, vec![(1, Judgement::Stopped)])
+    );
+}
+
+#[test]
+fn a_written_farewell_is_followed_at_once_unless_the_input_stays_open() {
+    let mut rig = Rig::new(plan(), &[suspect(1)]);
+    rig.feed(stop(with_input()))
+        .until(10)
+        .feed(Event::FarewellWritten);
+    assert_eq!(rig.first(&Action::CloseInput), Some(10));
+
+    rig = Rig::new(plan(), &[suspect(1)]);
+    rig.feed(stop(StopSteps {
+        end_of_input: None,
+        ..with_input()
+    }))
+    .feed(Event::FarewellWritten)
+    .until(200);
+    assert_eq!(
+        (
+            rig.first(&Action::CloseInput),
+            rig.sent(1, Signal::Terminate)
+        ),
+        (None, Some(100))
+    );
+}
+
+#[test]
+fn once_the_root_has_taken_the_hint_the_rest_get_only_the_settle() {
+    for (exits_at, signalled_at) in [(50, 600), (200, 700)] {
+        let mut rig = Rig::new(plan(), &[suspect(2)]);
+        rig.feed(stop(with_input()))
+            .until(exits_at)
+            .feed(SUCCESS)
+            .until(2000);
+        assert_eq!(rig.sent(2, Signal::Terminate), Some(signalled_at));
+    }
+}
+
+#[test]
+fn a_crash_during_a_stop_kills_the_rest_at_once() {
+    for (at, exit) in [
+        (50, RootExit::Failure),
+        (200, RootExit::Signalled(Signal::Terminate)),
+        (1200, RootExit::Signalled(Signal::Quit)),
+    ] {
+        let mut rig = Rig::new(plan(), &[suspect(2)]);
+        rig.feed(stop(with_input()))
+            .until(at)
+            .feed(Event::RootExited(exit));
+        assert_eq!(
+            (rig.sent(2, Signal::Kill), rig.confirmed().ending),
+            (Some(at.into()), Ending::AbnormalExit)
+        );
+    }
+}
+
+#[test]
+fn dying_of_our_own_signals_is_no_crash() {
+    let mut rig = Rig::new(plan(), &[suspect(2)]);
+    rig.feed(stop(asked()))
+        .feed(Event::RootExited(RootExit::Signalled(Signal::Terminate)))
+        .until(100);
+    assert_eq!(
+        (rig.sent(2, Signal::Kill), rig.confirmed().ending),
+        (None, Ending::Graceful)
+    );
+
+    rig = Rig::new(plan(), &[suspect(1)]);
+    rig.feed(stop(StopSteps {
+        polite: None,
+        ..asked()
+    }))
+    .feed(Event::RootExited(RootExit::Signalled(Signal::Kill)));
+    assert_eq!(rig.confirmed().ending, Ending::Forced);
+}
+
+#[test]
+fn a_timeout_has_no_settle_and_keeps_its_grace_when_the_root_fails() {
+    let timeouts = Timeouts {
+        timeout: Some(ms(300)),
+        ..plan().timeouts
+    };
+    let mut rig = Rig::new(Plan { timeouts, ..plan() }, &[suspect(2)]);
+    rig.until(400)
+        .feed(Event::RootExited(RootExit::Failure))
+        .until(3000);
+    assert_eq!(
+        [rig.sent(2, Signal::Terminate), rig.sent(2, Signal::Kill)],
+        [Some(300), Some(2300)]
+    );
+    assert_eq!(
+        (rig.confirmed().ended_by, rig.recorded()),
+        (EndedBy::Timeout, vec![(2, Judgement::Stopped)])
+    );
+}
+
+#[test]
+fn a_second_stop_joins_the_first_and_only_a_kill_hurries_it() {
+    let mut rig = Rig::new(plan(), &[suspect(1)]);
+    rig.feed(stop(asked()))
+        .until(100)
+        .feed(stop(StopSteps {
+            grace: ms(1),
+            ..with_input()
+        }))
+        .until(200);
+    assert_eq!(
+        [
+            rig.first(&Action::WriteFarewell),
+            rig.first(&Action::CloseInput),
+            rig.sent(1, Signal::Kill)
+        ],
+        [None, Some(100), None]
+    );
+    assert_eq!(
+        rig.feed(stop(StopSteps {
+            polite: None,
+            ..asked()
+        }))
+        .sent(1, Signal::Kill),
+        Some(200)
+    );
+}
+
+#[test]
+fn the_owners_death_skips_the_settle_and_the_input_steps() {
+    let owner_died = Event::Stop(EndedBy::Owner, StopSteps::unasked(&plan().timeouts));
+    let mut rig = Rig::after_exit(&[suspect(2)]);
+    rig.until(10).feed(owner_died.clone());
+    assert_eq!(
+        (rig.sent(2, Signal::Terminate), rig.confirmed().ended_by),
+        (Some(10), EndedBy::Exit)
+    );
+
+    rig = Rig::new(plan(), &[suspect(1)]);
+    rig.feed(stop(StopSteps {
+        kill: false,
+        ..with_input()
+    }))
+    .until(10)
+    .feed(owner_died)
+    .until(3000);
+    assert_eq!(
+        [rig.sent(1, Signal::Terminate), rig.sent(1, Signal::Kill)],
+        [Some(10), Some(2010)]
+    );
+}
+
+#[test]
+fn a_stop_without_the_kill_gives_up_and_leaves_room_for_another() {
+    let mut rig = Rig::new(plan(), &[suspect(1)]);
+    rig.feed(stop(StopSteps {
+        kill: false,
+        ..asked()
+    }))
+    .until(9000);
+    let Some((at, Action::GiveUp(summary))) = rig.log.last() else {
+        panic!("{:?}", rig.log)
+    };
+    assert_eq!(
+        (*at, summary.verdict, summary.fate(id(1))),
+        (ms(2000), Verdict::Unconfirmed, Fate::Running)
+    );
+    assert!(rig.policy.is_unclaimed());
+    assert_eq!(
+        rig.feed(stop(asked())).until(12_000).sent(1, Signal::Kill),
+        Some(11_000)
+    );
+}
+
+#[test]
+fn a_signal_starts_no_timer_while_the_root_runs_and_skips_a_wait_afterwards() {
+    let interrupt = Event::Interrupted(Signal::Interrupt);
+    let mut rig = Rig::new(plan(), &[suspect(2)]);
+    assert_eq!(rig.feed(interrupt.clone()).policy.deadline(), None);
+    rig.feed(SUCCESS)
+        .until(5)
+        .feed(Event::Interrupted(Signal::Other(28)));
+    rig.until(10)
+        .feed(interrupt.clone())
+        .until(20)
+        .feed(interrupt.clone())
+        .until(30)
+        .feed(interrupt)
+        .until(1000);
+    assert_eq!(
+        [rig.sent(2, Signal::Terminate), rig.sent(2, Signal::Kill)],
+        [Some(10), Some(20)]
+    );
+    assert_eq!(
+        (rig.summary().unwrap().elapsed, rig.recorded()),
+        (ms(280), vec![(2, Judgement::Leak)])
+    );
+}
+
+#[test]
+fn an_interrupted_run_leaks_nothing_whichever_news_comes_first() {
+    let (signal, death) = (
+        Event::Interrupted(Signal::Terminate),
+        Event::RootExited(RootExit::Signalled(Signal::Terminate)),
+    );
+    let ctrl_c = Event::RootExited(RootExit::Signalled(Signal::Interrupt));
+    for events in [
+        vec![signal.clone(), death.clone()],
+        vec![death.clone(), signal],
+        vec![ctrl_c],
+    ] {
+        let mut rig = Rig::new(plan(), &[suspect(2)]);
+        events.into_iter().fold(&mut rig, Rig::feed).until(600);
+        assert_eq!(
+            (rig.sent(2, Signal::Terminate), rig.recorded()),
+            (Some(500), vec![(2, Judgement::Stopped)])
+        );
+    }
+    assert_eq!(
+        Rig::new(plan(), &[suspect(2)])
+            .feed(death)
+            .until(600)
+            .recorded(),
+        [(2, Judgement::Leak)]
+    );
+}
+
+#[test]
+fn a_janitor_is_stopped_last_and_never_blamed() {
+    let janitor = member(3, Class::Janitor);
+    let mut rig = Rig::after_exit(&[suspect(2), janitor]);
+    rig.until(2600)
+        .show(&[janitor])
+        .feed(Event::Departed(2))
+        .until(5000);
+    assert_eq!(
+        [
+            rig.sent(2, Signal::Kill),
+            rig.sent(3, Signal::Terminate),
+            rig.sent(3, Signal::Kill)
+        ],
+        [Some(2500), None, Some(4600)]
+    );
+    assert_eq!(
+        rig.recorded(),
+        [(2, Judgement::Leak), (3, Judgement::Allowed)]
+    );
+
+    rig = Rig::after_exit(&[suspect(2), janitor]);
+    rig.until(600)
+        .show(&[janitor])
+        .feed(Event::Departed(2))
+        .until(3000);
+    assert_eq!(
+        (rig.sent(3, Signal::Kill), rig.confirmed().ending),
+        (Some(2600), Ending::Graceful)
+    );
+}
+
+#[test]
+fn where_orphans_escape_members_are_frozen_until_nobody_is_new() {
+    let mut rig = Rig::new(
+        Plan {
+            proof: Proof::Listing,
+            ..plan()
+        },
+        &[],
+    );
+    let listed = |pids: &[u32]| {
+        Event::Listed(View {
+            entries: pids.iter().copied().map(suspect).collect(),
+            complete: true,
+            has_lost_proof: false,
+        })
+    };
+    rig.policy.step(
+        stop(StopSteps {
+            polite: None,
+            ..asked()
+        }),
+        ms(0),
+    );
+    assert!(
+        rig.policy
+            .step(listed(&[1]), ms(0))
+            .ends_with(&[Action::Freeze(vec![id(1)]), Action::List])
+    );
+    assert_eq!(
+        rig.policy.step(listed(&[1, 2]), ms(0)),
+        [Action::Freeze(vec![id(2)]), Action::List]
+    );
+    assert_eq!(
+        rig.policy.step(listed(&[1, 2]), ms(0)),
+        [Action::Signal(vec![id(1), id(2)], vec![Signal::Kill])]
+    );
+
+    rig.policy.step(Event::Signalled, ms(0));
+    let freezes =
+        |&pid: &u32| matches!(rig.policy.step(listed(&[pid]), ms(1))[0], Action::Freeze(_));
+    assert_eq!(
+        (3..100).take_while(freezes).count(),
+        16,
+        "a storm must not put the kill off for ever"
+    );
+}
+
+#[test]
+fn a_polite_signal_that_reaches_nobody_earns_no_grace() {
+    let mut rig = Rig::new(plan(), &[suspect(1)]);
+    rig.feed(stop(asked()))
+        .until(10)
+        .feed(Event::Unheard)
+        .feed(Event::Unheard)
+        .until(5000);
+    assert_eq!((rig.sent(1, Signal::Kill), rig.summary()), (Some(10), None));
+}
+
+#[test]
+fn only_the_owners_death_cuts_the_wait_for_input_short_and_it_restarts_nothing() {
+    let mut rig = Rig::new(plan(), &[suspect(2)]);
+    let owner_dies = || Event::Stop(EndedBy::Owner, asked());
+    rig.feed(stop(with_input())).until(200).feed(stop(asked()));
+    rig.until(300)
+        .feed(owner_dies())
+        .until(400)
+        .feed(owner_dies());
+    let sent = |rig: &Rig, signal| rig.sent(2, signal);
+    assert_eq!(sent(&rig, Signal::Terminate), Some(300));
+    assert_eq!(sent(rig.until(3000), Signal::Kill), Some(2300));
+}
+
+#[test]
+fn a_root_that_is_reading_its_last_input_is_listed_only_where_orphans_escape() {
+    let steps = StopSteps {
+        farewell: None,
+        ..with_input()
+    };
+    for (proof, lists) in [(Proof::Kernel, false), (Proof::Listing, true)] {
+        let actions = StopMachine::new(Plan { proof, ..plan() }, ms(0)).step(stop(steps), ms(0));
+        assert_eq!(actions.contains(&Action::List), lists);
+    }
+}
+
+#[test]
+fn the_timeout_stands_after_a_stop_has_given_up() {
+    let mut plan = plan();
+    plan.timeouts.timeout = Some(ms(4000));
+    let mut rig = Rig::new(plan, &[suspect(2)]);
+    let without_kill = StopSteps {
+        kill: false,
+        ..asked()
+    };
+    rig.feed(stop(without_kill)).until(9000);
+    assert_eq!(rig.sent(2, Signal::Kill), Some(6000));
+}
+
+#[test]
+fn a_lone_janitor_goes_straight_to_its_last_call() {
+    let mut rig = Rig::after_exit(&[member(2, Class::Janitor)]);
+    rig.until(3000);
+    let first = rig
+        .log
+        .iter()
+        .find(|(_, action)| matches!(action, Action::Signal(..)));
+    assert_eq!(
+        first,
+        Some(&(ms(2500), Action::Signal(vec![id(2)], vec![Signal::Kill])))
+    );
+}
+
+#[test]
+fn a_second_stop_does_not_close_the_input_under_the_farewell() {
+    let mut rig = Rig::new(plan(), &[suspect(2)]);
+    rig.feed(stop(with_input())).until(50);
+    rig.feed(stop(with_input())).until(200);
+    assert_eq!(rig.first(&Action::CloseInput), Some(100));
+}

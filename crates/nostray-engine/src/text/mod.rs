@@ -1,0 +1,11 @@
+//! Command lines, durations and test names as text: parsing, escaping and masking secrets.
+
+mod display;
+mod duration;
+mod escape;
+pub mod mask;
+mod test_name;
+
+pub use duration::*;
+pub use escape::*;
+pub use test_name::*;

@@ -1,0 +1,184 @@
+use std::ffi::OsStr;
+use std::io;
+use std::path::Path;
+use std::time::Duration;
+
+use crate::{Output, Stdio, Tree};
+use nostray_engine::protocol::Launch;
+use nostray_engine::runtime::OwnedTree;
+
+/// Builds a [`Tree`], as [`std::process::Command`] builds a child.
+#[derive(Clone, Debug)]
+pub struct Command {
+    pub(super) launch: Launch,
+    streams: [Option<Stdio>; 3],
+}
+
+impl Command {
+    /// A command that runs `program` with this process's environment, directory and streams.
+    pub fn new(program: impl AsRef<OsStr>) -> Self {
+        let mut launch = Launch::default();
+        launch.root.program = program.as_ref().into();
+        Self {
+            launch,
+            streams: [None, None, None],
+        }
+    }
+
+    /// Adds an argument.
+    pub fn arg(&mut self, arg: impl AsRef<OsStr>) -> &mut Self {
+        self.args([arg])
+    }
+
+    /// Adds arguments.
+    pub fn args(&mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> &mut Self {
+        self.launch
+            .root
+            .args
+            .extend(args.into_iter().map(|arg| arg.as_ref().into()));
+        self
+    }
+
+    /// Sets an environment variable.
+    pub fn env(&mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> &mut Self {
+        self.envs([(name, value)])
+    }
+
+    /// Sets environment variables.
+    pub fn envs(
+        &mut self,
+        variables: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>,
+    ) -> &mut Self {
+        let changes = variables
+            .into_iter()
+            .map(|(name, value)| (name.as_ref().into(), Some(value.as_ref().into())));
+        self.launch.root.env.extend(changes);
+        self
+    }
+
+    /// Removes an environment variable.
+    pub fn env_remove(&mut self, name: impl AsRef<OsStr>) -> &mut Self {
+        self.launch.root.env.push((name.as_ref().into(), None));
+        self
+    }
+
+    /// Removes all environment variables, those set so far too.
+    pub fn env_clear(&mut self) -> &mut Self {
+        self.launch.root.clear_env = true;
+        self.launch.root.env.clear();
+        self
+    }
+
+    /// Sets the root's working directory.
+    pub fn current_dir(&mut self, folder: impl AsRef<Path>) -> &mut Self {
+        self.launch.root.cwd = Some(folder.as_ref().into());
+        self
+    }
+
+    /// Sets the root's standard input.
+    pub fn stdin(&mut self, stdio: impl Into<Stdio>) -> &mut Self {
+        self.streams[0] = Some(stdio.into());
+        self
+    }
+
+    /// Sets the root's standard output.
+    pub fn stdout(&mut self, stdio: impl Into<Stdio>) -> &mut Self {
+        self.streams[1] = Some(stdio.into());
+        self
+    }
+
+    /// Sets the root's standard error.
+    pub fn stderr(&mut self, stdio: impl Into<Stdio>) -> &mut Self {
+        self.streams[2] = Some(stdio.into());
+        self
+    }
+
+    /// How long [`Tree::wait`] lets members exit unaided once the root has. The default is 500 ms.
+    pub fn settle(&mut self, settle: Duration) -> &mut Self {
+        self.launch.timeouts.settle = settle;
+        self
+    }
+
+    /// The wait between the polite signal and the kill, after the settle, a timeout or, on
+    /// Unix, this process's death. The default is 2 s. A [`Stop`](crate::Stop) has its own.
+    pub fn grace(&mut self, grace: Duration) -> &mut Self {
+        self.launch.timeouts.grace = grace;
+        self
+    }
+
+    /// How long to wait after a kill before survivors are named. The default is 5 s. A
+    /// [`Stop`](crate::Stop) has its own.
+    pub fn confirm_within(&mut self, ceiling: Duration) -> &mut Self {
+        self.launch.timeouts.confirm_within = ceiling;
+        self
+    }
+
+    /// Stops the tree after this long, unless the root's exit has ended it by then. Zero means never.
+    pub fn timeout(&mut self, timeout: Duration) -> &mut Self {
+        self.launch.timeouts.timeout = Some(timeout).filter(|timeout| !timeout.is_zero());
+        self
+    }
+
+    /// Only members whose command line contains this text, or another given so, can be leaks.
+    pub fn only(&mut self, text: impl Into<String>) -> &mut Self {
+        self.launch.patterns.only.push(text.into());
+        self
+    }
+
+    /// Members whose command line contains this text are reclaimed at once, and are no leaks.
+    pub fn allow(&mut self, text: impl Into<String>) -> &mut Self {
+        self.launch.patterns.allow.push(text.into());
+        self
+    }
+
+    /// Members whose command line contains this text are left running, with their descendants.
+    /// The root never is. The verdict is then [`Observed`](crate::Verdict::Observed).
+    pub fn spare(&mut self, text: impl Into<String>) -> &mut Self {
+        self.launch.patterns.spare.push(text.into());
+        self
+    }
+
+    /// Starts the tree. Streams that were not set are inherited.
+    ///
+    /// # Errors
+    /// Those of [`std::process::Command::spawn`], and
+    /// [`Unsupported`](io::ErrorKind::Unsupported) if no keeper can be started. Nothing has run then.
+    pub fn spawn(&mut self) -> io::Result<Tree> {
+        self.spawn_with([Stdio::inherit(), Stdio::inherit(), Stdio::inherit()])
+    }
+
+    /// Runs the tree to its end as [`Tree::output`] does. Unless they were set, the input is null
+    /// and both outputs are captured.
+    pub fn output(&mut self) -> io::Result<Output> {
+        self.spawn_captured()?.output()
+    }
+
+    pub(super) fn spawn_captured(&self) -> io::Result<Tree> {
+        self.spawn_with([Stdio::null(), Stdio::piped(), Stdio::piped()])
+    }
+
+    fn spawn_with(&self, defaults: [Stdio; 3]) -> io::Result<Tree> {
+        let open = |index: usize| {
+            self.streams[index]
+                .as_ref()
+                .unwrap_or(&defaults[index])
+                .open(index == 0)
+        };
+        let ((stdin, input), (stdout, output), (stderr, errors)) = (open(0)?, open(1)?, open(2)?);
+        let shared = OwnedTree::launch(&self.launch, [input, output, errors])?;
+        Ok(Tree::new(
+            shared,
+            stdin.map(Into::into),
+            stdout.map(Into::into),
+            stderr.map(Into::into),
+        ))
+    }
+
+    /// Applies the table of known processes, and takes the whole tree for the work of tests. It is
+    /// for the `nostray-test` crate, and is no part of the public API.
+    #[doc(hidden)]
+    pub fn runs_tests(&mut self) -> &mut Self {
+        self.launch.runs_tests = true;
+        self
+    }
+}
