@@ -1,33 +1,20 @@
 //! The `nostray` command. This library exists for the command's own tests, and has no stable API.
 
-mod baseline;
 mod commands;
 mod config;
-mod console;
-mod guard;
-mod input;
-mod json;
-mod mask;
+mod files;
 mod os;
 mod output;
-mod picture;
-mod policy;
-mod quote;
 mod report;
-mod review;
-mod rulebook;
-mod scratch;
-mod settings;
+mod rules;
 mod status;
-mod usage;
-mod variable;
-mod whole;
 
 use clap::Parser;
 use nostray_engine::protocol::Exit;
 use nostray_engine::runtime::foreground;
 
 use crate::commands::Command;
+use crate::output::{console, usage};
 
 /// No process outlives its owner.
 #[derive(Parser)]

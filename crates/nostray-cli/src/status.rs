@@ -1,7 +1,7 @@
 //! The command's own exit statuses.
 
-use crate::console::Stream;
-use crate::mask;
+use crate::output::console::Stream;
+use crate::output::mask;
 
 pub const UNCONFIRMED: i32 = 122;
 pub const LEAKED: i32 = 123;

@@ -4,8 +4,9 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 use nostray_engine::protocol::Exit;
 
+use crate::Cli;
+use crate::output::console;
 use crate::status::Failure;
-use crate::{Cli, console};
 
 #[derive(clap::Args)]
 pub struct Completions {

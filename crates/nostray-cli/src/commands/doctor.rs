@@ -8,8 +8,8 @@ use nostray::{Fate, Loss, Verdict};
 use nostray_engine::protocol::Exit;
 use serde::Serialize;
 
-use crate::console;
-use crate::json::to_json;
+use crate::output::console;
+use crate::output::json::to_json;
 use crate::report::Report;
 use crate::status::{self, Failure};
 
@@ -74,7 +74,7 @@ fn leave_child(program: &Path) -> io::Result<()> {
 }
 
 fn diagnose(program: &Path) -> io::Result<Diagnosis> {
-    let folder = crate::scratch::Scratch::create("nostray-doctor-")?;
+    let folder = crate::files::temp_dir::Scratch::create("nostray-doctor-")?;
     let path = folder.path().join("report.json");
     let mut guard = Command::new(program);
     guard.args([

@@ -6,7 +6,7 @@ use clap::CommandFactory;
 use nostray_engine::protocol::Exit;
 
 use crate::Cli;
-use crate::output::{Destination, Format, InUse};
+use crate::files::{Destination, Format, InUse};
 use crate::status::Failure;
 
 #[derive(clap::Args)]

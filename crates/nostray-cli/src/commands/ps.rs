@@ -5,9 +5,9 @@ use nostray_engine::inspect::snapshot;
 use nostray_engine::protocol::Exit;
 use serde::Serialize;
 
-use crate::console::{self, WARNING};
-use crate::json::to_json;
-use crate::picture::TreeView;
+use crate::output::console::{self, WARNING};
+use crate::output::json::to_json;
+use crate::output::tree_view::TreeView;
 use crate::status::Failure;
 
 #[derive(clap::Args)]

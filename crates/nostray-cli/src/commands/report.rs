@@ -8,11 +8,12 @@ use nostray_engine::protocol::Exit;
 use serde::Deserialize;
 
 use crate::config::ConfigOptions;
-use crate::console;
-use crate::input::Kind;
-use crate::output::{self, Destination, Format, InUse};
-use crate::report::{self, SCHEMA, merged};
-use crate::review::ReviewOptions;
+use crate::files::input::Kind;
+use crate::files::{Destination, Format, InUse, destination};
+use crate::output::console;
+use crate::report::formats::merged;
+use crate::report::publish::ReviewOptions;
+use crate::report::{self, SCHEMA};
 use crate::status::Failure;
 
 const KIND: Kind = Kind {
@@ -45,7 +46,7 @@ impl Report {
     pub fn execute(self) -> Result<Exit, Failure> {
         let junit = [(self.review.junit.clone(), Format::Junit)];
         let (review, files, mut reports) =
-            output::instead_of_earlier(&junit, InUse::by(&[]), |mut in_use| {
+            destination::instead_of_earlier(&junit, InUse::by(&[]), |mut in_use| {
                 let config = self.config.load()?;
                 let files = files_in(&self.paths)?;
                 for file in &files {
@@ -125,7 +126,7 @@ fn read(path: &Path) -> Result<report::Report, Failure> {
     match file.metadata()?.len() {
         0 => return Err(KIND.unreadable(path, "it is empty, so its run ended without writing it")),
         length if length > LARGE && !KIND.is_exceeded_by(length) => {
-            report::outline::check(KIND.open(path)?).map_err(foreign)?
+            report::recognize::check(KIND.open(path)?).map_err(foreign)?
         }
         _ => {}
     }

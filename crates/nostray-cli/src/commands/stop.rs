@@ -9,13 +9,13 @@ use nostray_engine::model::Timeouts;
 use nostray_engine::protocol::Exit;
 use serde::Serialize;
 
-use crate::console::{self, Stream, WARNING, count, escape_for_logs, is_local_terminal};
-use crate::json::to_json;
-use crate::mask::masked_description;
-use crate::picture::TreeView;
+use crate::config::env::{Trimmed, unless_empty};
+use crate::output::console::{self, Stream, WARNING, count, escape_for_logs, is_local_terminal};
+use crate::output::json::to_json;
+use crate::output::mask::masked_description;
+use crate::output::tree_view::TreeView;
 use crate::report::ProcessEntry;
 use crate::status::{self, Failure};
-use crate::variable::{Trimmed, unless_empty};
 
 const AFTER_HELP: &str = "\
 Descendants that were reparented earlier, such as daemons, are out of sight.

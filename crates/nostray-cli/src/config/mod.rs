@@ -1,5 +1,6 @@
 //! `nostray.toml`: where it is found, whether it is trusted, and what it sets.
 
+pub mod env;
 mod rule;
 
 use std::path::{Path, PathBuf};
@@ -9,11 +10,11 @@ use clap::builder::PathBufValueParser;
 use clap::{Args, FromArgMatches};
 pub use rule::Rule;
 
-use crate::input::{Document, Field, Kind, Table};
+use crate::config::env::{Trimmed, switch, unless_empty};
+use crate::files::input::{Document, Field, Kind, Table};
 use crate::os;
-use crate::policy::Reaction;
+use crate::rules::severity::Reaction;
 use crate::status::Failure;
-use crate::variable::{Trimmed, switch, unless_empty};
 
 const FILE_NAME: &str = "nostray.toml";
 

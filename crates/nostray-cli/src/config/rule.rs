@@ -5,8 +5,8 @@ use std::time::Duration;
 use nostray_engine::model::{Class, Lookup, Question};
 use regex_lite::{Regex, RegexBuilder};
 
-use crate::console::cut;
-use crate::input::{Field, Table, plain};
+use crate::files::input::{Field, Table, plain};
+use crate::output::console::cut;
 use crate::status::Failure;
 
 const KEYS: [&str; 7] = [

@@ -1,13 +1,11 @@
 //! The report of a run. Its JSON keys are a promise: add to them, and never change them.
 //! docs/report.schema.json describes them.
 
-mod finding;
-pub mod github;
-pub mod junit;
-pub mod merged;
-pub mod outline;
+mod ci_item;
+pub mod formats;
+pub mod publish;
+pub mod recognize;
 pub mod subtree;
-pub mod text;
 
 use std::fmt;
 
@@ -19,9 +17,9 @@ use nostray_engine::runtime::foreground;
 use serde::{Deserialize, Serialize};
 use subtree::{Subtree, subtrees};
 
-use crate::mask::{mask_process, masked, masked_name, masked_text};
-use crate::policy::{Policy, Reaction, RunResult};
-use crate::rulebook::Rulebook;
+use crate::output::mask::{mask_process, masked, masked_name, masked_text};
+use crate::rules::rule_set::Rulebook;
+use crate::rules::severity::{Policy, Reaction, RunResult};
 
 pub const SCHEMA: u32 = 1;
 

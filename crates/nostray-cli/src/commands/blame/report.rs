@@ -3,11 +3,11 @@
 use super::guard::{Guard, Leak};
 use super::runner::Runner;
 use super::search::{BlameResult, Culprit};
-use crate::console::{ERROR, FAINT, Lines, PLAIN, Stream, count};
-use crate::mask;
-use crate::quote::quoted;
+use crate::output::console::{ERROR, FAINT, Lines, PLAIN, Stream, count};
+use crate::output::mask;
+use crate::output::quote::quoted;
+use crate::report::formats::text::{some_of, write_entry};
 use crate::report::subtree::Subtree;
-use crate::report::text::{some_of, write_entry};
 
 const MOST_LEAKS: usize = 10;
 

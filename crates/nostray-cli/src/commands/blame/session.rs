@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::context;
 use super::guard::{Guard, Leak};
-use crate::scratch::Scratch;
-use crate::whole::{self, Manner};
+use crate::files::atomic_file::{self, Manner};
+use crate::files::temp_dir::Scratch;
 
 pub const VARIABLE: &str = "NOSTRAY_BLAME_SESSION";
 const SETTINGS: &str = "settings.json";
@@ -74,7 +74,7 @@ impl Binary {
 
     /// Whole or absent, should the wrapper be killed.
     pub fn record(&self, slot: &Path) -> io::Result<()> {
-        whole::write(
+        atomic_file::write(
             &slot.join(RECORD),
             &serde_json::to_vec(self)?,
             Manner::Plain,

@@ -50,7 +50,7 @@ pub fn run(command_line: &[OsString]) -> io::Result<ExitStatus> {
 
 /// `guard_suite!()` would reclaim a leak before our guard could see it.
 pub fn disarm_suite_guard(command: &mut Command) {
-    if crate::variable::read("NOSTRAY_GUARDS").is_none_or(|guards| guards != "none") {
+    if crate::config::env::read("NOSTRAY_GUARDS").is_none_or(|guards| guards != "none") {
         command.env("NOSTRAY_GUARDS", "tests");
     }
 }

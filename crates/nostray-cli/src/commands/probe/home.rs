@@ -5,8 +5,8 @@ use std::path::{Component, PathBuf};
 
 use nostray::Command;
 
+use crate::files::temp_dir::Scratch;
 use crate::os::make_ours;
-use crate::scratch::Scratch;
 use crate::status::Failure;
 
 /// Variables that name a place inside the home, as nostray-test's `Home` has them.

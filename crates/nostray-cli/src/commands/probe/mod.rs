@@ -1,10 +1,10 @@
 //! `nostray probe`
 
-mod evidence;
 mod home;
+mod report;
 mod screen;
 mod shell;
-mod trial;
+mod steps;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -17,13 +17,13 @@ use nostray_engine::os::HeldSignals;
 use nostray_engine::protocol::Exit;
 use serde::Serialize;
 
-use crate::console::{self, WARNING};
+use crate::output::console::{self, WARNING};
 use crate::status::Failure;
-pub use evidence::REPORT;
-use evidence::{Evidence, Folder};
 use home::Home;
+pub use report::REPORT;
+use report::{Evidence, Folder};
 use screen::Screen;
-use trial::Trial;
+use steps::Trial;
 
 const AFTER_HELP: &str = "\
 Whatever survives is stopped afterwards, and the home is removed.

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use crate::os::{HAS_POSIX_SHELLS, LONGEST_LINE};
-use crate::quote::quoted;
+use crate::output::quote::quoted;
 use crate::status::Failure;
 
 /// The line never spells out `awaited`, so its echo cannot pass for the program's own output.

@@ -8,7 +8,7 @@ use std::path::Path;
 use toml_writer::ToTomlValue;
 
 use super::Key;
-use crate::input::{Field, Kind, Table};
+use crate::files::input::{Field, Kind, Table};
 use crate::status::Failure;
 
 pub const KIND: Kind = Kind {

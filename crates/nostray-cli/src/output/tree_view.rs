@@ -10,8 +10,8 @@ use nostray_engine::model::State;
 use nostray_engine::text::{command_line, human_duration};
 use serde::Serialize;
 
-use crate::console::{Stream, cut, escape_for_logs};
-use crate::mask;
+use crate::output::console::{Stream, cut, escape_for_logs};
+use crate::output::mask;
 
 const COMMAND_WIDTH: usize = 120;
 const HEADINGS: [&str; 6] = ["PID", "STATE", "AGE", "MEMORY", "PORTS", "TEST"];

@@ -8,8 +8,8 @@ use nostray::parse_duration;
 use nostray_engine::model::{Patterns, Timeouts};
 
 use crate::config::Config;
-use crate::rulebook::Rulebook;
-use crate::variable::{Trimmed, switch, unless_empty};
+use crate::config::env::{Trimmed, switch, unless_empty};
+use crate::rules::rule_set::Rulebook;
 
 #[derive(Args, Debug, Default)]
 pub struct GuardOptions {

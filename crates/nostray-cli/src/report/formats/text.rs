@@ -7,10 +7,10 @@ use nostray::{EndedBy, Fate, Judgement, Stream, Verdict};
 use nostray_engine::model::Check;
 use nostray_engine::text::{command_line, human_duration};
 
-use super::subtree::Subtree;
-use super::{ProcessEntry, Report};
-use crate::console::{ERROR, FAINT, Lines, PLAIN, STRONG, WARNING, count, cut};
-use crate::policy::{Policy, Reaction};
+use crate::output::console::{ERROR, FAINT, Lines, PLAIN, STRONG, WARNING, count, cut};
+use crate::report::subtree::Subtree;
+use crate::report::{ProcessEntry, Report};
+use crate::rules::severity::{Policy, Reaction};
 
 const MOST_ENTRIES: usize = 20;
 const MOST_NAMES: usize = 8;

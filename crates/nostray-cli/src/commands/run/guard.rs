@@ -12,15 +12,16 @@ use nostray_engine::runtime::foreground::Foreground;
 use nostray_engine::text::{command_line, human_duration};
 use serde_json::{Value, json};
 
-use crate::baseline::Seen;
-use crate::console::{self, FAINT, Stream, WARNING, count, cut};
-use crate::json::to_json;
-use crate::mask;
-use crate::output::Destination;
-use crate::policy::RunResult;
-use crate::report::{Report, text};
-use crate::review::{PendingOutput, Review};
-use crate::rulebook::Rulebook;
+use crate::files::Destination;
+use crate::output::console::{self, FAINT, Stream, WARNING, count, cut};
+use crate::output::json::to_json;
+use crate::output::mask;
+use crate::report::Report;
+use crate::report::formats::text;
+use crate::report::publish::{PendingOutput, Review};
+use crate::rules::baseline::Seen;
+use crate::rules::rule_set::Rulebook;
+use crate::rules::severity::RunResult;
 use crate::status::Failure;
 
 pub struct Guard {

@@ -11,13 +11,13 @@ use nostray::{Outcome, Verdict};
 use nostray_engine::text::human_duration;
 use serde::Serialize;
 
-use super::trial::Findings;
+use super::steps::Findings;
 use super::{Probe, Way};
-use crate::console::count;
-use crate::json::to_json;
-use crate::mask::masked;
-use crate::output::{self, Destination, Format, InUse};
-use crate::picture::TreeView;
+use crate::files::{Destination, Format, InUse, destination};
+use crate::output::console::count;
+use crate::output::json::to_json;
+use crate::output::mask::masked;
+use crate::output::tree_view::TreeView;
 use crate::status::{self, Failure};
 
 pub const REPORT: &str = "probe.json";
@@ -122,7 +122,7 @@ impl Folder {
             Failure::new(format!("cannot write to '{}': {error}", path.display()))
         })?;
         let mut in_use = InUse::by(command);
-        output::clear_earlier(&path.join(REPORT), Format::Probe, &in_use);
+        destination::clear_earlier(&path.join(REPORT), Format::Probe, &in_use);
         Ok(Self {
             report: Destination::prepare(path.join(REPORT), Format::Probe, &mut in_use)?,
             transcript: Destination::prepare(

@@ -11,7 +11,7 @@ use nostray_engine::text::human_duration;
 use super::screen::Screen;
 use super::{Probe, Way};
 use crate::os::END_OF_INPUT;
-use crate::picture::TreeView;
+use crate::output::tree_view::TreeView;
 use crate::status::{self, Failure};
 
 const PAUSE: Duration = Duration::from_secs(1);

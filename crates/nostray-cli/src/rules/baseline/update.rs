@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use super::format::{Contents, KIND};
 use super::key::Key;
-use crate::console::count;
+use crate::files::Destination;
 use crate::os::{self, Lock};
-use crate::output::Destination;
+use crate::output::console::count;
 use crate::status::Failure;
 
 /// A holder that is suspended must not keep a run from ending.

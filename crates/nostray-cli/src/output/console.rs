@@ -124,7 +124,7 @@ pub fn is_local_terminal(stream: Stream) -> bool {
         "JENKINS_URL",
         "TEAMCITY_VERSION",
     ];
-    let is_set = |name| crate::variable::read(name).is_some();
+    let is_set = |name| crate::config::env::read(name).is_some();
     let is_terminal = match stream {
         Stream::Stdout => io::stdout().is_terminal(),
         _ => io::stderr().is_terminal(),

@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use nostray::{EndedBy, Judgement, Verdict};
 
-use super::finding::{Level, findings, title};
-use super::{Report, text};
-use crate::console::{ERROR, Lines, PLAIN, STRONG, count};
-use crate::policy::{Policy, RunResult};
+use super::text;
+use crate::output::console::{ERROR, Lines, PLAIN, STRONG, count};
+use crate::report::Report;
+use crate::report::ci_item::{Level, findings, title};
+use crate::rules::severity::{Policy, RunResult};
 
 /// The summary, and the worst standing among the runs.
 pub fn of(files: &[PathBuf], reports: &[Report], policy: Policy) -> (Lines, RunResult) {

@@ -4,10 +4,10 @@ use std::io;
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::Report;
-use super::finding::{CiItem, Level, findings, title};
-use crate::output::Destination;
-use crate::policy::Policy;
+use crate::files::Destination;
+use crate::report::Report;
+use crate::report::ci_item::{CiItem, Level, findings, title};
+use crate::rules::severity::Policy;
 use crate::status::Failure;
 
 pub fn write(reports: &[Report], policy: Policy, to: &Destination) -> Result<(), Failure> {

@@ -3,9 +3,10 @@
 use nostray::{EndedBy, Judgement, Verdict};
 use nostray_engine::text::command_line;
 
-use super::{Report, text};
-use crate::console::{Lines, PLAIN, count, cut, escape_for_logs};
-use crate::policy::{Policy, Reaction};
+use super::Report;
+use super::formats::text;
+use crate::output::console::{Lines, PLAIN, count, cut, escape_for_logs};
+use crate::rules::severity::{Policy, Reaction};
 
 const WIDTH: usize = 200;
 

@@ -9,7 +9,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::Document;
 use super::spelling::{plain, plain_form};
-use crate::console::cut;
+use crate::output::console::cut;
 use crate::status::Failure;
 
 const SHOWN_WIDTH: usize = 60;

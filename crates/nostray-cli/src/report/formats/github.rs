@@ -5,10 +5,10 @@ use std::fs::{self, File};
 use std::io::{self, Write as _};
 use std::path;
 
-use super::Report;
-use super::finding::{CiItem, Level, findings};
-use crate::policy::Policy;
-use crate::variable;
+use crate::config::env;
+use crate::report::Report;
+use crate::report::ci_item::{CiItem, Level, findings};
+use crate::rules::severity::Policy;
 
 /// GitHub shows ten of each level for a step.
 const MOST_ANNOTATIONS: usize = 10;
@@ -18,7 +18,7 @@ const MOST_ROWS: usize = 50;
 const SUMMARY_LIMIT: u64 = 1 << 20;
 
 pub fn is_present() -> bool {
-    variable::read("GITHUB_ACTIONS").is_some_and(|value| value == "true")
+    env::read("GITHUB_ACTIONS").is_some_and(|value| value == "true")
 }
 
 fn worst_first(reports: &[Report], policy: Policy) -> Vec<CiItem<'_>> {
@@ -64,7 +64,7 @@ fn file_of(test: &str) -> Option<String> {
         .iter()
         .filter_map(|mark| test.find(mark));
     let file = fs::canonicalize(&test[..start.min().unwrap_or(test.len())]).ok()?;
-    let checkout = fs::canonicalize(variable::read("GITHUB_WORKSPACE")?).ok()?;
+    let checkout = fs::canonicalize(env::read("GITHUB_WORKSPACE")?).ok()?;
     let inside = file
         .strip_prefix(checkout)
         .ok()
@@ -74,7 +74,7 @@ fn file_of(test: &str) -> Option<String> {
 
 pub fn append_summary(reports: &[Report], policy: Policy) -> io::Result<()> {
     let findings = worst_first(reports, policy);
-    let path = variable::read("GITHUB_STEP_SUMMARY");
+    let path = env::read("GITHUB_STEP_SUMMARY");
     let Some(path) = path.filter(|_| !findings.is_empty()) else {
         return Ok(());
     };

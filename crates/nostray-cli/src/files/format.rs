@@ -4,8 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 
+use crate::files::atomic_file::Manner;
 use crate::report;
-use crate::whole::Manner;
 
 /// How much of a file's start is searched for the mark of a format.
 const START: u64 = 4 << 20;
@@ -71,7 +71,7 @@ impl Format {
             io::Result::Ok(String::from_utf8_lossy(&bytes).into_owned())
         };
         Ok(match self {
-            Self::Json => report::outline::check(File::open(path)?).is_ok(),
+            Self::Json => report::recognize::check(File::open(path)?).is_ok(),
             Self::Junit => start()?
                 .lines()
                 .take(2)

@@ -4,7 +4,7 @@ pub use nostray_engine::text::mask::{
     mask_process, masked, masked_as_at_first, masked_description, masked_name, masked_text,
 };
 
-use crate::console::{Stream, is_local_terminal};
+use crate::output::console::{Stream, is_local_terminal};
 
 /// A command line as it may be shown on this stream.
 pub fn for_stream(stream: Stream, argv: &[String]) -> Vec<String> {

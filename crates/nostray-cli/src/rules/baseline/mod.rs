@@ -12,12 +12,12 @@ use format::Contents;
 use key::{Key, Normaliser};
 use nostray::{Judgement, Process};
 
-use crate::console::{FAINT, Lines, PLAIN, WARNING, count};
-use crate::output::{Destination, Format, InUse};
-use crate::report::text::some_of;
+use crate::config::env::{Trimmed, switch, unless_empty};
+use crate::files::{Destination, Format, InUse};
+use crate::output::console::{FAINT, Lines, PLAIN, WARNING, count};
+use crate::report::formats::text::some_of;
 use crate::report::{ProcessEntry, Report};
 use crate::status::Failure;
-use crate::variable::{Trimmed, switch, unless_empty};
 
 #[derive(clap::Args, Debug, Default)]
 #[command(next_help_heading = "Baseline")]

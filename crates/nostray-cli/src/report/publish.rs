@@ -4,14 +4,15 @@ use std::path::PathBuf;
 
 use clap::builder::EnumValueParser;
 
-use crate::baseline::{Baseline, BaselineOptions, Seen};
 use crate::config::Config;
-use crate::console::{ERROR, Lines, WARNING};
-use crate::output::{Destination, Format, InUse};
-use crate::policy::{Policy, Reaction, RunResult};
-use crate::report::{Report, github, junit};
+use crate::config::env::{Trimmed, switch, unless_empty};
+use crate::files::{Destination, Format, InUse};
+use crate::output::console::{ERROR, Lines, WARNING};
+use crate::report::Report;
+use crate::report::formats::{github, junit};
+use crate::rules::baseline::{Baseline, BaselineOptions, Seen};
+use crate::rules::severity::{Policy, Reaction, RunResult};
 use crate::status::Failure;
-use crate::variable::{Trimmed, switch, unless_empty};
 
 #[derive(clap::Args, Debug, Default)]
 pub struct ReviewOptions {

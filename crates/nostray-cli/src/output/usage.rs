@@ -7,9 +7,10 @@ use clap::CommandFactory;
 use clap::error::{ContextKind, ErrorKind};
 use nostray_engine::text::command_line;
 
-use crate::console::{self, PLAIN, Stream};
-use crate::output::{self, Format, InUse};
-use crate::{Cli, commands, mask};
+use crate::files::{Format, InUse, destination};
+use crate::output::console::{self, PLAIN, Stream};
+use crate::output::mask;
+use crate::{Cli, commands};
 
 pub fn refuse(error: &clap::Error) {
     let arguments = Vec::from_iter(std::env::args_os().skip(1));
@@ -106,11 +107,11 @@ fn clear_reports(arguments: &[OsString]) {
     };
     for (option, format) in [("json", Format::Json), ("junit", Format::Junit)] {
         if let Some(path) = last(option).filter(|path| !path.as_os_str().is_empty()) {
-            output::clear_earlier(path, format, &in_use);
-            output::mark_missing(path, format);
+            destination::clear_earlier(path, format, &in_use);
+            destination::mark_missing(path, format);
         }
     }
     if let Some(folder) = last("out") {
-        output::clear_earlier(&folder.join(commands::PROBE_REPORT), Format::Probe, &in_use);
+        destination::clear_earlier(&folder.join(commands::PROBE_REPORT), Format::Probe, &in_use);
     }
 }

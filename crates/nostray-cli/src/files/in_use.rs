@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use same_file::Handle;
 
-use super::resolve;
-use crate::variable;
+use super::destination::resolve;
+use crate::config::env;
 
 /// Each file comes with the reason that a refusal gives.
 pub struct InUse {
@@ -35,7 +35,7 @@ impl InUse {
             streams: streams.collect(),
             descriptors: Vec::new(),
         };
-        if let Some(summary) = variable::read("GITHUB_STEP_SUMMARY") {
+        if let Some(summary) = env::read("GITHUB_STEP_SUMMARY") {
             in_use.add(summary, "it is GitHub's step summary");
         }
         for word in command {

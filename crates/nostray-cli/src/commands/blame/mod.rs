@@ -21,8 +21,8 @@ use std::{io, thread};
 use nostray_engine::protocol::Exit;
 
 use crate::config::ConfigOptions;
-use crate::console::{self, PLAIN, Stream, count};
-use crate::mask;
+use crate::output::console::{self, PLAIN, Stream, count};
+use crate::output::mask;
 use crate::status::{self, Failure};
 use cargo::Cargo;
 use go::Go;

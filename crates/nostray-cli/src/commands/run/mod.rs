@@ -1,5 +1,8 @@
 //! `nostray run`
 
+mod guard;
+mod settings;
+
 use std::ffi::OsString;
 use std::io::IsTerminal;
 use std::path::PathBuf;
@@ -10,12 +13,12 @@ use nostray_engine::protocol::Exit;
 use nostray_engine::runtime::foreground;
 use nostray_engine::runtime::foreground::{Job, RunError};
 
+use self::guard::Guard;
+use self::settings::GuardOptions;
 use crate::config::ConfigOptions;
-use crate::guard::Guard;
-use crate::output::{self, Destination, Format, InUse};
-use crate::policy::Reaction;
-use crate::review::ReviewOptions;
-use crate::settings::GuardOptions;
+use crate::files::{Destination, Format, InUse, destination};
+use crate::report::publish::ReviewOptions;
+use crate::rules::severity::Reaction;
 use crate::status::Failure;
 
 const AFTER_HELP: &str = "\
@@ -61,7 +64,7 @@ impl Run {
             (self.review.junit.clone(), Format::Junit),
         ];
         let (job, guard) =
-            output::instead_of_earlier(&reports, in_use, |in_use| self.prepare(in_use))?;
+            destination::instead_of_earlier(&reports, in_use, |in_use| self.prepare(in_use))?;
         let (program, guard) = (job.program.clone(), Arc::new(guard));
         foreground::run(job, guard.clone()).map_err(|error| {
             let (failure, cause) = match error {

@@ -4,8 +4,8 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use crate::console::{self, WARNING};
 use crate::os;
+use crate::output::console::{self, WARNING};
 
 /// Dropping it removes the folder, or warns that the folder is left.
 pub struct Scratch(PathBuf);

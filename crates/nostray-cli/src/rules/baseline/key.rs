@@ -5,9 +5,9 @@ use std::fmt;
 use nostray_engine::text::{escape, program_name};
 use regex_lite::{Captures, Regex};
 
-use crate::console::cut;
-use crate::input::plain;
-use crate::mask::{masked, masked_as_at_first, masked_name, masked_text};
+use crate::files::input::plain;
+use crate::output::console::cut;
+use crate::output::mask::{masked, masked_as_at_first, masked_name, masked_text};
 use crate::report::ProcessEntry;
 
 /// So that a script passed as an argument does not swamp the file.
