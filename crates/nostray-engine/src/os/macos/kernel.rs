@@ -17,7 +17,7 @@ use crate::os::portable::family::{Kernel, Look, Numbers, identity};
 use crate::os::unix::{kill, native_signal};
 
 pub fn read_process(pid: u32) -> io::Result<Option<ProcessInfo>> {
-    Ok(Xnu.read_process(pid)?.map(|look| look.info))
+    Ok(Xnu.look(pid)?.map(|look| look.info))
 }
 
 /// True only if that very process has certainly given up its pid.
@@ -49,7 +49,7 @@ impl Kernel for Xnu {
         }))
     }
 
-    fn read_process(&self, pid: u32) -> io::Result<Option<Look>> {
+    fn look(&self, pid: u32) -> io::Result<Option<Look>> {
         unless_free(match about(pid) {
             Ok(record) => Ok(own_users(pid, &record)),
             Err(Errno::SRCH) => Err(Errno::SRCH),

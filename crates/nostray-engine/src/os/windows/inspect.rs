@@ -172,7 +172,7 @@ pub fn details(processes: &[&ProcessInfo]) -> Vec<Details> {
         Details {
             cwd: working_folder(seen),
             ports: own.map(|socket| socket.port).collect(),
-            pipes: Vec::new(),
+            ..Details::default()
         }
     };
     processes.iter().map(describe).collect()
