@@ -1,14 +1,9 @@
 //! The command's own exit statuses.
 
+pub use nostray_engine::model::exit_code::*;
+
 use crate::output::console::Stream;
 use crate::output::mask;
-
-pub const UNCONFIRMED: i32 = 122;
-pub const LEAKED: i32 = 123;
-pub const TIMED_OUT: i32 = 124;
-pub const OWN_FAILURE: i32 = 125;
-pub const NOT_RUNNABLE: i32 = 126;
-pub const NOT_FOUND: i32 = 127;
 
 /// Ends a subcommand with a message.
 #[derive(Debug)]

@@ -74,7 +74,7 @@ fn leave_child(program: &Path) -> io::Result<()> {
 }
 
 fn diagnose(program: &Path) -> io::Result<Diagnosis> {
-    let folder = crate::files::temp_dir::Scratch::create("nostray-doctor-")?;
+    let folder = crate::files::temp_dir::TempDir::create("nostray-doctor-")?;
     let path = folder.path().join("report.json");
     let mut guard = Command::new(program);
     guard.args([

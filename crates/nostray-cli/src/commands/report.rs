@@ -12,7 +12,7 @@ use crate::files::input::Kind;
 use crate::files::{Destination, Format, InUse, destination};
 use crate::output::console;
 use crate::report::formats::merged;
-use crate::report::publish::ReviewOptions;
+use crate::report::reporter::ReporterOptions;
 use crate::report::{self, SCHEMA};
 use crate::status::Failure;
 
@@ -36,7 +36,7 @@ pub struct Report {
     paths: Vec<PathBuf>,
 
     #[command(flatten)]
-    review: ReviewOptions,
+    reporter: ReporterOptions,
 
     #[command(flatten)]
     config: ConfigOptions,
@@ -44,23 +44,23 @@ pub struct Report {
 
 impl Report {
     pub fn execute(self) -> Result<Exit, Failure> {
-        let junit = [(self.review.junit.clone(), Format::Junit)];
-        let (review, files, mut reports) =
-            destination::instead_of_earlier(&junit, InUse::by(&[]), |mut in_use| {
+        let junit = [(self.reporter.junit.clone(), Format::Junit)];
+        let (reporter, files, mut reports) =
+            destination::prepare_reports(&junit, InUse::by(&[]), |mut in_use| {
                 let config = self.config.load()?;
                 let files = files_in(&self.paths)?;
                 for file in &files {
                     in_use.add(file, "it is one of the reports");
                 }
-                let review = self.review.resolve(&config, &mut in_use)?;
+                let reporter = self.reporter.resolve(&config, &mut in_use)?;
                 let reports: Vec<_> = Result::from_iter(files.iter().map(|file| read(file)))?;
-                Ok((review, files, reports))
+                Ok((reporter, files, reports))
             })?;
-        let seen = review.excuse(&mut reports);
-        let after = review.publish(&reports, &seen);
-        let (mut lines, worst) = merged::of(&files, &reports, review.policy);
+        let seen = reporter.apply_baseline(&mut reports);
+        let after = reporter.publish(&reports, &seen);
+        let (mut lines, worst) = merged::of(&files, &reports, reporter.policy);
         lines.append(after.lines);
-        if review.junit.as_ref().is_some_and(Destination::is_stdout) {
+        if reporter.junit.as_ref().is_some_and(Destination::is_stdout) {
             lines.show();
             console::show_raw(&after.annotations);
         } else {

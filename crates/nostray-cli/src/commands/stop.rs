@@ -1,15 +1,14 @@
 //! `nostray stop`
 
 use std::io;
-use std::time::Duration;
 
-use nostray::{Outcome, Process, Unowned, Verdict, parse_duration};
+use nostray::{Outcome, Process, Unowned, Verdict};
 use nostray_engine::inspect::snapshot;
-use nostray_engine::model::Timeouts;
 use nostray_engine::protocol::Exit;
 use serde::Serialize;
 
-use crate::config::env::{Trimmed, unless_empty};
+use super::run::settings::StopOptions;
+use crate::config::Config;
 use crate::output::console::{self, Stream, WARNING, count, escape_for_logs, is_local_terminal};
 use crate::output::json::to_json;
 use crate::output::mask::masked_description;
@@ -29,13 +28,8 @@ pub struct Stop {
     #[arg(long)]
     dry_run: bool,
 
-    /// How long between SIGTERM and SIGKILL [default: 2s]
-    #[arg(long, value_name = "D", env = unless_empty("NOSTRAY_GRACE"), value_parser = Trimmed(parse_duration), allow_hyphen_values = true)]
-    grace: Option<Duration>,
-
-    /// How long after SIGKILL until survivors are named [default: 5s]
-    #[arg(long, value_name = "D", env = unless_empty("NOSTRAY_CONFIRM_WITHIN"), value_parser = Trimmed(parse_duration), allow_hyphen_values = true)]
-    confirm_within: Option<Duration>,
+    #[command(flatten)]
+    timeouts: StopOptions,
 
     /// Print JSON
     #[arg(long)]
@@ -66,16 +60,16 @@ impl Stop {
             console::say(WARNING, &warning);
         }
         if self.dry_run {
-            let picture = TreeView::from(snapshot(root, tree.members()).unwrap_or_default());
+            let view = TreeView::from(snapshot(root, tree.members()).unwrap_or_default());
             let members = count(tree.members().len(), "process", "processes");
-            let text = format!("{}would stop {members}\n", picture.draw());
-            self.answer(&tree, None, picture, &text)?;
+            let text = format!("{}would stop {members}\n", view.draw());
+            self.answer(&tree, None, view, &text)?;
             return Ok(Exit::Code(0));
         }
-        let defaults = Timeouts::default();
+        let timeouts = self.timeouts.resolve(&Config::default());
         let steps = nostray::Stop::default()
-            .grace(self.grace.unwrap_or(defaults.grace))
-            .confirm_within(self.confirm_within.unwrap_or(defaults.confirm_within));
+            .grace(timeouts.grace)
+            .confirm_within(timeouts.confirm_within);
         let mut outcome = tree.stop(steps)?;
         if self.json || !is_local_terminal(Stream::Stdout) {
             for member in &mut outcome.processes {

@@ -20,6 +20,11 @@ pub fn unless_empty(name: &'static str) -> Option<&'static str> {
     (!is_blank).then_some(name)
 }
 
+/// For clap's `mut_args`: the same option, which no environment variable sets.
+pub fn without_variable(option: Arg) -> Arg {
+    option.env(None)
+}
+
 fn trim(value: &OsStr) -> &OsStr {
     value.to_str().map_or(value, |text| text.trim().as_ref())
 }

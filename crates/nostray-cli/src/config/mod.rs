@@ -102,10 +102,10 @@ fn find() -> Option<PathBuf> {
     for folder in std::env::current_dir().ok()?.ancestors() {
         let path = folder.join(FILE_NAME);
         // A link that leads nowhere counts, so that it is reported and not passed over.
-        if os::has_entry(&path) {
+        if path.symlink_metadata().is_ok() {
             return Some(path);
         }
-        if os::has_entry(&folder.join(".git")) {
+        if folder.join(".git").symlink_metadata().is_ok() {
             break;
         }
     }

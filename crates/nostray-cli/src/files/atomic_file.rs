@@ -1,14 +1,16 @@
 //! Writes a file so that it is whole or unchanged, and keeps its owner, mode and links.
 
-use std::fs::{self, File};
+use std::fs::{self, File, OpenOptions};
 use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
+
+use tempfile::NamedTempFile;
 
 use crate::os;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Manner {
+pub enum WriteMode {
     Plain,
     /// It may hold secrets, so other users cannot read a new one.
     Private,
@@ -28,12 +30,10 @@ pub fn check(path: &Path) -> io::Result<()> {
     if path.exists() {
         return File::options().write(true).open(path).map(drop);
     }
-    let draft = draft_of(path);
-    drop(File::create_new(&draft)?);
-    fs::remove_file(draft)
+    create_temporary(path, File::options()).map(drop)
 }
 
-pub fn write(path: &Path, bytes: &[u8], manner: Manner) -> io::Result<()> {
+pub fn write(path: &Path, bytes: &[u8], mode: WriteMode) -> io::Result<()> {
     // The command may have cleaned away the folder, as `cargo clean` does.
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     let old = File::options().write(true).open(path).ok();
@@ -43,31 +43,29 @@ pub fn write(path: &Path, bytes: &[u8], manner: Manner) -> io::Result<()> {
             ErrorKind::StorageFull | ErrorKind::QuotaExceeded
         )
     };
-    match (replace(path, old.as_ref(), bytes, manner), old) {
+    match (replace(path, old.as_ref(), bytes, mode), old) {
         // The file is a mount point, has other names, or has an owner or a folder that is not ours.
-        (Err(error), Some(old)) if !is_full(&error) => overwrite(old, bytes, manner),
+        (Err(error), Some(old)) if !is_full(&error) => overwrite(old, bytes, mode),
         (replaced, _) => replaced,
     }
 }
 
 /// Puts a new file in the old one's place, in one step.
-fn replace(path: &Path, old: Option<&File>, bytes: &[u8], manner: Manner) -> io::Result<()> {
-    let mut options = match manner == Manner::Private || old.is_some() {
+fn replace(path: &Path, old: Option<&File>, bytes: &[u8], mode: WriteMode) -> io::Result<()> {
+    let options = match mode == WriteMode::Private || old.is_some() {
         true => os::private_file(),
         false => File::options(),
     };
-    let draft = draft_of(path);
-    let mut file = options.write(true).create_new(true).open(&draft)?;
-    let written = old
-        .map_or(Ok(()), |old| os::copy_access(old, &file))
-        .and_then(|()| file.write_all(bytes))
-        .and_then(|()| finish(file, manner))
-        .and_then(|()| fs::rename(&draft, path));
-    written.inspect_err(|_| drop(fs::remove_file(&draft)))
+    let (mut file, temporary) = create_temporary(path, options)?.into_parts();
+    old.map_or(Ok(()), |old| os::copy_access(old, &file))?;
+    file.write_all(bytes)?;
+    finish(file, mode)?;
+    // Unlike `persist`, `rename` can replace a file that is open on Windows, as `old` is.
+    fs::rename(&temporary, path)
 }
 
 /// The part beyond the old end is written first, so that a full disk leaves the old text whole.
-fn overwrite(mut file: File, bytes: &[u8], manner: Manner) -> io::Result<()> {
+fn overwrite(mut file: File, bytes: &[u8], mode: WriteMode) -> io::Result<()> {
     let old_length = file.seek(SeekFrom::End(0))?;
     let (start, growth) = bytes.split_at(old_length.min(bytes.len() as u64) as usize);
     file.write_all(growth)
@@ -75,17 +73,21 @@ fn overwrite(mut file: File, bytes: &[u8], manner: Manner) -> io::Result<()> {
     file.rewind()?;
     file.write_all(start)?;
     file.set_len(bytes.len() as u64)?;
-    finish(file, manner)
+    finish(file, mode)
 }
 
-fn finish(file: File, manner: Manner) -> io::Result<()> {
-    match manner {
-        Manner::Durable => file.sync_all(),
+fn finish(file: File, mode: WriteMode) -> io::Result<()> {
+    match mode {
+        WriteMode::Durable => file.sync_all(),
         _ => Ok(()),
     }
 }
 
-/// Hidden, so that a search for reports passes over it.
-fn draft_of(path: &Path) -> PathBuf {
-    path.with_file_name(format!(".{}", new_name("tmp")))
+/// Creates a file beside `path`, which is removed when dropped. Its name is hidden, so that a search
+/// for reports skips it.
+fn create_temporary(path: &Path, mut options: OpenOptions) -> io::Result<NamedTempFile> {
+    options.write(true).create_new(true);
+    let folder = path.parent().unwrap_or(path);
+    (tempfile::Builder::new().prefix(".nostray-").suffix(".tmp"))
+        .make_in(folder, |name| options.open(name))
 }

@@ -1,12 +1,12 @@
 //! A file or stream that an option asked for. Only an empty file, or an earlier output of the same
 //! format, is ever replaced.
 
-use super::{Format, InUse, atomic_file};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use super::{Format, InUse, atomic_file};
 use crate::os;
 use crate::status::Failure;
 
@@ -70,7 +70,7 @@ impl Destination {
             Some(stream) => write_stream(stream, bytes),
             // The command may have put a file of its own there in the meantime.
             None => (self.format.check_replaceable(&self.path))
-                .and_then(|()| atomic_file::write(&self.path, bytes, self.format.manner())),
+                .and_then(|()| atomic_file::write(&self.path, bytes, self.format.mode())),
         };
         written.map_err(|error| {
             mark_missing(&self.given, self.format);
@@ -84,7 +84,7 @@ impl Destination {
 }
 
 /// Calls `prepare`, having first made sure that no earlier report can stand in for these.
-pub fn instead_of_earlier<T>(
+pub fn prepare_reports<T>(
     reports: &[(Option<PathBuf>, Format)],
     in_use: InUse,
     prepare: impl FnOnce(InUse) -> Result<T, Failure>,

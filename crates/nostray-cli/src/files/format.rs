@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 
-use crate::files::atomic_file::Manner;
+use crate::files::atomic_file::WriteMode;
 use crate::report;
 
 /// How much of a file's start is searched for the mark of a format.
@@ -41,11 +41,11 @@ impl Format {
         }
     }
 
-    pub(super) fn manner(self) -> Manner {
+    pub(super) fn mode(self) -> WriteMode {
         match self {
-            Self::Baseline => Manner::Durable,
-            Self::Probe | Self::Transcript => Manner::Private,
-            _ => Manner::Plain,
+            Self::Baseline => WriteMode::Durable,
+            Self::Probe | Self::Transcript => WriteMode::Private,
+            _ => WriteMode::Plain,
         }
     }
 

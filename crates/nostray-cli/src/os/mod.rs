@@ -1,18 +1,15 @@
 //! What differs between systems. Each one provides:
 //!
-//! - `has_entry(path)`: whether anything has this name, even a link that leads nowhere
 //! - `other_writer(path, file)`: who else could have written an open file, in words
 //! - `Lock::try_take(path)`: a lock between processes, whose file goes when it is dropped
 //! - `private_folder(prefix)`, `private_file()`: a temporary folder, and the options for a new
 //!   file, that other users cannot read
-//! - `make_ours(folder)`: gives the owner every right to it
 //! - `copy_access(old, new)`: gives a new file the owner and mode of the one that it will replace,
 //!   or fails if replacing would lose something
 //! - `try_lock_contents(file, exclusive)`: an advisory lock; false only if another process has it
 //! - `duplicate_output(number)`: an inherited descriptor as a file that no child inherits
 //! - `descriptor_of(file)`: its number, where the guard closes the descriptors that it is not told of
 //! - `is_pipe_or_device(metadata)`, `open_pipe_or_device(path)`: a stream that has a name
-//! - `MOUNTS_LOOK_LIKE_FOLDERS`: whether a recursive removal would go into a mount
 //! - `END_OF_INPUT`: the keys that end a program's input
 //! - `LONGEST_LINE`: a terminal drops the rest of a longer line, unless the shell has a line editor
 //! - `HAS_POSIX_SHELLS`: whether shells agree on a way to quote

@@ -16,25 +16,19 @@ pub const LONGEST_LINE: usize = if cfg!(target_os = "macos") {
     4000
 };
 pub const HAS_POSIX_SHELLS: bool = true;
-pub const MOUNTS_LOOK_LIKE_FOLDERS: bool = true;
 
 const GROUP_WRITES: u32 = 0o020;
 const OTHERS_WRITE: u32 = 0o002;
-
-/// Not through std, which answers a missing file with a slow probe for `statx`.
-pub fn has_entry(path: &Path) -> bool {
-    rustix::fs::lstat(path).is_ok()
-}
 
 /// The folder's mode does not matter: a file that another user put there has that user as owner.
 pub fn other_writer(path: &Path, file: &File) -> io::Result<Option<String>> {
     let (found, link) = (file.metadata()?, fs::symlink_metadata(path)?);
     let us = rustix::process::geteuid().as_raw();
-    let stranger = [link.uid(), found.uid()]
+    let other_owner = [link.uid(), found.uid()]
         .into_iter()
         .find(|&owner| owner != us && owner != 0);
     // With an access list, the group's bits are the most that anyone named in it may do.
-    Ok(if let Some(owner) = stranger {
+    Ok(if let Some(owner) = other_owner {
         Some(format!("it belongs to user {owner}"))
     } else if found.mode() & OTHERS_WRITE != 0 {
         Some("everyone may write to it (`chmod go-w` ends that)".into())
@@ -83,11 +77,6 @@ pub fn private_file() -> OpenOptions {
     let mut options = File::options();
     options.mode(0o600);
     options
-}
-
-/// Nobody else keeps any right.
-pub fn make_ours(folder: &Path) -> io::Result<()> {
-    fs::set_permissions(folder, Permissions::from_mode(0o700))
 }
 
 pub fn copy_access(old: &File, new: &File) -> io::Result<()> {

@@ -1,6 +1,6 @@
 #![allow(unsafe_code)]
 
-use std::fs::{self, File, Metadata, OpenOptions};
+use std::fs::{File, Metadata, OpenOptions};
 use std::os::windows::fs::OpenOptionsExt;
 use std::os::windows::io::{AsHandle, AsRawHandle, FromRawHandle, OwnedHandle};
 use std::path::Path;
@@ -20,12 +20,6 @@ use windows_sys::Win32::System::Threading::{GetCurrentProcess, OpenProcessToken}
 pub const END_OF_INPUT: &str = "\x1a\r";
 pub const LONGEST_LINE: usize = 4000;
 pub const HAS_POSIX_SHELLS: bool = false;
-/// A mounted volume is a kind of link, which no removal follows.
-pub const MOUNTS_LOOK_LIKE_FOLDERS: bool = false;
-
-pub fn has_entry(path: &Path) -> bool {
-    path.symlink_metadata().is_ok()
-}
 
 /// Only the owner is checked. Outside a profile, the default access list lets every user write,
 /// so to check that too would refuse most checkouts.
@@ -97,13 +91,6 @@ pub fn private_folder(prefix: &str) -> io::Result<TempDir> {
 /// The folder's access list decides.
 pub fn private_file() -> OpenOptions {
     File::options()
-}
-
-pub fn make_ours(folder: &Path) -> io::Result<()> {
-    let mut permissions = fs::metadata(folder)?.permissions();
-    #[allow(clippy::permissions_set_readonly_false)]
-    permissions.set_readonly(false);
-    fs::set_permissions(folder, permissions)
 }
 
 /// The new file gets the access list that its folder hands down.

@@ -1,10 +1,10 @@
 //! A run as a list of things to tell CI: one for each leaking test, and one for any other trouble.
 
-use nostray::{EndedBy, Judgement, Verdict};
+use nostray::{Judgement, Verdict};
 use nostray_engine::text::command_line;
 
-use super::Report;
 use super::formats::text;
+use super::{EarlyEnd, Report};
 use crate::output::console::{Lines, PLAIN, count, cut, escape_for_logs};
 use crate::rules::severity::{Policy, Reaction};
 
@@ -33,10 +33,10 @@ pub fn title(report: &Report) -> String {
     escape_for_logs(&cut(&command_line(&report.command, ""), WIDTH))
 }
 
-pub fn findings(report: &Report, policy: Policy) -> Vec<CiItem<'_>> {
-    let mut findings = Vec::new();
+pub fn ci_items(report: &Report, policy: Policy) -> Vec<CiItem<'_>> {
+    let mut items = Vec::new();
     let mut add = |level, kind, test, headline: String, details: Lines| {
-        findings.push(CiItem {
+        items.push(CiItem {
             level,
             kind,
             test,
@@ -45,34 +45,26 @@ pub fn findings(report: &Report, policy: Policy) -> Vec<CiItem<'_>> {
             details: details.into_texts(),
         });
     };
-    if let Some(cause) = &report.start_error {
+    if let Some(end) = report.early_end() {
         let mut details = Lines::default();
-        details.push(PLAIN, cause);
-        add(
-            Level::Error,
-            "not_started",
-            None,
-            "the command did not start".into(),
-            details,
-        );
-    }
-    let cause = match report.ended_by {
-        EndedBy::Timeout => Some(("timeout", "timed out")),
-        EndedBy::KeeperLost => Some(("keeper_lost", "the keeper was killed")),
-        EndedBy::Owner => Some(("owner", "cut short, since the owner ended")),
-        _ => None,
-    };
-    if let Some((kind, headline)) = cause {
-        let mut details = Lines::default();
+        let (kind, headline) = match end {
+            EarlyEnd::NotStarted(cause) => {
+                details.push(PLAIN, cause);
+                ("not_started", "the command did not start")
+            }
+            EarlyEnd::Timeout => ("timeout", "timed out"),
+            EarlyEnd::KeeperLost => ("keeper_lost", "the keeper was killed"),
+            EarlyEnd::OwnerEnded => ("owner", "cut short, since the owner ended"),
+        };
         text::write_unfinished(&mut details, report);
         add(Level::Error, kind, None, headline.into(), details);
     }
-    let doubt = match report.tree {
+    let unproven = match report.tree {
         Verdict::Unconfirmed => Some((Level::Error, "unconfirmed", "processes may still run")),
         Verdict::Unguarded => Some((Level::Warning, "unguarded", "ran unguarded")),
         _ => None,
     };
-    if let Some((level, kind, headline)) = doubt {
+    if let Some((level, kind, headline)) = unproven {
         let mut details = Lines::default();
         text::write_verdict(&mut details, report, false);
         add(level, kind, None, headline.into(), details);
@@ -103,7 +95,7 @@ pub fn findings(report: &Report, policy: Policy) -> Vec<CiItem<'_>> {
         let headline = count(report.unreaped, "zombie", "zombies");
         add(level, "zombie", None, headline, details);
     }
-    findings
+    items
 }
 
 fn level_of(reaction: Reaction) -> Option<Level> {

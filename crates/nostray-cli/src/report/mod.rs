@@ -3,22 +3,20 @@
 
 mod ci_item;
 pub mod formats;
-pub mod publish;
 pub mod recognize;
+pub mod reporter;
 pub mod subtree;
 
 use std::fmt;
 
 use nostray::{EndedBy, Fate, Judgement, Loss, Member, Outcome, Stream, Verdict};
-use nostray_engine::model::{
-    Attribution, Check, Classifier, NamedBy, Obstacle, forgiven_in, interrupt_of,
-};
+use nostray_engine::model::{Attribution, Check, NamedBy, Obstacle, forgiven_in, interrupt_of};
 use nostray_engine::runtime::foreground;
 use serde::{Deserialize, Serialize};
 use subtree::{Subtree, subtrees};
 
 use crate::output::mask::{mask_process, masked, masked_name, masked_text};
-use crate::rules::rule_set::Rulebook;
+use crate::rules::rule_set::RuleSet;
 use crate::rules::severity::{Policy, Reaction, RunResult};
 
 pub const SCHEMA: u32 = 1;
@@ -77,6 +75,9 @@ pub struct ProcessEntry {
     pub fate: Fate,
     /// Its name in the table of known processes.
     pub known: Option<String>,
+    /// The index of the config file's `[[rule]]` that it matched.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rule: Option<usize>,
     /// A cure from that table, or the reason of the rule that it matched.
     pub note: Option<String>,
     #[serde(default)]
@@ -103,12 +104,21 @@ pub struct Zombie {
     pub name: String,
 }
 
+/// Why a run ended other than by its command's exit.
+pub enum EarlyEnd<'a> {
+    /// The text is the cause.
+    NotStarted(&'a str),
+    Timeout,
+    OwnerEnded,
+    KeeperLost,
+}
+
 impl Report {
     pub fn new(
         command: &[String],
         outcome: &Outcome,
         unfinished: &[String],
-        rulebook: &Rulebook,
+        rule_set: &RuleSet,
     ) -> Self {
         let (code, signal) = outcome
             .status
@@ -135,7 +145,7 @@ impl Report {
             processes: outcome
                 .processes
                 .iter()
-                .map(|member| ProcessEntry::new(member, rulebook))
+                .map(|member| ProcessEntry::new(member, rule_set))
                 .collect(),
             zombies: outcome
                 .unreaped
@@ -148,7 +158,7 @@ impl Report {
             unfinished: unfinished.to_vec(),
             lost: outcome.lost.clone(),
             interrupted: interrupt_of(outcome).is_some(),
-            filtered: rulebook.excuses.has_rules() || rulebook.only.has_rules(),
+            filtered: rule_set.leak_rules.has_patterns(),
             start_error: None,
         }
     }
@@ -197,6 +207,20 @@ impl Report {
         subtrees(self.processes.iter().filter(|process| wanted(process)))
     }
 
+    pub fn early_end(&self) -> Option<EarlyEnd<'_>> {
+        match (&self.start_error, self.ended_by) {
+            (Some(cause), _) => Some(EarlyEnd::NotStarted(cause)),
+            (_, EndedBy::Timeout) => Some(EarlyEnd::Timeout),
+            (_, EndedBy::Owner) => Some(EarlyEnd::OwnerEnded),
+            (_, EndedBy::KeeperLost) => Some(EarlyEnd::KeeperLost),
+            _ => None,
+        }
+    }
+
+    pub fn has_started(&self) -> bool {
+        self.start_error.is_none()
+    }
+
     pub fn fails_on_leaks(&self, policy: Policy) -> bool {
         policy.on_leak == Reaction::Fail && self.processes.iter().any(|it| it.is_new_leak())
     }
@@ -214,7 +238,7 @@ impl Report {
     }
 
     /// Why this run may have missed a leak that the baseline lists, if it may have.
-    pub fn blind_spot(&self) -> Option<&'static str> {
+    pub fn why_incomplete(&self) -> Option<&'static str> {
         let hides_processes =
             |loss: &Loss| matches!(loss, Loss::Subreaper | Loss::Proc | Loss::ProcessList);
         let is_stopped = |it: &ProcessEntry| it.verdict == Judgement::Stopped;
@@ -261,10 +285,11 @@ impl ProcessEntry {
         self.verdict == Judgement::Leak && !self.baselined
     }
 
-    fn new(member: &Member, rulebook: &Rulebook) -> Self {
-        let explanation = rulebook.explain(member);
+    fn new(member: &Member, rule_set: &RuleSet) -> Self {
+        let explanation = rule_set.explain(member);
         Self {
             known: explanation.known.map(String::from),
+            rule: explanation.rule,
             note: explanation.note.map(String::from),
             ..member.into()
         }
@@ -291,6 +316,7 @@ impl From<&Member> for ProcessEntry {
             verdict: member.verdict,
             fate: member.fate,
             known: None,
+            rule: None,
             note: None,
             baselined: false,
             orphan: Attribution::of(member).is_orphan,

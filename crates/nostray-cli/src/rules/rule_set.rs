@@ -1,25 +1,16 @@
-//! Judges members: by `--spare` and `--allow`, then by the file's rules, then by the table of
-//! known processes. `--only` comes last, and turns what would be a leak into an allowed member.
-
-use std::time::Duration;
+//! Adds the config file's rules to the engine's [`LeakRules`], and says which rule a member matched.
 
 use nostray::{Judgement, Member};
-use nostray_engine::known::{DOCKER, KnownRules, TABLE};
-use nostray_engine::model::{
-    Attribution, Class, Classification, Classifier, Lookup, Patterns, Question,
-};
+use nostray_engine::known::{DOCKER, LeakRules, TABLE};
+use nostray_engine::model::{Attribution, Classification, Classifier, Lookup, Question};
 
 use crate::config::Rule;
 
 /// A ruling's number is a place in [`TABLE`], or beyond it a place in `rules`.
 #[derive(Debug)]
-pub struct Rulebook {
-    /// `--spare` and `--allow`.
-    pub excuses: Patterns,
-    pub only: Patterns,
+pub struct RuleSet {
+    pub leak_rules: LeakRules,
     pub rules: Vec<Rule>,
-    pub uses_known: bool,
-    pub settle: Duration,
     /// Set if the whole command is a test, or several; and the name, if it is one.
     pub in_test: Option<Option<String>>,
 }
@@ -28,19 +19,22 @@ pub struct Rulebook {
 #[derive(Default)]
 pub struct Explanation<'a> {
     pub known: Option<&'a str>,
+    /// The index of the config file's rule.
+    pub rule: Option<usize>,
     pub note: Option<&'a str>,
 }
 
-impl Rulebook {
+impl RuleSet {
     pub fn explain(&self, member: &Member) -> Explanation<'_> {
         let Some(number) = Attribution::of(member).rule.map(|number| number as usize) else {
             return Explanation::default();
         };
         let Some(known) = TABLE.get(number) else {
-            let rule = self.rules.get(number - TABLE.len());
+            let index = number - TABLE.len();
             return Explanation {
                 known: None,
-                note: rule.map(|rule| &*rule.reason),
+                rule: Some(index),
+                note: self.rules.get(index).map(|rule| &*rule.reason),
             };
         };
         let needs_advice = match member.verdict {
@@ -51,12 +45,12 @@ impl Rulebook {
         };
         Explanation {
             known: Some(known.name),
+            rule: None,
             note: known.advice.filter(|_| needs_advice),
         }
     }
 
     fn by_rules(&self, argv: &[String], ask: Lookup<'_>) -> Option<Classification> {
-        self.rules.first()?;
         let line = argv.join(" ");
         let mut rules = self.rules.iter().zip(TABLE.len() as u32..);
         let (rule, number) = rules.find(|(rule, _)| rule.matches(&line, ask))?;
@@ -68,19 +62,9 @@ impl Rulebook {
     }
 }
 
-fn class_by(patterns: &Patterns, argv: &[String]) -> Class {
-    match patterns.has_rules() {
-        true => patterns.rule(argv, &mut |_| None).class,
-        false => Class::Suspect,
-    }
-}
-
-impl Classifier for Rulebook {
+impl Classifier for RuleSet {
     fn has_rules(&self) -> bool {
-        self.uses_known
-            || !self.rules.is_empty()
-            || self.excuses.has_rules()
-            || self.only.has_rules()
+        self.leak_rules.has_rules() || !self.rules.is_empty()
     }
 
     fn rule(&self, argv: &[String], ask: Lookup<'_>) -> Classification {
@@ -88,21 +72,7 @@ impl Classifier for Rulebook {
             Question::Test => ask(question).or_else(|| self.in_test.clone().flatten()),
             _ => ask(question),
         };
-        let asked = match class_by(&self.excuses, argv) {
-            Class::Suspect => self.by_rules(argv, ask),
-            class => Some(Classification::of(class)),
-        };
-        let known = KnownRules {
-            settle: self.settle,
-            is_all_tests: self.in_test.is_some(),
-        };
-        let mut classification = match self.uses_known {
-            true => known.rule(asked, argv, ask),
-            false => asked.unwrap_or_default(),
-        };
-        if classification.class == Class::Suspect {
-            classification.class = class_by(&self.only, argv);
-        }
-        classification
+        self.leak_rules
+            .classify(argv, ask, |ask| self.by_rules(argv, ask))
     }
 }

@@ -6,6 +6,7 @@ use super::{KnownKind, recognise};
 use crate::model::{Class, Classification, Classifier, Lookup, Patterns, Question};
 
 /// What the table needs to know about a run.
+#[derive(Debug)]
 pub struct KnownRules {
     /// The run's own settle, which a row never shortens.
     pub settle: Duration,
@@ -59,43 +60,71 @@ fn own_variable(name: &str) -> Option<String> {
     std::env::var_os(name).map(|value| value.to_string_lossy().into_owned())
 }
 
-/// Judges what a test binary leaves: by `allow` and `spare`, then by the table, then by `only`.
-pub struct TestClassifier {
-    excuses: Patterns,
+/// Decides what is a leak, for both the command and the test kit. The order is: `allow` and
+/// `spare`, the config file's rules, the table of known processes, and last `only`, which turns what
+/// would be a leak into an allowed member.
+#[derive(Debug)]
+pub struct LeakRules {
+    /// The `allow` and `spare` patterns.
+    exempt: Patterns,
     only: Patterns,
-    known: KnownRules,
+    known: Option<KnownRules>,
 }
 
-impl TestClassifier {
-    pub fn new(patterns: &Patterns, settle: Duration) -> Self {
-        let mut excuses = patterns.clone();
+impl LeakRules {
+    pub fn new(mut patterns: Patterns, known: Option<KnownRules>) -> Self {
         let only = Patterns {
-            only: std::mem::take(&mut excuses.only),
+            only: std::mem::take(&mut patterns.only),
             ..Patterns::default()
         };
-        let known = KnownRules {
-            settle,
-            is_all_tests: true,
-        };
         Self {
-            excuses,
+            exempt: patterns,
             only,
             known,
         }
     }
-}
 
-impl Classifier for TestClassifier {
-    fn has_rules(&self) -> bool {
-        true
+    /// The rules for a test binary, all of whose members were started by a test.
+    pub fn for_tests(patterns: &Patterns, settle: Duration) -> Self {
+        let known = KnownRules {
+            settle,
+            is_all_tests: true,
+        };
+        Self::new(patterns.clone(), Some(known))
     }
 
-    fn rule(&self, argv: &[String], ask: Lookup<'_>) -> Classification {
-        let asked = Some(self.excuses.rule(argv, ask)).filter(|it| it.class != Class::Suspect);
-        let mut classification = self.known.rule(asked, argv, ask);
+    pub fn has_patterns(&self) -> bool {
+        self.exempt.has_rules() || self.only.has_rules()
+    }
+
+    /// `by_config` applies the config file's rules.
+    pub fn classify(
+        &self,
+        argv: &[String],
+        ask: Lookup<'_>,
+        by_config: impl FnOnce(Lookup<'_>) -> Option<Classification>,
+    ) -> Classification {
+        let asked = match self.exempt.rule(argv, ask) {
+            unmatched if unmatched.class == Class::Suspect => by_config(ask),
+            exempt => Some(exempt),
+        };
+        let mut classification = match &self.known {
+            Some(known) => known.rule(asked, argv, ask),
+            None => asked.unwrap_or_default(),
+        };
         if classification.class == Class::Suspect {
             classification.class = self.only.rule(argv, ask).class;
         }
         classification
+    }
+}
+
+impl Classifier for LeakRules {
+    fn has_rules(&self) -> bool {
+        self.known.is_some() || self.has_patterns()
+    }
+
+    fn rule(&self, argv: &[String], ask: Lookup<'_>) -> Classification {
+        self.classify(argv, ask, |_| None)
     }
 }

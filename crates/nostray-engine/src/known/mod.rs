@@ -7,7 +7,7 @@ mod table;
 
 use std::time::Duration;
 
-pub use classifier::{KnownRules, TestClassifier};
+pub use classifier::{KnownRules, LeakRules};
 use servers::Server;
 use shape::{Arguments, Program};
 pub use table::{DOCKER, TABLE};

@@ -3,6 +3,7 @@
 mod arguments;
 mod attribution;
 mod description;
+pub mod exit_code;
 mod identity;
 mod keeper_io;
 mod loss;

@@ -6,6 +6,7 @@
 #[cfg(not(any(target_os = "linux", target_os = "macos", windows)))]
 compile_error!("nostray supports Linux, macOS and Windows");
 
+pub mod directories;
 mod lock;
 pub(crate) mod portable;
 mod system;

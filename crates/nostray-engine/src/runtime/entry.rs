@@ -3,7 +3,7 @@
 use std::io;
 
 use crate::keeper::{Keeper, Overseer, Purpose};
-use crate::known::TestClassifier;
+use crate::known::LeakRules;
 use crate::model::Process;
 use crate::model::{Classifier, Timeouts};
 use crate::model::{Identity, Incoming, KeeperIo, RootSpec, StartError, Tracker};
@@ -29,7 +29,7 @@ fn serve_library(mut side: NativeKeeperIo) {
                 };
                 side.reply(&encode(&Reply::Started(Ok(started))));
                 let classifier: &dyn Classifier = match launch.runs_tests {
-                    true => &TestClassifier::new(&launch.patterns, launch.timeouts.settle),
+                    true => &LeakRules::for_tests(&launch.patterns, launch.timeouts.settle),
                     false => &launch.patterns,
                 };
                 let keeper = Keeper::new(

@@ -10,6 +10,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{fmt, io, mem, thread};
 
 use nostray::{Handle, Stop, Tree};
+use nostray_engine::os::directories::remove_directory;
 
 pub use error::{CleanupError, Failure};
 use steps::{Action, Step};
@@ -99,7 +100,7 @@ impl Cleanup {
         // Resolved now, in case the test changes its working directory.
         let path = path::absolute(path);
         self.defer(Stage::Directories, name, move || {
-            Ok(steps::remove_directory(&path?)?)
+            Ok(remove_directory(&path?)?)
         });
     }
 

@@ -1,14 +1,13 @@
 //! Carries out the steps that a cleanup has taken off its stack.
 
 use std::panic::{self, AssertUnwindSafe};
-use std::path::Path;
 use std::sync::mpsc;
-use std::{fs, io, thread};
+use std::thread;
 
 use nostray::Outcome;
 
 use super::{CleanupError, Failure, Stage, StepResult};
-use crate::{budget, os, text};
+use crate::{budget, text};
 
 pub struct Step {
     pub stage: Stage,
@@ -83,44 +82,4 @@ pub fn confirm(outcome: &Outcome) -> StepResult {
     }
     let survivors = text::members(outcome.survivors());
     Err(format!("not confirmed gone{survivors}").into())
-}
-
-/// Removes nothing but empty folders if something is mounted inside.
-pub fn remove_directory(path: &Path) -> io::Result<()> {
-    match prepare_removal(path).and_then(|()| fs::remove_dir_all(path)) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        result => result,
-    }
-}
-
-/// Makes everything writable, since Git's objects and Go's module cache are read-only. It follows
-/// no link, and fails at a folder that may be a mount point, so nothing outside `top` changes.
-fn prepare_removal(top: &Path) -> io::Result<()> {
-    let mut pending = vec![top.to_owned()];
-    while let Some(path) = pending.pop() {
-        let is_folder = match fs::symlink_metadata(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
-            found => found?.is_dir(),
-        };
-        // A bind mount can have its parent's device number, but `rmdir` tells it apart: the kernel
-        // answers "busy" for any mount point before it looks whether the folder is empty.
-        if is_folder && os::MOUNTS_LOOK_LIKE_FOLDERS {
-            match fs::remove_dir(&path) {
-                Ok(()) => continue,
-                Err(error) if error.kind() == io::ErrorKind::DirectoryNotEmpty => {}
-                Err(error) => {
-                    let cause = format!("'{}' may be a mount point: {error}", path.display());
-                    return Err(io::Error::other(cause));
-                }
-            }
-        }
-        // Another user's folder may be writable as it is.
-        let _ = os::make_private_and_writable(&path);
-        if is_folder {
-            for entry in fs::read_dir(&path)? {
-                pending.push(entry?.path());
-            }
-        }
-    }
-    Ok(())
 }

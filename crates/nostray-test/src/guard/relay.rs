@@ -28,9 +28,9 @@ impl Drop for Marks {
 }
 
 /// Carries one message if the test began, and is closed once both pipes are.
-pub struct SignalForwarder(Receiver<()>);
+pub struct OutputRelay(Receiver<()>);
 
-impl SignalForwarder {
+impl OutputRelay {
     pub fn start(tree: &mut Tree) -> Self {
         let (began, receiver) = mpsc::channel();
         // A thread inherits the harness's capture from the test that spawns it.
@@ -48,9 +48,9 @@ impl SignalForwarder {
     }
 
     /// Waits for the rest of the output, and says whether the test's body was entered.
-    pub fn finish(self, patience: Duration) -> bool {
+    pub fn finish(self, timeout: Duration) -> bool {
         let mut began = false;
-        while self.0.recv_timeout(patience).is_ok() {
+        while self.0.recv_timeout(timeout).is_ok() {
             began = true;
         }
         began

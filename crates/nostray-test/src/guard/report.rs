@@ -5,16 +5,11 @@ use std::collections::BTreeSet;
 use nostray::{EndedBy, Outcome, Verdict};
 use nostray_engine::known::TABLE;
 use nostray_engine::model::Attribution;
+use nostray_engine::model::exit_code::{LEAKED, OWN_FAILURE, TIMED_OUT, UNCONFIRMED};
 use nostray_engine::text::mask::masked_description;
 
 use super::Options;
 use crate::text::{list, members, processes};
-
-// The exit statuses of `nostray run`.
-const UNCONFIRMED: i32 = 122;
-const LEAKED: i32 = 123;
-const TIMED_OUT: i32 = 124;
-pub const GUARD_FAILED: i32 = 125;
 
 #[derive(Default)]
 pub struct Report {
@@ -35,7 +30,7 @@ impl Report {
         if outcome.leaked() {
             let (count, leaks) = (processes(outcome.leaks().count()), members(outcome.leaks()));
             let notes = list(
-                cures(outcome)
+                advice_for(outcome)
                     .iter()
                     .map(|advice| format!("note: {advice}")),
             );
@@ -58,7 +53,7 @@ impl Report {
                 report.fail(TIMED_OUT, format!("{subject} timed out; stopped:{stopped}"));
             }
             EndedBy::KeeperLost => {
-                report.fail(GUARD_FAILED, format!("the keeper of {subject} was killed"));
+                report.fail(OWN_FAILURE, format!("the keeper of {subject} was killed"));
             }
             _ => {}
         }
@@ -73,7 +68,7 @@ impl Report {
 }
 
 /// What the table of known processes advises about the leaks, each piece once.
-fn cures(outcome: &Outcome) -> BTreeSet<&'static str> {
+fn advice_for(outcome: &Outcome) -> BTreeSet<&'static str> {
     let rows = outcome
         .leaks()
         .filter_map(|leak| Attribution::of(leak).rule);

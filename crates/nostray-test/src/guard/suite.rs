@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use std::{env, io, process};
 
 use nostray::{EndedBy, Outcome, Process, Verdict};
+use nostray_engine::model::exit_code::OWN_FAILURE;
+use nostray_engine::os::exit_like;
 
-use super::report::{GUARD_FAILED, Report};
+use super::report::Report;
 use super::{Enabled, GUARDED_BINARY, Options, is_guarded, say, warn_unguarded};
 use crate::os;
 
@@ -44,7 +46,7 @@ pub fn guard_suite(options: Options) {
         Ok(Some(outcome)) => finish(&outcome, &options),
         Err(message) => {
             say(&message);
-            process::exit(GUARD_FAILED);
+            process::exit(OWN_FAILURE);
         }
     }
 }
@@ -107,10 +109,8 @@ fn finish(outcome: &Outcome, options: &Options) -> ! {
         say(message);
     }
     match outcome.status {
-        Some(status) if outcome.ended_by == EndedBy::Exit && !status.success() => {
-            os::exit_like(status)
-        }
+        Some(status) if outcome.ended_by == EndedBy::Exit && !status.success() => exit_like(status),
         Some(_) => process::exit(report.fault.unwrap_or(0)),
-        None => process::exit(report.fault.unwrap_or(GUARD_FAILED)),
+        None => process::exit(report.fault.unwrap_or(OWN_FAILURE)),
     }
 }

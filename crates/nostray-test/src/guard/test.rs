@@ -9,7 +9,7 @@ use std::{env, io};
 
 use nostray::{EndedBy, Stdio, Tree, Verdict};
 
-use super::relay::{Marks, SignalForwarder};
+use super::relay::{Marks, OutputRelay};
 use super::report::Report;
 use super::{Enabled, Options, is_guarded, warn_unguarded};
 use crate::{budget, text};
@@ -41,7 +41,7 @@ pub fn guard_test<T: Termination>(
     };
     match rerun {
         Ok(tree) => {
-            classifier(tree, name, &options);
+            check_rerun(tree, name, &options);
             ExitCode::SUCCESS
         }
         Err(error) => {
@@ -69,8 +69,8 @@ fn start(binary: &Path, name: &str, options: &Options) -> io::Result<Tree> {
         .spawn()
 }
 
-fn classifier(mut tree: Tree, name: &str, options: &Options) {
-    let relay = SignalForwarder::start(&mut tree);
+fn check_rerun(mut tree: Tree, name: &str, options: &Options) {
+    let relay = OutputRelay::start(&mut tree);
     let outcome = tree
         .wait()
         .unwrap_or_else(|error| fail(&format!("cannot wait for {name}: {error}")));

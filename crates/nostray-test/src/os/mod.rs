@@ -4,14 +4,11 @@
 
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
-mod os;
+mod native;
 
 use std::ffi::OsStr;
 
-pub use os::{
-    MOUNTS_LOOK_LIKE_FOLDERS, ORPHANS_ARE_ADOPTED, exit_like, input_has_closed,
-    make_private_and_writable,
-};
+pub use native::{ORPHANS_ARE_ADOPTED, input_has_closed};
 
 /// Evaluates an expression while the program starts.
 #[doc(hidden)]

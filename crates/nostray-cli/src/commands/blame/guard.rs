@@ -5,53 +5,69 @@ use std::path::{self, Path};
 use std::process::Command;
 use std::{env, fs, io};
 
-use clap::builder::NonEmptyStringValueParser;
+use clap::parser::ValueSource;
+use clap::{ArgMatches, Args};
 use nostray::Judgement;
 use serde::{Deserialize, Serialize};
 
 use super::context;
+use crate::commands::run::settings::GuardOptions;
 use crate::config::Config;
 use crate::report::subtree::subtrees;
 use crate::report::{ProcessEntry, Report};
 
-/// The options that are passed on to `nostray run`.
-#[derive(clap::Args, Clone, Serialize, Deserialize)]
+/// What `blame` passes on to each `nostray run`.
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Guard {
-    /// How long a process may take to exit unaided after its test
-    #[arg(long, value_name = "D", value_parser = duration)]
-    settle: Option<String>,
-
-    /// How long a leak has between the polite signal and the kill
-    #[arg(long, value_name = "D", value_parser = duration)]
-    grace: Option<String>,
-
-    /// Stop a test binary, or the rerun of a test, after this long
-    #[arg(long, value_name = "D", value_parser = duration)]
-    timeout: Option<String>,
-
-    /// Only a process whose command line contains TEXT is a leak
-    #[arg(long, value_name = "TEXT", value_parser = NonEmptyStringValueParser::new())]
-    only: Vec<String>,
-
-    /// Such a process is stopped, but not blamed
-    #[arg(long, value_name = "TEXT", value_parser = NonEmptyStringValueParser::new())]
-    allow: Vec<String>,
-
-    /// Such a process is left running, and not blamed
-    #[arg(long, value_name = "TEXT", value_parser = NonEmptyStringValueParser::new())]
-    spare: Vec<String>,
-
-    /// Binaries run in folders of their own, where they would find another file, or none.
-    #[arg(skip)]
+    /// The options that decide what is a leak, as the user typed them.
+    pub options: Vec<String>,
+    /// The `--timeout` option, kept apart because it applies to each binary and not to the build.
+    timeout: Vec<String>,
+    /// An absolute path, because each binary runs in its own folder and might find another file.
     config: Option<OsString>,
-
-    /// The reasons of the rules that name a test, by which a report shows that one applied.
-    #[arg(skip)]
-    reasons: Vec<String>,
+    /// For each rule in that file, whether it names a test.
+    names_test: Vec<bool>,
 }
 
-fn duration(text: &str) -> Result<String, nostray::ParseDurationError> {
-    nostray::parse_duration(text).map(|_| text.to_owned())
+impl Args for Guard {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        GuardOptions::augment_args(command).mut_arg("timeout", |timeout| {
+            timeout.help("Stop a test binary, or the rerun of a test, after this long")
+        })
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        Self::augment_args(command)
+    }
+}
+
+impl clap::FromArgMatches for Guard {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let mut guard = Self::default();
+        for option in Self::augment_args(clap::Command::new("")).get_arguments() {
+            let (id, name) = (
+                option.get_id().as_str(),
+                option.get_long().unwrap_or_default(),
+            );
+            if option.is_hide_set() || matches.value_source(id) != Some(ValueSource::CommandLine) {
+                continue;
+            }
+            let values = matches.get_raw(id).into_iter().flatten();
+            let typed = values.map(|value| match option.get_action().takes_values() {
+                true => format!("--{name}={}", value.display()),
+                false => format!("--{name}"),
+            });
+            match id {
+                "timeout" => guard.timeout.extend(typed),
+                _ => guard.options.extend(typed),
+            }
+        }
+        Ok(guard)
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|guard| *self = guard)
+    }
 }
 
 /// A process that was left, with its descendants, whose number may differ from run to run.
@@ -62,7 +78,7 @@ pub struct Leak {
 }
 
 impl Leak {
-    pub fn is_excused(&self) -> bool {
+    pub fn is_exempt(&self) -> bool {
         self.top.verdict != Judgement::Leak
     }
 }
@@ -70,24 +86,8 @@ impl Leak {
 impl Guard {
     pub fn configure(&mut self, config: Config) -> io::Result<()> {
         self.config = config.path.map(path::absolute).transpose()?.map(Into::into);
-        let rules = config.rules.into_iter().filter(|rule| rule.names_test());
-        self.reasons = rules.map(|rule| rule.reason).collect();
+        self.names_test = config.rules.iter().map(|rule| rule.names_test()).collect();
         Ok(())
-    }
-
-    /// The options that decide what is a leak.
-    pub fn options(&self) -> Vec<String> {
-        let options = [
-            ("settle", self.settle.as_slice()),
-            ("grace", self.grace.as_slice()),
-            ("only", &self.only),
-            ("allow", &self.allow),
-            ("spare", &self.spare),
-        ];
-        let written = options
-            .into_iter()
-            .flat_map(|(name, values)| values.iter().map(move |value| format!("--{name}={value}")));
-        written.collect()
     }
 
     /// A command to which the runner's command line is still to be added.
@@ -109,11 +109,7 @@ impl Guard {
                 .env("NOSTRAY_TEST", test),
             None => command.arg("--in-test"),
         };
-        command.args(
-            self.timeout
-                .iter()
-                .map(|after| format!("--timeout={after}")),
-        );
+        command.args(&self.timeout);
         command.arg("--json").arg(report).arg("--");
         Ok(command)
     }
@@ -128,7 +124,7 @@ impl Guard {
             None => command.arg("--no-config"),
         };
         command.arg(format!("--owner={}", std::process::id()));
-        command.args(self.options());
+        command.args(&self.options);
         Ok(command)
     }
 
@@ -149,9 +145,8 @@ impl Guard {
             Judgement::Leak => true,
             Judgement::Stopped => false,
             _ => top
-                .note
-                .as_ref()
-                .is_some_and(|note| self.reasons.contains(note)),
+                .rule
+                .is_some_and(|rule| self.names_test.get(rule) == Some(&true)),
         };
         let subtrees = subtrees(&processes).into_iter();
         let leaks = subtrees

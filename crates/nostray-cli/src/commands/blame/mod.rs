@@ -20,7 +20,7 @@ use std::{io, thread};
 
 use nostray_engine::protocol::Exit;
 
-use crate::config::ConfigOptions;
+use crate::config::{ConfigOptions, env};
 use crate::output::console::{self, PLAIN, Stream, count};
 use crate::output::mask;
 use crate::status::{self, Failure};
@@ -34,7 +34,8 @@ use session::{Binary, Session};
 const AFTER_HELP: &str = "Exit status: 123 if anything leaked; else the command's own.";
 
 #[derive(clap::Args)]
-#[command(after_help = AFTER_HELP)]
+// Each `nostray run` that blame starts reads the variables for itself.
+#[command(after_help = AFTER_HELP, mut_args = env::without_variable)]
 pub struct Blame {
     /// How many tests to rerun at once [default: the number of CPUs]
     #[arg(short, long, value_name = "N")]
@@ -68,7 +69,7 @@ impl Blame {
         let runner = recognise(&self.command)?;
         let session = Session::create(&self.guard)?;
         let mut command = self.guard.around_runner()?;
-        session.introduce(&mut command);
+        session.export_to(&mut command);
         runner.run_wrapped(&mut command)?;
         let status = command.status().map_err(context("start a guard"))?;
 
@@ -85,15 +86,15 @@ impl Blame {
             session: &session,
             jobs: jobs.map_or(1, NonZeroUsize::get),
         };
-        let findings = search.among(&suspects)?;
-        if findings.is_empty() {
+        let results = search.among(&suspects)?;
+        if results.is_empty() {
             if checked > 0 {
                 let binaries = count(checked, "test binary", "test binaries");
                 console::say(PLAIN, &format!("no leak in {binaries}"));
             }
             return Ok(Exit::like(status));
         }
-        report::of(&findings, &*runner, &self.guard).show();
+        report::of(&results, &*runner, &self.guard).show();
         Ok(Exit::Code(status::LEAKED))
     }
 }

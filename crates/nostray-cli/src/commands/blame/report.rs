@@ -11,19 +11,19 @@ use crate::report::subtree::Subtree;
 
 const MOST_LEAKS: usize = 10;
 
-pub fn of(findings: &[BlameResult<'_>], runner: &dyn Runner, guard: &Guard) -> Lines {
+pub fn of(results: &[BlameResult<'_>], runner: &dyn Runner, guard: &Guard) -> Lines {
     let mut lines = Lines::default();
-    for finding in findings {
-        lines.push(ERROR, headline(finding, &runner.title(finding.binary)));
-        for Leak { top, below } in finding.leaks.iter().take(MOST_LEAKS) {
+    for result in results {
+        lines.push(ERROR, headline(result, &runner.title(result.binary)));
+        for Leak { top, below } in result.leaks.iter().take(MOST_LEAKS) {
             let below = below.iter().collect();
             write_entry(&mut lines, &Subtree { top, below }, "  ");
         }
-        if finding.leaks.len() > MOST_LEAKS {
-            let more = finding.leaks.len() - MOST_LEAKS;
+        if result.leaks.len() > MOST_LEAKS {
+            let more = result.leaks.len() - MOST_LEAKS;
             lines.push(FAINT, format!("  and {more} more"));
         }
-        let test = match &finding.culprit {
+        let test = match &result.culprit {
             Culprit::Test(test) => Some(test.as_str()),
             Culprit::Together { failed_alone } if !failed_alone.is_empty() => {
                 let tests = some_of(failed_alone.iter().cloned());
@@ -33,9 +33,9 @@ pub fn of(findings: &[BlameResult<'_>], runner: &dyn Runner, guard: &Guard) -> L
             _ => None,
         };
         let mut words = vec!["nostray".to_owned(), "run".to_owned()];
-        words.extend(guard.options());
+        words.extend(guard.options.clone());
         words.push("--".to_owned());
-        words.extend(runner.rerun(finding.binary, test));
+        words.extend(runner.rerun(result.binary, test));
         let words = mask::for_stream(Stream::Stderr, &words);
         let words: Vec<_> = words.iter().map(|word| quoted(word, None)).collect();
         lines.push(PLAIN, format!("  rerun: {}", words.join(" ")));
@@ -43,9 +43,9 @@ pub fn of(findings: &[BlameResult<'_>], runner: &dyn Runner, guard: &Guard) -> L
     lines
 }
 
-fn headline(finding: &BlameResult<'_>, binary: &str) -> String {
-    let leaks = count(finding.leaks.len(), "leak", "leaks");
-    match &finding.culprit {
+fn headline(result: &BlameResult<'_>, binary: &str) -> String {
+    let leaks = count(result.leaks.len(), "leak", "leaks");
+    match &result.culprit {
         Culprit::Test(test) => format!("{test} ({binary}): {leaks}"),
         Culprit::SetUp => format!("{binary}: {leaks} outside any test"),
         Culprit::Together { .. } => {

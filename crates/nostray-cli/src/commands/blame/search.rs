@@ -46,21 +46,21 @@ struct Rerun {
 
 impl Search<'_> {
     pub fn among<'a>(&self, suspects: &'a [Binary]) -> io::Result<Vec<BlameResult<'a>>> {
-        let mut findings = Vec::new();
+        let mut results = Vec::new();
         for binary in suspects {
             let mut found = self.within(binary)?;
             // Excused ones have served to explain what the whole binary left.
             for (_, leaks) in &mut found {
-                leaks.retain(|leak| !leak.is_excused());
+                leaks.retain(|leak| !leak.is_exempt());
             }
             let found = found.into_iter().filter(|(_, leaks)| !leaks.is_empty());
-            findings.extend(found.map(|(culprit, leaks)| BlameResult {
+            results.extend(found.map(|(culprit, leaks)| BlameResult {
                 binary,
                 culprit,
                 leaks,
             }));
         }
-        Ok(findings)
+        Ok(results)
     }
 
     fn within(&self, binary: &Binary) -> io::Result<Vec<(Culprit, Vec<Leak>)>> {
@@ -88,7 +88,7 @@ impl Search<'_> {
             return Ok(Default::default());
         };
         // Not a pipe, which a spared process could hold open.
-        let file = self.session.slot()?.join("listing");
+        let file = self.session.run_directory()?.join("listing");
         let rerun = self.run(binary, None, &arguments, fs::File::create(&file)?.into())?;
         let listing = fs::read(file)?;
         let listing = String::from_utf8_lossy(&listing);
@@ -136,7 +136,7 @@ impl Search<'_> {
         arguments: &[OsString],
         stdout: Stdio,
     ) -> io::Result<Rerun> {
-        let report = self.session.slot()?.join("report.json");
+        let report = self.session.run_directory()?.join("report.json");
         let mut command = self.guard.around_tests(&report, test)?;
         command.arg(&binary.kept).args(arguments);
         command
@@ -160,9 +160,11 @@ impl Search<'_> {
 fn without(leaks: Vec<Leak>, known: &[Leak]) -> Vec<Leak> {
     let mut pairs = Vec::new();
     for (index, leak) in leaks.iter().enumerate() {
-        let twins = known.iter().enumerate();
-        let twins = twins.filter(|(_, twin)| program(twin) == program(leak));
-        pairs.extend(twins.map(|(other, twin)| (difference(leak, twin), index, other)));
+        let candidates = known.iter().enumerate();
+        let candidates = candidates.filter(|(_, candidate)| program(candidate) == program(leak));
+        pairs.extend(
+            candidates.map(|(other, candidate)| (difference(leak, candidate), index, other)),
+        );
     }
     pairs.sort_unstable();
 

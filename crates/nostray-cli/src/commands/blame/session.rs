@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::context;
 use super::guard::{Guard, Leak};
-use crate::files::atomic_file::{self, Manner};
-use crate::files::temp_dir::Scratch;
+use crate::files::atomic_file::{self, WriteMode};
+use crate::files::temp_dir::TempDir;
 
 pub const VARIABLE: &str = "NOSTRAY_BLAME_SESSION";
 const SETTINGS: &str = "settings.json";
@@ -20,7 +20,7 @@ const RECORD: &str = "binary.json";
 
 pub struct Session {
     directory: PathBuf,
-    _remover: Option<Scratch>,
+    _remover: Option<TempDir>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -58,7 +58,7 @@ fn hash(variable: &(OsString, OsString)) -> u64 {
 
 impl Binary {
     pub fn has_leaked(&self) -> bool {
-        !self.leaks.iter().all(Leak::is_excused)
+        !self.leaks.iter().all(Leak::is_exempt)
     }
 
     pub fn variable(&self, name: &str) -> Option<OsString> {
@@ -73,11 +73,11 @@ impl Binary {
     }
 
     /// Whole or absent, should the wrapper be killed.
-    pub fn record(&self, slot: &Path) -> io::Result<()> {
+    pub fn record(&self, run_directory: &Path) -> io::Result<()> {
         atomic_file::write(
-            &slot.join(RECORD),
+            &run_directory.join(RECORD),
             &serde_json::to_vec(self)?,
-            Manner::Plain,
+            WriteMode::Plain,
         )
     }
 }
@@ -85,7 +85,7 @@ impl Binary {
 impl Session {
     pub fn create(guard: &Guard) -> io::Result<Self> {
         let directory =
-            Scratch::create("nostray-blame-").map_err(context("create a temporary directory"))?;
+            TempDir::create("nostray-blame-").map_err(context("create a temporary directory"))?;
         let settings = Settings {
             guard: guard.clone(),
             inherited: env::vars_os().map(|variable| hash(&variable)).collect(),
@@ -101,7 +101,7 @@ impl Session {
     }
 
     /// Lets the wrappers that `runner` starts find this session.
-    pub fn introduce(&self, runner: &mut Command) {
+    pub fn export_to(&self, runner: &mut Command) {
         runner.env(VARIABLE, &self.directory);
     }
 
@@ -117,15 +117,15 @@ impl Session {
     }
 
     /// A new directory for the files of one run.
-    pub fn slot(&self) -> io::Result<PathBuf> {
+    pub fn run_directory(&self) -> io::Result<PathBuf> {
         Ok(tempfile::tempdir_in(&self.directory)?.keep())
     }
 
     /// Every binary that the runner ran to its end.
     pub fn binaries(&self) -> io::Result<Vec<Binary>> {
         let mut binaries: Vec<Binary> = Vec::new();
-        for slot in fs::read_dir(&self.directory)? {
-            let record = slot?.path().join(RECORD);
+        for run_directory in fs::read_dir(&self.directory)? {
+            let record = run_directory?.path().join(RECORD);
             if record.exists() {
                 binaries.push(serde_json::from_slice(&fs::read(record)?)?);
             }

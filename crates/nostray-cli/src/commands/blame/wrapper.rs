@@ -15,8 +15,8 @@ pub const ARGUMENTS: &str = "blame --wrap --";
 pub fn run(command_line: &[OsString]) -> io::Result<ExitStatus> {
     let (session, settings) = Session::join()?;
     let (path, arguments) = command_line.split_first().expect("clap requires a command");
-    let slot = session.slot()?;
-    let report = slot.join("report.json");
+    let run_directory = session.run_directory()?;
+    let report = run_directory.join("report.json");
 
     let mut command = settings.guard.around_tests(&report, None)?;
     command.args(command_line);
@@ -42,9 +42,10 @@ pub fn run(command_line: &[OsString]) -> io::Result<ExitStatus> {
     };
     if binary.has_leaked() {
         binary.variables = variables;
-        binary.kept = keep(Path::new(path), &slot).map_err(context("keep a test binary"))?;
+        binary.kept =
+            keep(Path::new(path), &run_directory).map_err(context("keep a test binary"))?;
     }
-    binary.record(&slot)?;
+    binary.record(&run_directory)?;
     Ok(status)
 }
 
@@ -57,7 +58,7 @@ pub fn disarm_suite_guard(command: &mut Command) {
 
 /// Go deletes a test binary once it has run. Cargo's stay where they are, because tests find
 /// their siblings from their own path.
-fn keep(binary: &Path, slot: &Path) -> io::Result<OsString> {
+fn keep(binary: &Path, run_directory: &Path) -> io::Result<OsString> {
     let name = binary.file_name().unwrap_or_default();
     if !name
         .to_string_lossy()
@@ -66,7 +67,7 @@ fn keep(binary: &Path, slot: &Path) -> io::Result<OsString> {
     {
         return Ok(binary.into());
     }
-    let kept = slot.join(name);
+    let kept = run_directory.join(name);
     fs::hard_link(binary, &kept).or_else(|_| fs::copy(binary, &kept).map(drop))?;
     Ok(kept.into())
 }

@@ -1,6 +1,5 @@
 //! `nostray probe`
 
-mod home;
 mod report;
 mod screen;
 mod shell;
@@ -14,16 +13,17 @@ use clap::builder::NonEmptyStringValueParser;
 use nostray::parse_duration;
 use nostray::terminal::{Close, Size};
 use nostray_engine::os::HeldSignals;
+use nostray_engine::os::directories::{create_home, home_variables};
 use nostray_engine::protocol::Exit;
 use serde::Serialize;
 
+use crate::files::temp_dir::TempDir;
 use crate::output::console::{self, WARNING};
 use crate::status::Failure;
-use home::Home;
 pub use report::REPORT;
-use report::{Evidence, Folder};
+use report::{OutputFolder, ProbeReport};
 use screen::Screen;
-use steps::Trial;
+use steps::Steps;
 
 const AFTER_HELP: &str = "\
 Whatever survives is stopped afterwards, and the home is removed.
@@ -53,7 +53,7 @@ pub struct Probe {
 
     /// How to close it
     #[arg(long, value_name = "HOW", default_value = "hangup")]
-    close: Way,
+    close: CloseMethod,
 
     /// How long the tree may take to go
     #[arg(long, value_name = "D", default_value = "3s", value_parser = parse_duration, allow_hyphen_values = true)]
@@ -74,7 +74,7 @@ pub struct Probe {
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
-enum Way {
+enum CloseMethod {
     /// Close the terminal, as closing a tab does
     Hangup,
     /// Type Ctrl-D
@@ -92,20 +92,20 @@ impl Probe {
         let folder = self
             .out
             .as_deref()
-            .map(|path| Folder::prepare(path, &self.command));
+            .map(|path| OutputFolder::prepare(path, &self.command));
         let folder = folder.transpose()?;
         let typed = self.via_shell.as_ref();
         let typed = typed.map(|_| shell::line(&self.command, self.ready_on.as_deref()));
         let typed = typed.transpose()?;
-        // An interrupt ends the trial early, and this process only once all is tidied away.
+        // An interrupt ends the steps early, and this process only once all is tidied away.
         let signals = HeldSignals::hold();
-        let home = Home::create()?;
         let (program, args) = match &self.via_shell {
             Some(shell) => (shell.as_os_str(), &[][..]),
             None => (self.command[0].as_os_str(), &self.command[1..]),
         };
         let mut command = nostray::Command::new(program);
-        home.move_in(command.args(args));
+        let home = use_new_home(command.args(args))
+            .map_err(|error| Failure::new(format!("cannot make a home directory: {error}")))?;
         let terminal =
             command
                 .spawn_terminal(Size::default())
@@ -114,13 +114,13 @@ impl Probe {
                     _ => Failure::to_run(program, &error),
                 })?;
         let screen = Screen::watch(&terminal)?;
-        let trial = Trial {
+        let steps = Steps {
             options: &self,
             terminal: &terminal,
             screen: &screen,
             signals: &signals,
         };
-        let findings = trial.run(typed.as_deref());
+        let observation = steps.run(typed.as_deref());
         // What the ladder takes from here on is no part of the answer.
         let outcome = terminal.close(Close::graceful().hang_up_wait(Duration::ZERO))?;
         let transcript = screen.into_transcript();
@@ -132,10 +132,25 @@ impl Probe {
         let saved = folder
             .as_ref()
             .map_or(Ok(()), |folder| folder.save_transcript(&transcript));
-        let evidence = Evidence::new(&self, findings?, &outcome);
-        let saved = saved.and_then(|()| folder.map_or(Ok(()), |folder| folder.save(&evidence)));
+        let report = ProbeReport::new(&self, observation?, &outcome);
+        let saved = saved.and_then(|()| folder.map_or(Ok(()), |folder| folder.save(&report)));
         drop(signals);
-        console::print(&evidence.to_text())?;
-        saved.map(|()| Exit::Code(evidence.exit_code()))
+        console::print(&report.to_text())?;
+        saved.map(|()| Exit::Code(report.exit_code()))
     }
+}
+
+/// Gives the command a disposable home directory, which is removed when the result is dropped.
+fn use_new_home(command: &mut nostray::Command) -> std::io::Result<TempDir> {
+    let home = TempDir::create("nostray-home-")?;
+    create_home(home.path())?;
+    // Without this file zsh greets a new user with a menu, which would consume the typed input.
+    std::fs::write(home.path().join(".zshrc"), "")?;
+    command.envs(home_variables(home.path()));
+    command.env("TERM", "xterm-256color");
+    // These would lead a shell back to the real home, or contradict the terminal's size.
+    for name in ["ZDOTDIR", "HISTFILE", "ENV", "BASH_ENV", "COLUMNS", "LINES"] {
+        command.env_remove(name);
+    }
+    Ok(home)
 }

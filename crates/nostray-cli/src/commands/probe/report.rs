@@ -11,8 +11,8 @@ use nostray::{Outcome, Verdict};
 use nostray_engine::text::human_duration;
 use serde::Serialize;
 
-use super::steps::Findings;
-use super::{Probe, Way};
+use super::steps::Observation;
+use super::{CloseMethod, Probe};
 use crate::files::{Destination, Format, InUse, destination};
 use crate::output::console::count;
 use crate::output::json::to_json;
@@ -24,11 +24,11 @@ pub const REPORT: &str = "probe.json";
 const TRANSCRIPT: &str = "transcript.raw";
 
 #[derive(Serialize)]
-pub struct Evidence {
+pub struct ProbeReport {
     schema: u32,
     command: Vec<String>,
     via_shell: Option<String>,
-    close: Way,
+    close: CloseMethod,
     was_running: bool,
     observed_ms: u64,
     before: TreeView,
@@ -38,15 +38,15 @@ pub struct Evidence {
     tree: Verdict,
 }
 
-impl Evidence {
-    pub fn new(options: &Probe, findings: Findings, outcome: &Outcome) -> Self {
-        let Findings {
+impl ProbeReport {
+    pub fn new(options: &Probe, observation: Observation, outcome: &Outcome) -> Self {
+        let Observation {
             before, mut after, ..
-        } = findings;
+        } = observation;
         let recorded: HashSet<_> = before.0.iter().map(|entry| entry.process).collect();
         let mut survivors = Vec::new();
         for entry in after.0.iter_mut().filter(|entry| !entry.is_zombie()) {
-            if Some(entry.process) == findings.bystander {
+            if Some(entry.process) == observation.spared_shell {
                 entry.remark = Some("shell");
             } else {
                 entry.remark = (!recorded.contains(&entry.process)).then_some("new");
@@ -65,8 +65,12 @@ impl Evidence {
                 .as_ref()
                 .map(|shell| shell.display().to_string()),
             close: options.close,
-            was_running: findings.was_running,
-            observed_ms: findings.observed.as_millis().try_into().unwrap_or(u64::MAX),
+            was_running: observation.was_running,
+            observed_ms: observation
+                .observed
+                .as_millis()
+                .try_into()
+                .unwrap_or(u64::MAX),
             before,
             after,
             survivors,
@@ -83,13 +87,13 @@ impl Evidence {
     }
 
     pub fn to_text(&self) -> String {
-        let draw = |picture: &TreeView| match picture.0[..] {
+        let draw = |view: &TreeView| match view.0[..] {
             [] => "no processes\n".into(),
-            _ => picture.draw(),
+            _ => view.draw(),
         };
-        let way = self.close.to_possible_value().unwrap_or_default();
-        let (way, observed) = (
-            way.get_name(),
+        let method = self.close.to_possible_value().unwrap_or_default();
+        let (method, observed) = (
+            method.get_name(),
             human_duration(Duration::from_millis(self.observed_ms)),
         );
         let mut answer = match self.survivors.len() {
@@ -105,17 +109,17 @@ impl Evidence {
             answer += &format!("; now stopped ({})", self.tree);
         }
         let (before, after) = (draw(&self.before), draw(&self.after));
-        format!("before the {way}:\n{before}\n{observed} after it:\n{after}\n{answer}\n")
+        format!("before the {method}:\n{before}\n{observed} after it:\n{after}\n{answer}\n")
     }
 }
 
-/// Where the evidence is saved.
-pub struct Folder {
+/// Where the report is saved.
+pub struct OutputFolder {
     report: Destination,
     transcript: Destination,
 }
 
-impl Folder {
+impl OutputFolder {
     /// Checks now, before anything runs, that both files can be written.
     pub fn prepare(path: &Path, command: &[OsString]) -> Result<Self, Failure> {
         fs::create_dir_all(path).map_err(|error| {
@@ -137,7 +141,7 @@ impl Folder {
         self.transcript.write(transcript)
     }
 
-    pub fn save(&self, evidence: &Evidence) -> Result<(), Failure> {
-        self.report.write(to_json(evidence).as_bytes())
+    pub fn save(&self, report: &ProbeReport) -> Result<(), Failure> {
+        self.report.write(to_json(report).as_bytes())
     }
 }

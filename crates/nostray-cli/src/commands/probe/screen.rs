@@ -10,7 +10,7 @@ use nostray::terminal::{Attachment, Terminal};
 pub const MOST_BYTES: usize = 64 << 20;
 
 /// Full-screen programs ask where the cursor is and what the terminal is, and wait for the answer.
-const QUESTIONS: [(&[u8], &str); 3] = [
+const QUERIES: [(&[u8], &str); 3] = [
     (b"\x1b[6n", "\x1b[1;1R"),
     (b"\x1b[c", "\x1b[?1;2c"),
     (b"\x1b[0c", "\x1b[?1;2c"),
@@ -81,9 +81,9 @@ fn read(mut output: Attachment, transcript: &Mutex<Vec<u8>>, keyboard: &Sender<S
         let mut transcript = lock(transcript);
         for &byte in &chunk[..length.min(MOST_BYTES - transcript.len())] {
             transcript.push(byte);
-            if let Some((_, answer)) = QUESTIONS
+            if let Some((_, answer)) = QUERIES
                 .iter()
-                .find(|(question, _)| transcript.ends_with(question))
+                .find(|(query, _)| transcript.ends_with(query))
             {
                 let _ = keyboard.send((*answer).into());
             }

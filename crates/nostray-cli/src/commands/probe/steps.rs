@@ -9,103 +9,104 @@ use nostray_engine::os::HeldSignals;
 use nostray_engine::text::human_duration;
 
 use super::screen::Screen;
-use super::{Probe, Way};
+use super::{CloseMethod, Probe};
 use crate::os::END_OF_INPUT;
 use crate::output::tree_view::TreeView;
 use crate::status::{self, Failure};
 
 const PAUSE: Duration = Duration::from_secs(1);
-const TEXT_CEILING: Duration = Duration::from_secs(30);
-const GLANCE: Duration = Duration::from_millis(10);
+const TEXT_TIMEOUT: Duration = Duration::from_secs(30);
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
-pub struct Trial<'a> {
+pub struct Steps<'a> {
     pub options: &'a Probe,
     pub terminal: &'a Terminal,
     pub screen: &'a Screen,
     pub signals: &'a HeldSignals,
 }
 
-pub struct Findings {
+pub struct Observation {
     pub before: TreeView,
     pub after: TreeView,
     /// The shell that the command was typed into, where the close was not meant to end it.
-    pub bystander: Option<Process>,
+    pub spared_shell: Option<Process>,
     pub observed: Duration,
     /// Whether anything of the program was left to close.
     pub was_running: bool,
 }
 
-impl Trial<'_> {
-    pub fn run(&self, typed_command: Option<&str>) -> Result<Findings, Failure> {
+impl Steps<'_> {
+    pub fn run(&self, typed_command: Option<&str>) -> Result<Observation, Failure> {
         let (options, root) = (self.options, self.terminal.root());
         let (mut from, mut shell_argv) = (0, None);
         if let Some(line) = typed_command {
             // Terminals keep what is typed early, so a shell without a prompt is no failure.
-            self.wait_until(TEXT_CEILING, || {
+            self.wait_until(TEXT_TIMEOUT, || {
                 Ok(self.screen.position() > 0 || self.screen.has_ended())
             })?;
             shell_argv = root.describe().ok().map(|shell| shell.argv);
             from = self.screen.position();
             self.screen.press(format!("{line}\r"));
         }
-        self.await_cue(options.ready_on.as_deref(), from)?;
+        self.wait_for_program(options.ready_on.as_deref(), from)?;
         if !options.lines.is_empty() {
             let from = self.screen.position();
             for line in &options.lines {
                 self.screen.press(format!("{line}\r"));
             }
-            self.await_cue(options.record_on.as_deref(), from)?;
+            self.wait_for_program(options.record_on.as_deref(), from)?;
         }
 
-        let before = self.picture(&[])?;
+        let before = self.view(&[])?;
         let running = || before.0.iter().filter(|entry| !entry.is_zombie());
         // A shell that has replaced itself with the program is the program.
         let shell = running()
             .find(|entry| entry.process == root && Some(&entry.argv) == shell_argv.as_ref());
         let shell = shell.map(|entry| entry.process);
-        let bystander = shell.filter(|_| matches!(options.close, Way::Eof | Way::Interrupt));
+        let spared_shell =
+            shell.filter(|_| matches!(options.close, CloseMethod::Eof | CloseMethod::Interrupt));
         let recorded = Vec::from_iter(running().map(|entry| entry.process));
 
         self.close()?;
         let closed_at = Instant::now();
         self.wait_until(options.observe, || {
-            let counts = |process: &Process| Some(*process) != bystander && process.is_running();
+            let counts = |process: &Process| Some(*process) != spared_shell && process.is_running();
             Ok(!recorded.iter().any(counts) && !self.terminal.members()?.iter().any(counts))
         })?;
-        Ok(Findings {
+        Ok(Observation {
             observed: closed_at.elapsed(),
-            after: self.picture(&recorded)?,
+            after: self.view(&recorded)?,
             was_running: recorded.iter().any(|&process| Some(process) != shell),
             before,
-            bystander,
+            spared_shell,
         })
     }
 
     /// Touches only the terminal or the root.
     fn close(&self) -> Result<(), Failure> {
         match self.options.close {
-            Way::Hangup => self.terminal.hang_up_only(),
-            Way::Eof => self.screen.press(END_OF_INPUT),
-            Way::Interrupt => self.screen.press("\x03"),
-            Way::Terminate => self.terminal.signal(Signal::Terminate)?,
-            Way::Kill => self.terminal.signal(Signal::Kill)?,
+            CloseMethod::Hangup => self.terminal.hang_up_only(),
+            CloseMethod::Eof => self.screen.press(END_OF_INPUT),
+            CloseMethod::Interrupt => self.screen.press("\x03"),
+            CloseMethod::Terminate => self.terminal.signal(Signal::Terminate)?,
+            CloseMethod::Kill => self.terminal.signal(Signal::Kill)?,
         }
         Ok(())
     }
 
     /// The members, and those of `recorded` that the keeper has lost sight of.
-    fn picture(&self, recorded: &[Process]) -> Result<TreeView, Failure> {
+    fn view(&self, recorded: &[Process]) -> Result<TreeView, Failure> {
         let others = [&self.terminal.members()?, recorded].concat();
         Ok(snapshot(self.terminal.root(), &others)?.into())
     }
 
-    fn await_cue(&self, text: Option<&str>, mut from: usize) -> Result<(), Failure> {
+    fn wait_for_program(&self, text: Option<&str>, mut from: usize) -> Result<(), Failure> {
         let Some(text) = text else {
             let pause = self.options.ready.unwrap_or(PAUSE);
             return self.wait_until(pause, || Ok(self.is_over()?)).map(drop);
         };
-        let ceiling = self.options.ready.unwrap_or(TEXT_CEILING);
-        let was_shown = self.wait_until(ceiling, || {
+        let timeout = self.options.ready.unwrap_or(TEXT_TIMEOUT);
+        let was_shown = self.wait_until(timeout, || {
             // Asked first, since the text may be the last thing shown.
             let has_ended = self.screen.has_ended();
             match self.screen.shows(text, &mut from) {
@@ -119,7 +120,7 @@ impl Trial<'_> {
             code: status::TIMED_OUT,
             message: format!(
                 "the program did not show '{text}' within {}",
-                human_duration(ceiling)
+                human_duration(timeout)
             ),
         })
     }
@@ -131,18 +132,18 @@ impl Trial<'_> {
     /// Returns whether the condition came to hold.
     fn wait_until(
         &self,
-        ceiling: Duration,
+        timeout: Duration,
         mut holds: impl FnMut() -> Result<bool, Failure>,
     ) -> Result<bool, Failure> {
         let start = Instant::now();
         while !self.signals.is_interrupted() {
-            let left = ceiling.saturating_sub(start.elapsed());
+            let left = timeout.saturating_sub(start.elapsed());
             if holds()? {
                 return Ok(true);
             } else if left.is_zero() {
                 return Ok(false);
             }
-            std::thread::sleep(left.min(GLANCE));
+            std::thread::sleep(left.min(POLL_INTERVAL));
         }
         Err(Failure::new("interrupted"))
     }

@@ -18,9 +18,9 @@ use crate::output::json::to_json;
 use crate::output::mask;
 use crate::report::Report;
 use crate::report::formats::text;
-use crate::report::publish::{PendingOutput, Review};
+use crate::report::reporter::{PendingOutput, Reporter};
 use crate::rules::baseline::Seen;
-use crate::rules::rule_set::Rulebook;
+use crate::rules::rule_set::RuleSet;
 use crate::rules::severity::RunResult;
 use crate::status::Failure;
 
@@ -28,8 +28,8 @@ pub struct Guard {
     /// Empty where no report names it.
     pub command: Vec<String>,
     pub timeout: Option<Duration>,
-    pub rulebook: Rulebook,
-    pub review: Review,
+    pub rule_set: RuleSet,
+    pub reporter: Reporter,
     pub json: Option<Destination>,
     /// The leaks of the scopes that have ended, which have used up that much of the baseline.
     pub seen_in_scopes: Mutex<Seen>,
@@ -48,7 +48,7 @@ impl Guard {
     fn save(&self, reports: &mut [Report; 1], seen: &Seen) -> PendingOutput {
         reports[0].mask();
         let saved = self.save_json(&reports[0]);
-        let mut after = self.review.publish(reports, seen);
+        let mut after = self.reporter.publish(reports, seen);
         after.note(saved);
         after
     }
@@ -61,27 +61,27 @@ impl Guard {
 
 impl Classifier for Guard {
     fn has_rules(&self) -> bool {
-        self.rulebook.has_rules()
+        self.rule_set.has_rules()
     }
 
     fn rule(&self, argv: &[String], ask: Lookup<'_>) -> Classification {
-        self.rulebook.rule(argv, ask)
+        self.rule_set.rule(argv, ask)
     }
 }
 
 impl Overseer for Guard {
     fn scope_ended(&self, scope: &ScopeEnd<'_>) -> Value {
-        let mut report = Report::new(&[], scope.outcome, &[], &self.rulebook);
-        if let Some(baseline) = &self.review.baseline {
+        let mut report = Report::new(&[], scope.outcome, &[], &self.rule_set);
+        if let Some(baseline) = &self.reporter.baseline {
             let seen = self.seen_in_scopes.lock();
-            baseline.excuse(
+            baseline.mark_listed(
                 &mut report,
                 &mut seen.unwrap_or_else(PoisonError::into_inner),
             );
         }
         // A runner copies this into its own reports, wherever its output goes.
         report.mask();
-        let policy = self.review.policy;
+        let policy = self.reporter.policy;
         json!({
             "failed": report.fails_on_leaks(policy),
             "report": text::of_scope(&report, scope.is_test, policy).to_plain_text(),
@@ -96,21 +96,21 @@ impl Overseer for Guard {
             &self.command,
             outcome,
             unfinished,
-            &self.rulebook,
+            &self.rule_set,
         )];
         // The outcome starts with what the scopes found, so the same leaks are excused again.
-        let seen = self.review.excuse(&mut reports);
-        let describe = |report| text::of_run(report, self.review.policy, self.timeout);
+        let seen = self.reporter.apply_baseline(&mut reports);
+        let describe = |report| text::of_run(report, self.reporter.policy, self.timeout);
         let is_local = !outcome.processes.is_empty() && console::is_local_terminal(Stream::Stderr);
         let unmasked =
-            is_local.then(|| text::of_run(&reports[0], self.review.policy, self.timeout));
+            is_local.then(|| text::of_run(&reports[0], self.reporter.policy, self.timeout));
         // The files come first: a blocked standard error must not keep them from being written.
         let after = self.save(&mut reports, &seen);
         let mut lines = unmasked.unwrap_or_else(|| describe(&reports[0]));
         lines.append(after.lines);
         lines.show();
         console::show_raw(&after.annotations);
-        let result = reports[0].result(self.review.policy);
+        let result = reports[0].result(self.reporter.policy);
         match (result.max(after.result), outcome.status) {
             (RunResult::CommandFailed, Some(status)) => Exit::like(status),
             (result, _) => Exit::Code(result.code()),
@@ -145,7 +145,7 @@ impl Foreground for Guard {
     }
 
     fn runs_unguarded(&self, cause: &io::Error, outcome: &Outcome) {
-        let report = Report::new(&self.command, outcome, &[], &self.rulebook);
+        let report = Report::new(&self.command, outcome, &[], &self.rule_set);
         self.save(&mut [report], &Seen::default()).lines.show();
         console::say(
             WARNING,

@@ -1,7 +1,7 @@
 //! `nostray run`
 
 mod guard;
-mod settings;
+pub mod settings;
 
 use std::ffi::OsString;
 use std::io::IsTerminal;
@@ -17,7 +17,7 @@ use self::guard::Guard;
 use self::settings::GuardOptions;
 use crate::config::ConfigOptions;
 use crate::files::{Destination, Format, InUse, destination};
-use crate::report::publish::ReviewOptions;
+use crate::report::reporter::ReporterOptions;
 use crate::rules::severity::Reaction;
 use crate::status::Failure;
 
@@ -50,7 +50,7 @@ pub struct Run {
     command: Vec<OsString>,
 
     #[command(flatten)]
-    review: ReviewOptions,
+    reporter: ReporterOptions,
 
     #[command(flatten)]
     config: ConfigOptions,
@@ -61,10 +61,10 @@ impl Run {
         let in_use = InUse::by(&self.command);
         let reports = [
             (self.json.clone(), Format::Json),
-            (self.review.junit.clone(), Format::Junit),
+            (self.reporter.junit.clone(), Format::Junit),
         ];
         let (job, guard) =
-            destination::instead_of_earlier(&reports, in_use, |in_use| self.prepare(in_use))?;
+            destination::prepare_reports(&reports, in_use, |in_use| self.prepare(in_use))?;
         let (program, guard) = (job.program.clone(), Arc::new(guard));
         foreground::run(job, guard.clone()).map_err(|error| {
             let (failure, cause) = match error {
@@ -82,9 +82,9 @@ impl Run {
 
     fn prepare(self, mut in_use: InUse) -> Result<(Job, Guard), Failure> {
         let config = self.config.load()?;
-        let review = self.review.resolve(&config, &mut in_use)?;
+        let reporter = self.reporter.resolve(&config, &mut in_use)?;
         let require_guard = self.require_guard || config.require_guard.unwrap_or(false);
-        let (timeouts, rulebook) = self.guard.resolve(config);
+        let (timeouts, rule_set) = self.guard.resolve(config);
         let owner = self.owner.as_deref().map(find_owner).transpose()?;
         let json = self
             .json
@@ -101,17 +101,17 @@ impl Run {
             owner,
             require_guard,
             announce: std::io::stderr().is_terminal(),
-            describe: review.policy.on_leak != Reaction::Ignore
+            describe: reporter.policy.on_leak != Reaction::Ignore
                 || json.is_some()
-                || review.baseline.is_some(),
+                || reporter.baseline.is_some(),
             full_report: json.is_some(),
             keep_open: json
                 .iter()
-                .chain(&review.junit)
+                .chain(&reporter.junit)
                 .filter_map(Destination::descriptor)
                 .collect(),
         };
-        let is_named = json.is_some() || review.names_command();
+        let is_named = json.is_some() || reporter.names_command();
         let words = self.command.iter().filter(|_| is_named);
         let command = words
             .map(|word| word.to_string_lossy().into_owned())
@@ -119,8 +119,8 @@ impl Run {
         let guard = Guard {
             command,
             timeout: timeouts.timeout,
-            rulebook,
-            review,
+            rule_set,
+            reporter,
             json,
             seen_in_scopes: Default::default(),
         };

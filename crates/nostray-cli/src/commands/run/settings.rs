@@ -1,15 +1,19 @@
 //! The options that decide how a run is guarded. Flags beat the environment, which beats the file.
+//!
+//! `run`, `blame` and `stop` share these declarations. To take the flags without their `NOSTRAY_*`
+//! variables, a subcommand adds `#[command(mut_args = env::without_variable)]`.
 
 use std::time::Duration;
 
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 use nostray::parse_duration;
+use nostray_engine::known::{KnownRules, LeakRules};
 use nostray_engine::model::{Patterns, Timeouts};
 
 use crate::config::Config;
 use crate::config::env::{Trimmed, switch, unless_empty};
-use crate::rules::rule_set::Rulebook;
+use crate::rules::rule_set::RuleSet;
 
 #[derive(Args, Debug, Default)]
 pub struct GuardOptions {
@@ -17,13 +21,8 @@ pub struct GuardOptions {
     #[arg(long, value_name = "D", env = unless_empty("NOSTRAY_SETTLE"), value_parser = Trimmed(parse_duration), allow_hyphen_values = true)]
     settle: Option<Duration>,
 
-    /// How long between SIGTERM and SIGKILL [default: 2s]
-    #[arg(long, value_name = "D", env = unless_empty("NOSTRAY_GRACE"), value_parser = Trimmed(parse_duration), allow_hyphen_values = true)]
-    grace: Option<Duration>,
-
-    /// How long after SIGKILL until survivors are named [default: 5s]
-    #[arg(long, value_name = "D", env = unless_empty("NOSTRAY_CONFIRM_WITHIN"), value_parser = Trimmed(parse_duration), allow_hyphen_values = true)]
-    confirm_within: Option<Duration>,
+    #[command(flatten)]
+    stop: StopOptions,
 
     /// Stop the whole tree after this long; 0 is never
     #[arg(long, value_name = "D", env = unless_empty("NOSTRAY_TIMEOUT"), value_parser = Trimmed(parse_duration), allow_hyphen_values = true)]
@@ -50,31 +49,49 @@ pub struct GuardOptions {
     in_test: Option<Option<String>>,
 }
 
-impl GuardOptions {
-    pub fn resolve(self, file: Config) -> (Timeouts, Rulebook) {
+#[derive(Args, Debug, Default)]
+pub struct StopOptions {
+    /// How long between SIGTERM and SIGKILL [default: 2s]
+    #[arg(long, value_name = "D", env = unless_empty("NOSTRAY_GRACE"), value_parser = Trimmed(parse_duration), allow_hyphen_values = true)]
+    grace: Option<Duration>,
+
+    /// How long after SIGKILL until survivors are named [default: 5s]
+    #[arg(long, value_name = "D", env = unless_empty("NOSTRAY_CONFIRM_WITHIN"), value_parser = Trimmed(parse_duration), allow_hyphen_values = true)]
+    confirm_within: Option<Duration>,
+}
+
+impl StopOptions {
+    /// The other timeouts have their defaults.
+    pub fn resolve(&self, file: &Config) -> Timeouts {
         let defaults = Timeouts::default();
-        let timeouts = Timeouts {
-            settle: self.settle.or(file.settle).unwrap_or(defaults.settle),
+        Timeouts {
             grace: self.grace.or(file.grace).unwrap_or(defaults.grace),
             confirm_within: (self.confirm_within.or(file.confirm_within))
                 .unwrap_or(defaults.confirm_within),
-            timeout: (self.timeout.or(file.timeout)).filter(|timeout| !timeout.is_zero()),
+            ..defaults
+        }
+    }
+}
+
+impl GuardOptions {
+    pub fn resolve(self, file: Config) -> (Timeouts, RuleSet) {
+        let mut timeouts = self.stop.resolve(&file);
+        timeouts.settle = self.settle.or(file.settle).unwrap_or(timeouts.settle);
+        timeouts.timeout = (self.timeout.or(file.timeout)).filter(|timeout| !timeout.is_zero());
+        let patterns = Patterns {
+            only: self.only,
+            allow: self.allow,
+            spare: self.spare,
         };
-        let rulebook = Rulebook {
-            excuses: Patterns {
-                allow: self.allow,
-                spare: self.spare,
-                ..Patterns::default()
-            },
-            only: Patterns {
-                only: self.only,
-                ..Patterns::default()
-            },
-            rules: file.rules,
-            uses_known: !self.no_known && file.known.unwrap_or(true),
+        let known = (!self.no_known && file.known.unwrap_or(true)).then_some(KnownRules {
             settle: timeouts.settle,
+            is_all_tests: self.in_test.is_some(),
+        });
+        let rule_set = RuleSet {
+            leak_rules: LeakRules::new(patterns, known),
+            rules: file.rules,
             in_test: self.in_test,
         };
-        (timeouts, rulebook)
+        (timeouts, rule_set)
     }
 }

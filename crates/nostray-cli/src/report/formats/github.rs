@@ -7,7 +7,7 @@ use std::path;
 
 use crate::config::env;
 use crate::report::Report;
-use crate::report::ci_item::{CiItem, Level, findings};
+use crate::report::ci_item::{CiItem, Level, ci_items};
 use crate::rules::severity::Policy;
 
 /// GitHub shows ten of each level for a step.
@@ -22,24 +22,24 @@ pub fn is_present() -> bool {
 }
 
 fn worst_first(reports: &[Report], policy: Policy) -> Vec<CiItem<'_>> {
-    let mut all = Vec::from_iter(reports.iter().flat_map(|report| findings(report, policy)));
-    all.sort_by_key(|finding| finding.level);
+    let mut all = Vec::from_iter(reports.iter().flat_map(|report| ci_items(report, policy)));
+    all.sort_by_key(|item| item.level);
     all
 }
 
 /// Workflow commands, one to a line.
 pub fn annotations(reports: &[Report], policy: Policy) -> String {
     let mut text = String::new();
-    for finding in worst_first(reports, policy).iter().take(MOST_ANNOTATIONS) {
-        let command = match finding.level {
+    for item in worst_first(reports, policy).iter().take(MOST_ANNOTATIONS) {
+        let command = match item.level {
             Level::Error => "error",
             Level::Warning => "warning",
             Level::Known => break,
         };
-        let file = finding.test.and_then(file_of);
+        let file = item.test.and_then(file_of);
         let file = file.map_or_else(String::new, |file| format!("file={},", property(&file)));
-        let title = property(&format!("nostray: {}", finding.headline));
-        let message = format!("{}\n{}", finding.subject, finding.details.join("\n"));
+        let title = property(&format!("nostray: {}", item.headline));
+        let message = format!("{}\n{}", item.subject, item.details.join("\n"));
         let _ = writeln!(
             text,
             "::{command} {file}title={title}::{}",
@@ -73,13 +73,13 @@ fn file_of(test: &str) -> Option<String> {
 }
 
 pub fn append_summary(reports: &[Report], policy: Policy) -> io::Result<()> {
-    let findings = worst_first(reports, policy);
+    let items = worst_first(reports, policy);
     let path = env::read("GITHUB_STEP_SUMMARY");
-    let Some(path) = path.filter(|_| !findings.is_empty()) else {
+    let Some(path) = path.filter(|_| !items.is_empty()) else {
         return Ok(());
     };
     let mut file = File::options().append(true).create(true).open(path)?;
-    let text = summary(&findings);
+    let text = summary(&items);
     if file.metadata()?.len() + text.len() as u64 > SUMMARY_LIMIT {
         return Err(io::Error::other("it would be over GitHub's limit of 1 MiB"));
     }
@@ -88,31 +88,31 @@ pub fn append_summary(reports: &[Report], policy: Policy) -> io::Result<()> {
 }
 
 /// An HTML table with no blank line in it, inside which Markdown means nothing.
-fn summary(findings: &[CiItem<'_>]) -> String {
+fn summary(items: &[CiItem<'_>]) -> String {
     let mut text = String::from(
         "\n### nostray\n\n<table>\n<tr><th></th><th>Test or command</th><th>Found</th></tr>\n",
     );
-    for finding in findings.iter().take(MOST_ROWS) {
-        let level = match finding.level {
+    for item in items.iter().take(MOST_ROWS) {
+        let level = match item.level {
             Level::Error => "error",
             Level::Warning => "warning",
             Level::Known => "known",
         };
-        let details = finding
+        let details = item
             .details
             .iter()
             .map(|line| format!("<br><code>{}</code>", html(line.trim())));
         let _ = writeln!(
             text,
             "<tr><td>{level}</td><td><code>{}</code></td><td>{}{}</td></tr>",
-            html(&finding.subject),
-            html(&finding.headline),
+            html(&item.subject),
+            html(&item.headline),
             String::from_iter(details)
         );
     }
     text += "</table>\n\n";
-    if findings.len() > MOST_ROWS {
-        let _ = writeln!(text, "And {} more.\n", findings.len() - MOST_ROWS);
+    if items.len() > MOST_ROWS {
+        let _ = writeln!(text, "And {} more.\n", items.len() - MOST_ROWS);
     }
     text
 }

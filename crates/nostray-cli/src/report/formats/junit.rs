@@ -1,4 +1,4 @@
-//! JUnit XML: a suite for each run, and a case for each finding.
+//! JUnit XML: a suite for each run, and a case for each item.
 
 use std::io;
 
@@ -6,7 +6,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use crate::files::Destination;
 use crate::report::Report;
-use crate::report::ci_item::{CiItem, Level, findings, title};
+use crate::report::ci_item::{CiItem, Level, ci_items, title};
 use crate::rules::severity::Policy;
 use crate::status::Failure;
 
@@ -19,7 +19,7 @@ pub fn write(reports: &[Report], policy: Policy, to: &Destination) -> Result<(),
 
 fn suite(report: &Report, policy: Policy) -> TestSuite {
     let mut suite = TestSuite::new(title(report));
-    suite.add_test_cases(findings(report, policy).into_iter().map(case));
+    suite.add_test_cases(ci_items(report, policy).into_iter().map(case));
     // Some readers take a file without cases for a mistake.
     if suite.test_cases.is_empty() {
         let mut passed = TestCase::new(title(report), TestCaseStatus::success());
@@ -29,15 +29,15 @@ fn suite(report: &Report, policy: Policy) -> TestSuite {
     suite
 }
 
-fn case(finding: CiItem<'_>) -> TestCase {
-    let mut status = match (finding.level, finding.kind) {
+fn case(item: CiItem<'_>) -> TestCase {
+    let mut status = match (item.level, item.kind) {
         (Level::Error, "leak" | "zombie") => TestCaseStatus::non_success(NonSuccessKind::Failure),
         (Level::Error, _) => TestCaseStatus::non_success(NonSuccessKind::Error),
         (Level::Warning | Level::Known, _) => TestCaseStatus::skipped(),
     };
-    status.set_type(finding.kind).set_message(finding.headline);
-    status.set_description(finding.details.join("\n"));
-    let mut case = TestCase::new(finding.subject, status);
-    case.set_classname(format!("nostray.{}", finding.kind));
+    status.set_type(item.kind).set_message(item.headline);
+    status.set_description(item.details.join("\n"));
+    let mut case = TestCase::new(item.subject, status);
+    case.set_classname(format!("nostray.{}", item.kind));
     case
 }

@@ -7,7 +7,7 @@ use nostray::{EndedBy, Judgement, Verdict};
 use super::text;
 use crate::output::console::{ERROR, Lines, PLAIN, STRONG, count};
 use crate::report::Report;
-use crate::report::ci_item::{Level, findings, title};
+use crate::report::ci_item::{Level, ci_items, title};
 use crate::rules::severity::{Policy, RunResult};
 
 /// The summary, and the worst standing among the runs.
@@ -19,19 +19,17 @@ pub fn of(files: &[PathBuf], reports: &[Report], policy: Policy) -> (Lines, RunR
         _ => report.result(policy),
     }));
     for ((file, report), &result) in files.iter().zip(reports).zip(&results) {
-        let has_news = || {
-            findings(report, policy)
+        let has_items = || {
+            ci_items(report, policy)
                 .iter()
                 .any(|it| it.level != Level::Known)
         };
-        if result == RunResult::Passed && !has_news() {
+        if result == RunResult::Passed && !has_items() {
             continue;
         }
         lines.push(STRONG, format!("{} ({})", title(report), file.display()));
         let mut details = Lines::default();
-        if result == RunResult::CommandFailed
-            && report.status.is_failure()
-            && report.start_error.is_none()
+        if result == RunResult::CommandFailed && report.status.is_failure() && report.has_started()
         {
             details.push(ERROR, format!("the command {}", report.status));
         }

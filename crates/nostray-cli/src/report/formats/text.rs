@@ -9,7 +9,7 @@ use nostray_engine::text::{command_line, human_duration};
 
 use crate::output::console::{ERROR, FAINT, Lines, PLAIN, STRONG, WARNING, count, cut};
 use crate::report::subtree::Subtree;
-use crate::report::{ProcessEntry, Report};
+use crate::report::{EarlyEnd, ProcessEntry, Report};
 use crate::rules::severity::{Policy, Reaction};
 
 const MOST_ENTRIES: usize = 20;
@@ -94,20 +94,21 @@ fn judged(report: &Report, verdict: Judgement) -> Vec<Subtree<'_>> {
 }
 
 fn write_cause(lines: &mut Lines, report: &Report, timeout: Option<Duration>) {
-    if let Some(cause) = &report.start_error {
-        lines.push(ERROR, format!("the command did not start: {cause}"));
-    }
-    match (report.ended_by, timeout) {
-        (EndedBy::Timeout, Some(timeout)) => lines.push(
-            ERROR,
-            format!("timed out after {}", human_duration(timeout)),
-        ),
-        (EndedBy::Timeout, None) => lines.push(ERROR, "timed out"),
-        (EndedBy::Owner, _) => lines.push(WARNING, "the owner ended, so the tree was stopped"),
-        (EndedBy::KeeperLost, _) => {
+    let Some(end) = report.early_end() else {
+        return;
+    };
+    match (end, timeout.map(human_duration)) {
+        (EarlyEnd::NotStarted(cause), _) => {
+            lines.push(ERROR, format!("the command did not start: {cause}"))
+        }
+        (EarlyEnd::Timeout, Some(after)) => lines.push(ERROR, format!("timed out after {after}")),
+        (EarlyEnd::Timeout, None) => lines.push(ERROR, "timed out"),
+        (EarlyEnd::OwnerEnded, _) => {
+            lines.push(WARNING, "the owner ended, so the tree was stopped")
+        }
+        (EarlyEnd::KeeperLost, _) => {
             lines.push(ERROR, "the keeper was killed, so the tree was stopped")
         }
-        _ => {}
     }
 }
 

@@ -116,10 +116,10 @@ fn read(path: &Path) -> Result<Option<Contents>, Failure> {
 
 impl Baseline {
     /// Marks the leaks that the baseline has room for. `seen` has those found earlier in the run.
-    pub fn excuse(&self, report: &mut Report, seen: &mut Seen) {
+    pub fn mark_listed(&self, report: &mut Report, seen: &mut Seen) {
         // A long run can use a pid twice.
         let identity = |process: &ProcessEntry| (process.pid, process.age_ms);
-        let (mut normaliser, mut excused) = (None, HashSet::new());
+        let (mut normaliser, mut listed) = (None, HashSet::new());
         for leak in report.subtrees(|process| process.verdict == Judgement::Leak) {
             let key = self.key_for(
                 leak.top,
@@ -130,11 +130,11 @@ impl Baseline {
             let times = seen.0.entry(key).or_default();
             *times += 1;
             if self.adds || *times <= room {
-                excused.extend(leak.all().map(identity));
+                listed.extend(leak.all().map(identity));
             }
         }
         for process in &mut report.processes {
-            process.baselined = excused.contains(&identity(process));
+            process.baselined = listed.contains(&identity(process));
         }
     }
 
@@ -160,14 +160,14 @@ impl Baseline {
     }
 
     /// Says how the run differs from the baseline, and changes the file if that was asked for.
-    /// Only a run with no `blind_spot` shows that a leak is gone.
-    pub fn conclude(
+    /// Only a run with no `why_incomplete` shows that a leak is gone.
+    pub fn compare_and_update(
         &self,
         seen: &Seen,
-        blind_spot: Option<&str>,
+        why_incomplete: Option<&str>,
         lines: &mut Lines,
     ) -> Result<(), Failure> {
-        let stale = if blind_spot.is_none() {
+        let stale = if why_incomplete.is_none() {
             self.stale(seen)
         } else {
             Vec::new()
@@ -181,7 +181,7 @@ impl Baseline {
                 );
             }
         }
-        if let Some(cause) = blind_spot.filter(|_| self.prunes) {
+        if let Some(cause) = why_incomplete.filter(|_| self.prunes) {
             lines.push(
                 WARNING,
                 format!("the baseline was not pruned, since {cause}"),

@@ -13,7 +13,7 @@ use crate::output::console::count;
 use crate::status::Failure;
 
 /// A holder that is suspended must not keep a run from ending.
-const LOCK_PATIENCE: Duration = Duration::from_secs(60);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(60);
 const LOCK_PAUSE: Duration = Duration::from_millis(5);
 
 /// Entries with their new counts. One that is lowered to 0 goes.
@@ -100,7 +100,7 @@ pub fn lock_contents(baseline: &Path, writes: bool) -> io::Result<Option<File>> 
 
 fn wait_for<T>(path: &Path, try_lock: impl Fn() -> io::Result<Option<T>>) -> io::Result<T> {
     let began = Instant::now();
-    while began.elapsed() < LOCK_PATIENCE {
+    while began.elapsed() < LOCK_TIMEOUT {
         if let Some(lock) = try_lock()? {
             return Ok(lock);
         }

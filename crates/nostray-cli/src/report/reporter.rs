@@ -15,7 +15,7 @@ use crate::rules::severity::{Policy, Reaction, RunResult};
 use crate::status::Failure;
 
 #[derive(clap::Args, Debug, Default)]
-pub struct ReviewOptions {
+pub struct ReporterOptions {
     /// What a leak does to a passing run; it is stopped in any case [default: fail]
     #[arg(long, value_name = "WHAT", env = unless_empty("NOSTRAY_ON_LEAK"), value_parser = Trimmed(EnumValueParser::<Reaction>::new()))]
     on_leak: Option<Reaction>,
@@ -36,7 +36,7 @@ pub struct ReviewOptions {
     baseline: BaselineOptions,
 }
 
-pub struct Review {
+pub struct Reporter {
     pub policy: Policy,
     pub baseline: Option<Baseline>,
     pub junit: Option<Destination>,
@@ -51,14 +51,14 @@ pub struct PendingOutput {
     pub result: RunResult,
 }
 
-impl ReviewOptions {
-    pub fn resolve(self, file: &Config, in_use: &mut InUse) -> Result<Review, Failure> {
+impl ReporterOptions {
+    pub fn resolve(self, file: &Config, in_use: &mut InUse) -> Result<Reporter, Failure> {
         if let Some(path) = &file.path {
             in_use.add(path, "it is the configuration");
         }
         let baseline = self.baseline.load(file.baseline.clone(), in_use)?;
         let junit = |path| Destination::prepare(path, Format::Junit, in_use);
-        Ok(Review {
+        Ok(Reporter {
             policy: Policy {
                 on_leak: self.on_leak.or(file.on_leak).unwrap_or(Reaction::Fail),
                 zombies: self.zombies.or(file.zombies).unwrap_or(Reaction::Ignore),
@@ -79,18 +79,18 @@ impl PendingOutput {
     }
 }
 
-impl Review {
+impl Reporter {
     pub fn names_command(&self) -> bool {
         self.junit.is_some() || self.github
     }
 
     /// Marks the leaks that the baseline knows. Each run has all of the baseline to itself.
-    pub fn excuse(&self, reports: &mut [Report]) -> Seen {
+    pub fn apply_baseline(&self, reports: &mut [Report]) -> Seen {
         let mut most = Seen::default();
         if let Some(baseline) = &self.baseline {
             for report in reports {
                 let mut seen = Seen::default();
-                baseline.excuse(report, &mut seen);
+                baseline.mark_listed(report, &mut seen);
                 most.merge(seen);
             }
         }
@@ -105,10 +105,10 @@ impl Review {
             result: RunResult::Passed,
         };
         // A command that never ran says nothing about the baseline.
-        let has_run = reports.iter().any(|report| report.start_error.is_none());
+        let has_run = reports.iter().any(Report::has_started);
         if let Some(baseline) = self.baseline.as_ref().filter(|_| has_run) {
-            let blind_spot = reports.iter().find_map(Report::blind_spot);
-            let saved = baseline.conclude(seen, blind_spot, &mut after.lines);
+            let why_incomplete = reports.iter().find_map(Report::why_incomplete);
+            let saved = baseline.compare_and_update(seen, why_incomplete, &mut after.lines);
             after.note(saved);
         }
         if let Some(destination) = &self.junit {
