@@ -11,7 +11,7 @@ use crate::os;
 pub fn capture(root: Process) -> io::Result<(Vec<Process>, Option<io::Error>)> {
     let seen = root.read_process()?.filter(ProcessInfo::is_alive);
     let seen = seen.ok_or_else(|| not_running(root.pid()))?;
-    let listing = os::lineage(&[root.0]);
+    let listing = os::subtrees(&[root.0]);
     let has_command_line = !os::command_line(&seen).is_empty();
     let ancestry = Ancestry::of(std::process::id(), os::read_process);
     let reason = (!root.0.is(seen.id))

@@ -36,7 +36,7 @@ pub fn unreaped(root: Process) -> io::Result<Vec<Process>> {
 }
 
 fn below(root: Process, wanted: impl Fn(&ProcessInfo) -> bool) -> io::Result<Vec<Process>> {
-    let listing = first_complete(|| os::lineage(&[root.0]))?;
+    let listing = first_complete(|| os::subtrees(&[root.0]))?;
     let found = listing
         .processes
         .iter()

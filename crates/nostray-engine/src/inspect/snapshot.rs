@@ -35,7 +35,7 @@ pub struct Row {
 /// Looks at `root`, at `others` that are known to descend from it, and at all below them.
 pub fn snapshot(root: Process, others: &[Process]) -> io::Result<TreeSnapshot> {
     let tops = Vec::from_iter([root].iter().chain(others).map(|process| process.0));
-    let listing = os::lineage(&tops)?;
+    let listing = os::subtrees(&tops)?;
     let details = os::details(&Vec::from_iter(&listing.processes));
     let room = crate::model::room_for_each(listing.processes.len());
     let describe = |(seen, mut details): (&ProcessInfo, Details)| {

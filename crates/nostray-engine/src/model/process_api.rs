@@ -10,7 +10,7 @@ pub trait ProcessApi {
     fn can_freeze(&self) -> bool;
 
     /// Those of `tops` that are still there, and their descendants.
-    fn lineage(&self, tops: &[Identity]) -> io::Result<Listing>;
+    fn subtrees(&self, tops: &[Identity]) -> io::Result<Listing>;
 
     /// `None` only if the pid is certainly free.
     fn read_process(&self, pid: u32) -> io::Result<Option<ProcessInfo>>;

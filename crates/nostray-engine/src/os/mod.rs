@@ -41,7 +41,7 @@ pub use system::{StreamSource, System, signal_from_number, signal_number};
 // Any process, in a tree or not.
 pub use family::{HAS_ZOMBIES, is_protected};
 pub use native::{
-    command_line, details, lineage, read_process, signal, variable_reader, wait_gone,
+    command_line, details, read_process, signal, subtrees, variable_reader, wait_gone,
 };
 
 // The keeper's side: starting the root inside an `Tracker`, and a `KeeperIo`.

@@ -18,8 +18,8 @@ impl ProcessApi for System {
         super::CAN_FREEZE
     }
 
-    fn lineage(&self, tops: &[Identity]) -> io::Result<Listing> {
-        super::lineage(tops)
+    fn subtrees(&self, tops: &[Identity]) -> io::Result<Listing> {
+        super::subtrees(tops)
     }
 
     fn read_process(&self, pid: u32) -> io::Result<Option<ProcessInfo>> {

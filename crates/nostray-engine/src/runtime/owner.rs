@@ -210,7 +210,7 @@ impl OwnedTree {
     pub fn finish_drop(&self, ceiling: Duration) {
         if let (Ok(None), Some(keeper)) = (self.end_within(Some(ceiling)), self.keeper) {
             // It still knows the tree, so the members are noted before it goes.
-            let listed = os::lineage(&[keeper.0]).unwrap_or_default().processes;
+            let listed = os::subtrees(&[keeper.0]).unwrap_or_default().processes;
             let members = listed.into_iter().skip(1).map(|seen| Process(seen.id));
             lock(&self.state).known.extend(members);
             let _ = os::signal(keeper.0, Signal::Kill);

@@ -120,7 +120,7 @@ impl<M: ProcessApi> ForeignTree<M> {
 
     /// The parent in a `vfork` comes to rest only when its child has run its exec.
     fn thaw_below(&mut self, blocked: &[Identity]) -> Vec<Identity> {
-        let below = self.machine.lineage(blocked).unwrap_or_default().processes;
+        let below = self.machine.subtrees(blocked).unwrap_or_default().processes;
         let is_child = |seen: &ProcessInfo| blocked.iter().any(|parent| parent.pid == seen.ppid);
         let mut thawed = Vec::from_iter(below.into_iter().filter(is_child).map(|seen| seen.id));
         thawed.retain(|child| self.frozen.contains(child) && !self.freezing.contains(child));
@@ -184,7 +184,7 @@ impl<M: ProcessApi> Tracker for ForeignTree<M> {
                 complete: true,
             }
         } else {
-            Listing::best_of(LISTING_ATTEMPTS, || self.machine.lineage(&self.known))?
+            Listing::best_of(LISTING_ATTEMPTS, || self.machine.subtrees(&self.known))?
         };
         let listed = listing.processes.iter().map(|seen| seen.id);
         let earlier = std::mem::replace(&mut self.known, listed.collect());

@@ -187,14 +187,14 @@ impl Tracker for Simulated {
             self.children = children;
             listing
         } else {
-            walk::lineage(&*self, &[&self.remembered[..], &bearers].concat())?
+            walk::subtrees(&*self, &[&self.remembered[..], &bearers].concat())?
         };
         self.remembered = listing.processes.iter().map(|member| member.id).collect();
         for &member in &self.remembered {
             self.kernel()
-                .biographies
+                .histories
                 .entry(member)
-                .and_modify(|biography| biography.was_listed = true);
+                .and_modify(|history| history.was_listed = true);
         }
         Ok(listing)
     }
@@ -300,8 +300,8 @@ impl ProcessApi for Simulated {
         true
     }
 
-    fn lineage(&self, tops: &[Identity]) -> io::Result<Listing> {
-        walk::lineage(self, tops)
+    fn subtrees(&self, tops: &[Identity]) -> io::Result<Listing> {
+        walk::subtrees(self, tops)
     }
 
     fn read_process(mut self: &Self, pid: u32) -> io::Result<Option<ProcessInfo>> {

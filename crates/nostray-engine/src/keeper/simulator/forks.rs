@@ -14,7 +14,7 @@ impl Kernel {
         let link_takes = self.processes[&parent.pid].nature.link_takes;
         match self.pid_for_child_of(parent) {
             Some(child) if link_takes.is_zero() => self.finish_fork(parent, child),
-            Some(child) => self.schedule(link_takes, Happening::KeeperConnection { parent, child }),
+            Some(child) => self.schedule(link_takes, Happening::FinishFork { parent, child }),
             None => self.plan_next_fork(parent),
         }
     }
@@ -73,9 +73,9 @@ impl Kernel {
         let process = self.link(child, parent.pid, nature);
         process.has_run_exec = false;
         process.next_argv = exec.map(|(_, argv)| argv);
-        self.biographies.entry(child).and_modify(|biography| {
-            biography.program = exec.map_or(biography.program, |(_, argv)| argv);
-            biography.runs_exec = exec.is_some();
+        self.histories.entry(child).and_modify(|history| {
+            history.program = exec.map_or(history.program, |(_, argv)| argv);
+            history.runs_exec = exec.is_some();
         });
     }
 

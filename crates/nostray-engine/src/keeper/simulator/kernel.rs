@@ -18,7 +18,7 @@ pub enum OnSignal {
     Dies,
     Ignores,
     ExitsAfter(Duration),
-    LeavesHeir,
+    ForksAndDies,
 }
 
 /// How a process behaves. A child that it forks has the same nature, and the same command line.
@@ -52,7 +52,7 @@ pub struct Nature {
 
 /// The truth about a process, which is kept after it has been reaped.
 #[derive(Debug)]
-pub struct Biography {
+pub struct History {
     pub parent: Option<Identity>,
     /// Its command line once its exec is over, if it has one to run.
     pub program: &'static str,
@@ -96,7 +96,7 @@ pub enum Happening {
     BecomeZombie(Identity),
     Reap(Identity),
     Freeze(Identity),
-    KeeperConnection { parent: Identity, child: Identity },
+    FinishFork { parent: Identity, child: Identity },
     Exec(Identity),
     Unblock { child: Identity, parent: Identity },
     Read(Peer),
@@ -140,7 +140,7 @@ pub struct Kernel {
     // What happened, for the invariants.
     pub deliveries: Vec<Delivery>,
     pub members: Vec<Identity>,
-    pub biographies: HashMap<Identity, Biography>,
+    pub histories: HashMap<Identity, History>,
     /// When the root became a zombie, and the other members then.
     pub at_root_exit: Option<(Duration, Vec<Identity>)>,
     /// How many were suspended when their parent began to die: a kernel may thaw those and hang them up.
@@ -180,7 +180,7 @@ impl Kernel {
             last_pid: KEEPER,
             deliveries: Vec::new(),
             members: Vec::new(),
-            biographies: HashMap::new(),
+            histories: HashMap::new(),
             at_root_exit: None,
             orphaned_frozen: 0,
             first_listing_began: None,
@@ -239,7 +239,7 @@ impl Kernel {
     pub(super) fn link(&mut self, id: Identity, ppid: u32, nature: Nature) -> &mut Process {
         self.unlinked.remove(&id.pid);
         let parent = self.processes.get(&ppid);
-        let biography = Biography {
+        let history = History {
             parent: parent.map(|parent| parent.id),
             program: nature.argv,
             runs_exec: true,
@@ -247,7 +247,7 @@ impl Kernel {
             exited: None,
             was_listed: false,
         };
-        self.biographies.insert(id, biography);
+        self.histories.insert(id, history);
         let (is_member, tag) =
             parent.map_or((ppid == KEEPER, 0), |parent| (parent.is_member, parent.tag));
         self.members.extend(is_member.then_some(id));
@@ -328,7 +328,7 @@ impl Kernel {
             }
             Happening::Reap(_) => {}
             Happening::Freeze(id) => self.come_to_rest(id),
-            Happening::KeeperConnection { parent, child } => self.finish_fork(parent, child),
+            Happening::FinishFork { parent, child } => self.finish_fork(parent, child),
             Happening::Exec(id) => self.exec(id),
             Happening::Unblock { child, parent } => self.unblock(child, parent),
             Happening::Read(peer) => {
@@ -415,9 +415,9 @@ impl Kernel {
 
     fn become_zombie(&mut self, id: Identity) {
         let is_member = self.processes[&id.pid].is_member;
-        self.biographies
+        self.histories
             .entry(id)
-            .and_modify(|biography| biography.exited = Some(self.now));
+            .and_modify(|history| history.exited = Some(self.now));
         let adopter = if is_member && self.proof == Proof::Kernel {
             KEEPER
         } else {
@@ -493,7 +493,7 @@ impl Kernel {
                 self.die(to);
             }
             (Some(_), OnSignal::ExitsAfter(delay)) => self.schedule(delay, Happening::Exit(to)),
-            (Some(_), OnSignal::LeavesHeir) => {
+            (Some(_), OnSignal::ForksAndDies) => {
                 self.fork(to);
                 self.die(to);
             }

@@ -254,8 +254,8 @@ impl ProcessApi for Lacking {
         self.1 != Lack::AllButTheKill
     }
 
-    fn lineage(&self, tops: &[Identity]) -> io::Result<Listing> {
-        let mut listing = self.0.lineage(tops)?;
+    fn subtrees(&self, tops: &[Identity]) -> io::Result<Listing> {
+        let mut listing = self.0.subtrees(tops)?;
         let before = listing.processes.len();
         listing.processes.retain(|seen| {
             self.1 != Lack::FrozenChildren || seen.state != State::Suspended || seen.ppid == OUTSIDE

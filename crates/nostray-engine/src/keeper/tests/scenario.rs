@@ -42,7 +42,7 @@ fn any_nature(rng: &mut Rng, is_calm: bool, is_fair: bool) -> Nature {
         OnSignal::Dies,
         OnSignal::Ignores,
         OnSignal::ExitsAfter(any_time(rng)),
-        OnSignal::LeavesHeir,
+        OnSignal::ForksAndDies,
     ];
     Nature {
         argv: names[rng.usize(..if is_calm { 4 } else { names.len() })],

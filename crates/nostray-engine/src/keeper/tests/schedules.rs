@@ -68,35 +68,33 @@ fn check(seed: u64) -> Verdict {
 /// Whether it is the daemon that the rules spare, or will be once its exec is over. A shell that
 /// was started with the daemon's name counts as that, but its subshells do not.
 fn is_daemon(kernel: &Kernel, id: Identity) -> bool {
-    let biography = &kernel.biographies[&id];
-    let is_named = biography.program == "spared"
-        || (biography.program == MENTIONS_SPARED && biography.runs_exec);
+    let history = &kernel.histories[&id];
+    let is_named =
+        history.program == "spared" || (history.program == MENTIONS_SPARED && history.runs_exec);
     is_named && kernel.root != Some(id)
 }
 
 /// Whether it was a daemon, or below one, at that time.
 fn was_spared(kernel: &Kernel, id: Identity, at: Duration) -> bool {
     let is_there = |id: &Identity| {
-        kernel.biographies[id]
+        kernel.histories[id]
             .exited
             .is_none_or(|exited| exited >= at)
     };
-    std::iter::successors(Some(id), |id| {
-        kernel.biographies[id].parent.filter(is_there)
-    })
-    .any(|id| is_daemon(kernel, id))
+    std::iter::successors(Some(id), |id| kernel.histories[id].parent.filter(is_there))
+        .any(|id| is_daemon(kernel, id))
 }
 
 /// Whether `observed` may be said while it runs. Only the kernel's own records decide that.
 fn may_be_left(kernel: &Kernel, id: Identity) -> bool {
-    let (process, biography) = (&kernel.processes[&id.pid], &kernel.biographies[&id]);
+    let (process, history) = (&kernel.processes[&id.pid], &kernel.histories[&id]);
     // Without a subreaper, nothing leads to an orphan that has no tag and was never seen. If it is
     // no orphan, its topmost ancestor has to answer for it.
     let is_lost =
-        kernel.proof == Proof::Listing && process.nature.is_untagged && !biography.was_listed;
+        kernel.proof == Proof::Listing && process.nature.is_untagged && !history.was_listed;
     // An exiting process has no command line, and keeps the ruling that it once had.
-    let once_had_name = |id| kernel.biographies[&id].program.contains("spared");
-    let mut lineage = std::iter::successors(Some(id), |id| kernel.biographies[id].parent);
+    let once_had_name = |id| kernel.histories[&id].program.contains("spared");
+    let mut lineage = std::iter::successors(Some(id), |id| kernel.histories[id].parent);
     let exits_spared = process.life == Life::Dying && lineage.any(once_had_name);
     // A member that a stop has spared stays so when the daemon above it exits.
     let stop_began = kernel.first_listing_began.unwrap_or_default();
@@ -135,9 +133,9 @@ fn only_targets_are_signalled(kernel: &Kernel, scenario: &Scenario) {
         // A dying process has no command line to be spared by, and no use for it.
         let is_dying = delivery.life != Life::Alive;
         // The stop waits for the exec of a daemon that was forked before it, but not for later ones.
-        let biography = &kernel.biographies[&delivery.to];
-        let is_in_time = scenario.is_fair && Some(biography.born) < kernel.first_listing_began;
-        let is_known = is_in_time || !biography.runs_exec;
+        let history = &kernel.histories[&delivery.to];
+        let is_in_time = scenario.is_fair && Some(history.born) < kernel.first_listing_began;
+        let is_known = is_in_time || !history.runs_exec;
         assert!(
             !(is_daemon(kernel, delivery.to) && is_known) || is_dying,
             "a spared member was signalled"

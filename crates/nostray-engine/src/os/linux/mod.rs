@@ -27,6 +27,6 @@ pub use host::{
 pub use inspect::{command_line, details, variable_reader};
 pub use last_resort::kill_children_on_abort;
 pub use pidfd::{is_reaped, read_process, signal};
-pub use table::lineage;
+pub use table::subtrees;
 pub use tracker::{FallbackReaper, NativeTracker};
 pub use watch::{ExitWatch, wait_gone};

@@ -10,8 +10,8 @@ use crate::os::portable::walk;
 use crate::os::portable::walk::{Node, ProcessTable};
 
 /// Those of `tops` that are still there, and their descendants.
-pub fn lineage(tops: &[Identity]) -> io::Result<Listing> {
-    walk::lineage(ProcTable::default(), tops)
+pub fn subtrees(tops: &[Identity]) -> io::Result<Listing> {
+    walk::subtrees(ProcTable::default(), tops)
 }
 
 #[derive(Default)]

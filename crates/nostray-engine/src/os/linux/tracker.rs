@@ -14,7 +14,7 @@ use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions, wait, waitid};
 use super::births::NewestPid;
 use super::escapees::{Escapees, Search};
 use super::io_uring::RingTeardown;
-use super::table::{ProcTable, lineage};
+use super::table::{ProcTable, subtrees};
 use super::tag::Tags;
 use super::{activity, facilities, inspect, last_resort, parallel, pidfd, without_proc};
 use crate::model::{
@@ -293,7 +293,7 @@ impl Tracker for NativeTracker {
                     true => self.find_escapees().members,
                     false => self.tags().bearers()?,
                 };
-                let listing = lineage(&[&self.remembered[..], &bearers].concat())?;
+                let listing = subtrees(&[&self.remembered[..], &bearers].concat())?;
                 self.remembered = listing.processes.iter().map(|member| member.id).collect();
                 Ok(listing)
             }

@@ -53,7 +53,7 @@ impl ExitWatch {
     }
 
     /// How long one may sleep before asking again, where nothing would end the sleep.
-    pub fn patience(&self) -> Option<Duration> {
+    pub fn poll_interval(&self) -> Option<Duration> {
         match self {
             Self::Polled(_) => Some(Duration::from_millis(100)),
             _ => self.has_ended(false).then_some(Duration::ZERO),

@@ -29,8 +29,8 @@ pub fn signal(id: Identity, signal: Signal) -> io::Result<()> {
     family::signal(&Xnu, id, signal)
 }
 
-pub fn lineage(tops: &[Identity]) -> io::Result<Listing> {
-    family::lineage(&Xnu, tops)
+pub fn subtrees(tops: &[Identity]) -> io::Result<Listing> {
+    family::subtrees(&Xnu, tops)
 }
 
 pub struct Xnu;

@@ -20,7 +20,7 @@ pub use host::{
     socket_pair,
 };
 pub use inspect::{command_line, details, variable_reader};
-pub use kernel::{is_reaped, lineage, read_process, signal};
+pub use kernel::{is_reaped, read_process, signal, subtrees};
 pub use responsibility::take_responsibility;
 pub use terminal::is_from_terminal;
 pub use tracker::{FallbackReaper, NativeTracker};

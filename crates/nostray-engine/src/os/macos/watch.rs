@@ -47,7 +47,7 @@ impl ExitWatch {
     }
 
     /// How long one may sleep before asking again, where nothing would end the sleep.
-    pub fn patience(&self) -> Option<Duration> {
+    pub fn poll_interval(&self) -> Option<Duration> {
         match self {
             Self::Notified(_) => None,
             _ if self.has_ended(false) => Some(Duration::ZERO),

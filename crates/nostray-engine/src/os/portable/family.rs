@@ -5,10 +5,10 @@
 
 pub mod arguments;
 mod kernel;
-mod lineage;
 mod signal;
 #[cfg(test)]
 mod simulation;
+mod subtrees;
 #[cfg(test)]
 mod tests;
 
@@ -17,8 +17,8 @@ use std::collections::{HashMap, HashSet};
 use std::io;
 
 pub use kernel::{Clue, Kernel, Look, Numbers, Tracker, identity};
-pub use lineage::lineage;
 pub use signal::signal;
+pub use subtrees::subtrees;
 
 use crate::model::{Identity, Listing, ProcessInfo};
 

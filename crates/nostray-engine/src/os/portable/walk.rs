@@ -45,7 +45,7 @@ pub fn state_from_letter(letter: u8, threads: u64) -> State {
 }
 
 /// Those of `tops` that are still there, and their descendants.
-pub fn lineage(table: impl ProcessTable, tops: &[Identity]) -> io::Result<Listing> {
+pub fn subtrees(table: impl ProcessTable, tops: &[Identity]) -> io::Result<Listing> {
     let mut walk = Walk::new(table);
     for &top in tops {
         if walk.seen.get(&top.pid) != Some(&top)

@@ -147,7 +147,7 @@ impl NativeKeeperIo {
             .as_ref()
             .is_some_and(Clients::has_request_waiting)
             || (self.unwritten_input.is_some() && input.is_none());
-        let timeouts = self.watches().filter_map(ExitWatch::patience);
+        let timeouts = self.watches().filter_map(ExitWatch::poll_interval);
         let timeout = timeouts
             .chain(until.map(|until| until.saturating_sub(self.now())))
             .chain(has_work.then_some(Duration::ZERO))

@@ -81,7 +81,7 @@ pub fn await_exit(watch: &super::native::ExitWatch, timeout: Duration) -> io::Re
     loop {
         let left = timeout.saturating_sub(start.elapsed());
         let pause = watch
-            .patience()
+            .poll_interval()
             .map_or(left, |most| (start.elapsed() / 4).min(most).min(left));
         let mut fds = Vec::from_iter(
             watch

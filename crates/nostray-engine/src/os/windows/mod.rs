@@ -43,5 +43,5 @@ pub use status::{NAMED_SIGNALS, exit_like, fatal_signal, status_from_raw, status
 #[cfg(feature = "tokio")]
 pub use streams::async_input_channel;
 pub use streams::{Channel, read_to_end_or_quiet, stream_pipe};
-pub use table::lineage;
+pub use table::subtrees;
 pub use tracker::FallbackReaper;

@@ -62,7 +62,7 @@ pub fn table() -> io::Result<Vec<Row>> {
 
 /// Those of `tops` that are running, and their running descendants. A console host is passed
 /// over with all that it started, which under Wine is the desktop.
-pub fn lineage(tops: &[Identity]) -> io::Result<Listing> {
+pub fn subtrees(tops: &[Identity]) -> io::Result<Listing> {
     let mut children = HashMap::<u32, Vec<Row>>::new();
     for row in table()? {
         children.entry(row.ppid).or_default().push(row);

@@ -11,7 +11,7 @@ const MAX_ATTEMPTS: usize = 8;
 pub fn signal(os: &impl Kernel, id: Identity, signal: Signal) -> io::Result<()> {
     let mut refused = None;
     for _ in 0..MAX_ATTEMPTS {
-        let Some(numbers) = super::lineage::find_again(os, id)? else {
+        let Some(numbers) = super::subtrees::find_again(os, id)? else {
             return Ok(());
         };
         // Refused under the version that it still has: it is exiting, or the call does not work.

@@ -8,7 +8,7 @@ mod without_a_keeper;
 use std::io::ErrorKind;
 
 use super::simulation::{Call, LAUNCHD, Mac};
-use super::{AncestryTracker, Clue, lineage, signal};
+use super::{AncestryTracker, Clue, signal, subtrees};
 use crate::model::{Identity, Listing, Signal};
 
 /// A stranger that is older than the tree.

@@ -1,14 +1,14 @@
 use super::*;
 
 #[test]
-fn lineage_follows_the_parents_that_processes_have_now() {
+fn subtrees_follows_the_parents_that_processes_have_now() {
     let (mac, _) = start();
     mac.fork(ROOT, 30);
     mac.fork(30, 20);
     mac.fork(ROOT, 101);
     mac.fork(101, 102);
     mac.exit(101);
-    let listing = lineage(&mac, &[mac.id(ROOT)]).unwrap();
+    let listing = subtrees(&mac, &[mac.id(ROOT)]).unwrap();
     assert_eq!(
         (running(&listing), listing.complete),
         (vec![ROOT, 30, 20], true)
@@ -16,7 +16,7 @@ fn lineage_follows_the_parents_that_processes_have_now() {
 }
 
 #[test]
-fn lineage_passes_over_a_top_whose_pid_is_recycled() {
+fn subtrees_passes_over_a_top_whose_pid_is_recycled() {
     for call in [Call::Numbers(ROOT), Call::Look(ROOT)] {
         let (mac, _) = start();
         let root = mac.id(ROOT);
@@ -24,16 +24,16 @@ fn lineage_passes_over_a_top_whose_pid_is_recycled() {
             mac.vanish(ROOT);
             mac.fork(SERVER, ROOT);
         });
-        assert!(lineage(&mac, &[root]).unwrap().processes.is_empty());
+        assert!(subtrees(&mac, &[root]).unwrap().processes.is_empty());
     }
 }
 
 #[test]
-fn lineage_admits_a_failed_query() {
+fn subtrees_admits_a_failed_query() {
     let (mac, _) = start();
     mac.fork(ROOT, 101);
     mac.failures
         .borrow_mut()
         .insert(Call::Numbers(101), ErrorKind::OutOfMemory);
-    assert!(!lineage(&mac, &[mac.id(ROOT)]).unwrap().complete);
+    assert!(!subtrees(&mac, &[mac.id(ROOT)]).unwrap().complete);
 }

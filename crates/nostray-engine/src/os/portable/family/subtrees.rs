@@ -18,7 +18,7 @@ pub fn find_again(os: &impl Kernel, id: Identity) -> io::Result<Option<Numbers>>
 }
 
 /// Those of `tops` that are still there, and their descendants.
-pub fn lineage(os: &impl Kernel, tops: &[Identity]) -> io::Result<Listing> {
+pub fn subtrees(os: &impl Kernel, tops: &[Identity]) -> io::Result<Listing> {
     let mut listing = Listing {
         processes: Vec::new(),
         complete: true,
