@@ -1,4 +1,4 @@
-"""What wrapping a command costs."""
+"""What wrapping a command costs. The target is at most 1.10 times GNU timeout."""
 
 from functools import partial
 
@@ -30,5 +30,5 @@ def measure(lab: Lab) -> None:
             print(f"({name} does not run here)")
             del commands[name]
     contenders = {name: partial(lab.milliseconds, argv) for name, argv in commands.items()}
-    baseline = "tini -s" if "tini -s" in commands else "bare"
+    baseline = "GNU timeout" if "GNU timeout" in commands else "bare"
     table(f"wrap {TRUE}", "ms", lab.interleave(contenders, 50), baseline)
