@@ -3,10 +3,11 @@
 /// Makes a module named after the function `fn(Case)`, with a test that calls it for each shape.
 #[macro_export]
 macro_rules! test_shapes {
-    ($check:ident: $($shape:ident)*) => {
+    ($check:ident: $($(#[$attribute:meta])* $shape:ident)*) => {
         mod $check {
             $(
                 #[test]
+                $(#[$attribute])*
                 fn $shape() {
                     super::$check($crate::endings::Case { shape: stringify!($shape), new_stage: || $crate::stage!() });
                 }
@@ -29,7 +30,8 @@ macro_rules! test_linux_shapes {
     ($($check:ident),*) => {
         $($crate::test_shapes!(
             $check: own_group own_session daemon anonymous stopped headless fifo_reader last_word respawner hopper
-            very_deep very_wide inner_reaper traced odd_name sibling
+            very_wide inner_reaper traced odd_name sibling
+            #[cfg_attr(not(feature = "slow"), ignore = "slow")] very_deep
         );)*
     };
 }

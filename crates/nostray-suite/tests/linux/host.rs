@@ -60,6 +60,7 @@ fn two_hundred_trees_from_sixteen_threads_leave_no_trace() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow"), ignore = "slow")]
 fn five_thousand_trees_in_sequence_leave_no_trace() {
     assert_no_trace_of("churn=1x5000");
 }

@@ -67,21 +67,20 @@ fn in_a_doctest() {
 }
 
 #[test]
-fn with_lto() {
-    needs!(env!("CARGO"), "--version");
-    assert_reclaims(&build(&mut cargo("build --release --bin program")));
-}
-
-#[test]
-fn with_a_static_c_library() {
+fn with_lto_and_a_static_c_library() {
     needs!(env!("CARGO"), "--version");
     let mut cargo = cargo(&format!(
         "build --bin program --target {}",
         project::host_target()
     ));
-    assert_reclaims(&build(
-        cargo.env("RUSTFLAGS", "-C target-feature=+crt-static"),
-    ));
+    // In the `release` profile, the procedural macros and build scripts would be compiled again.
+    cargo.envs([
+        ("RUSTFLAGS", "-C target-feature=+crt-static"),
+        ("CARGO_PROFILE_DEV_LTO", "true"),
+        ("CARGO_PROFILE_DEV_OPT_LEVEL", "1"),
+        ("CARGO_PROFILE_DEV_PANIC", "abort"),
+    ]);
+    assert_reclaims(&build(&mut cargo));
 }
 
 /// What the shared object prints when the loader runs it. The loader must have started exactly once.

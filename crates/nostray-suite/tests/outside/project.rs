@@ -25,7 +25,6 @@ fn manifest() -> &'static Path {
             bin = [{{ name = "program", path = {}, test = false }}, {{ name = "loader", path = {}, test = false }}]
             test = [{{ name = "integration", path = {} }}]
             profile.dev.debug = false
-            profile.release = {{ lto = true, opt-level = 1, panic = "abort", strip = true }}
             workspace = {{}}
             "#,
             path("../nostray"),

@@ -43,6 +43,7 @@ fn member_in_the_middle_of_a_fork_is_let_finish_it() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow"), ignore = "slow")]
 fn member_that_never_freezes_makes_the_stop_unconfirmed() {
     let stage = stage!();
     let _root = unowned(&stage, "vfork [ ready hang ] hang");

@@ -193,6 +193,7 @@ fn git_maintenance_may_finish() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow"), ignore = "slow")]
 fn git_maintenance_beyond_its_ceiling_is_a_leak_with_a_cure() {
     needs!("git", "--version");
     let run = run_maintenance(&stage!(), "", "120");

@@ -40,6 +40,7 @@ fn costly_configuration_is_refused() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow"), ignore = "slow")]
 fn large_baseline_is_read_or_refused_entry_by_entry() {
     let stage = stage!();
     let entry = |number| {
@@ -68,6 +69,7 @@ fn large_baseline_is_read_or_refused_entry_by_entry() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "slow"), ignore = "slow")]
 fn large_report_is_checked_before_it_is_loaded() {
     let stage = stage!();
     pass(&stage, "--json s.json");

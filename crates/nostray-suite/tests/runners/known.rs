@@ -1,7 +1,8 @@
 //! The guards use the command's table of known processes, and its masking.
 
+use nostray_suite::works;
+
 use crate::project::{Project, Runner};
-use crate::tools::works;
 
 #[test]
 fn a_finisher_may_finish() {

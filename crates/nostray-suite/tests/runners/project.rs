@@ -4,11 +4,10 @@ use std::process::{Command, Output};
 use std::sync::Once;
 use std::{env, fs};
 
+use nostray_suite::{says, works};
 use nostray_test::Cleanup;
 
 use crate::helper::Helper;
-use crate::saying::says;
-use crate::tools::works;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Runner {
@@ -87,7 +86,7 @@ impl Project {
 fn fixture() -> PathBuf {
     static LOCKED: Once = Once::new();
     let package = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let lock = package.join("tests/fixture/Cargo.lock");
+    let lock = package.join("tests/runners/fixture/Cargo.lock");
     // The workspace's versions are downloaded already.
     LOCKED.call_once(|| {
         if !lock.exists() {
@@ -96,7 +95,7 @@ fn fixture() -> PathBuf {
             let _ = copy.persist_noclobber(&lock);
         }
     });
-    package.join("tests/fixture")
+    package.join("tests/runners/fixture")
 }
 
 pub struct Run {
