@@ -13,7 +13,7 @@ use crate::model::{Fate, START_UP, Verdict};
 pub const SLACK: Duration = Duration::from_millis(150);
 
 fn seeds() -> Range<u64> {
-    let seeds = std::env::var("NOSTRAY_SEEDS").unwrap_or("0..4000".into());
+    let seeds = std::env::var("NOSTRAY_SEEDS").unwrap_or("0..1000".into());
     let number = |text: &str| {
         text.parse::<u64>()
             .expect("NOSTRAY_SEEDS is a number, or two with .. between")

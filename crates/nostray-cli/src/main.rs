@@ -1,0 +1,5 @@
+//! The entry point of the `nostray` command.
+
+fn main() {
+    nostray_cli::main()
+}
