@@ -8,10 +8,13 @@ const FILE: &str = "nostray.toml";
 const WARN: &str = "on-leak = \"warn\"\n";
 
 fn verdict_of<'a>(run: &'a Run, tag: &str) -> &'a str {
+    tagged(run, tag)["verdict"].as_str().unwrap()
+}
+
+fn tagged<'a>(run: &'a Run, tag: &str) -> &'a serde_json::Value {
     let has_tag =
         |it: &&serde_json::Value| it["argv"].to_string().contains(&format!("tag={tag}\""));
-    let process = run.processes().iter().find(has_tag).unwrap();
-    process["verdict"].as_str().unwrap()
+    run.processes().iter().find(has_tag).unwrap()
 }
 
 #[track_caller]
@@ -99,6 +102,10 @@ fn first_rule_that_matches_command_and_test_decides() {
     assert_eq!(
         ["db1", "db2", "cache", "web", "other"].map(|tag| verdict_of(&run, tag)),
         ["leak", "allowed", "allowed", "allowed", "leak"]
+    );
+    assert_eq!(
+        ["db1", "db2", "web", "other"].map(|tag| tagged(&run, tag)["rule"].as_u64()),
+        [Some(0), Some(1), Some(2), None]
     );
     run_leaking(&stage, "--allow tag=db1", "strict_a/db1").assert_ended(0);
 }

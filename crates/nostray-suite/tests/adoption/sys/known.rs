@@ -225,19 +225,18 @@ fn gpg_agent_is_a_leak_whose_cure_works() {
 #[test]
 fn esbuild_service_is_never_blamed() {
     needs!("esbuild", "--version");
-    // It serves until its input ends, and says its version first.
-    let script = "sleep 120 | NOSTRAY_TEST=t esbuild --service=$(esbuild --version) > said &
+    // esbuild prints its version, and then serves until its input ends. A FIFO that it has open for
+    // writing too never ends.
+    let script = "mkfifo input
+        NOSTRAY_TEST=t esbuild --service=$(esbuild --version) <> input > said &
         until [ -s said ]; do kill -0 $!; sleep 0.02; done";
-    let run = run_isolated(&stage!(), "--allow sleep", script);
+    let run = run_isolated(&stage!(), "", script);
     assert_all_gone(&run);
     assert_eq!(
         (run.code(), &known(&run, "esbuild service")["verdict"]),
         (0, &"allowed".into())
     );
-    assert_eq!(
-        run_isolated(&stage!(), "--allow sleep --no-known", script).code(),
-        LEAKED
-    );
+    assert_eq!(run_isolated(&stage!(), "--no-known", script).code(), LEAKED);
 }
 
 const MULTIPROCESSING: &str = r#"
