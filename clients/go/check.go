@@ -6,8 +6,8 @@ import (
 	"testing"
 )
 
-// Check fails t if it leaves a process running, and stops that process. It looks after the test's
-// subtests and later cleanups have finished, so call it first, but after t.Parallel.
+// Check fails t if it leaves a process running, and stops that process. The check happens after the test's
+// subtests and later cleanups have finished, so call Check first, but after t.Parallel.
 //
 // A parallel test answers only for the commands that it starts with [Env].
 //

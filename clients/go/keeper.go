@@ -50,8 +50,8 @@ var pool struct {
 var address = strings.TrimSpace(os.Getenv("NOSTRAY_SOCKET"))
 
 func isGuarded() bool {
-	// `go test` reruns a cached test when a variable that it read has changed. Reading this one
-	// again keeps a pass from an unguarded run from standing in for a guarded one.
+	// `go test` reruns a cached test when a variable that it read has changed. Reading this one again here keeps
+	// a cached pass from an unguarded run from being reused for a guarded one.
 	os.Getenv("NOSTRAY_SOCKET")
 	return address != ""
 }

@@ -14,7 +14,8 @@ const (
 	exitOwnFailure = 125
 )
 
-// stageVariable tells a copy of this test binary how far the copy that started it had come.
+// stageVariable tells a copy of this test binary whether the copy that started it was restarting under a
+// guard, or was already running tests.
 const stageVariable = "NOSTRAY_GO_STAGE"
 
 // A Runner runs a package's tests and returns the exit status, as [testing.M] does.
@@ -46,7 +47,7 @@ func run(m Runner, opts options) int {
 	restarted, running := "restarted "+self, "running "+self
 	stage := os.Getenv(stageVariable)
 	if stage == running {
-		// A test started its own binary as a helper. What the helper leaves is that test's.
+		// A test started its own binary as a helper. That test is responsible for what the helper leaves.
 		return m.Run()
 	}
 	// Where no guard can be set up, `nostray run` still runs its command, and that must not loop.
@@ -59,7 +60,7 @@ func run(m Runner, opts options) int {
 			}
 		}
 		os.Setenv(stageVariable, restarted)
-		err := become(binary, append([]string{self}, os.Args[1:]...))
+		err := execGuard(binary, append([]string{self}, os.Args[1:]...))
 		fmt.Fprintf(os.Stderr, "nostray: cannot run %s: %v\n", binary, err)
 		return exitOwnFailure
 	}

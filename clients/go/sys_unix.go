@@ -15,8 +15,8 @@ func dial(address string) (io.ReadWriteCloser, error) {
 	return net.Dial("unix", address)
 }
 
-// become replaces this process with a guard around command. It returns only if that fails.
-func become(binary string, command []string) error {
+// execGuard replaces this process with a guard around command. It returns only if that fails.
+func execGuard(binary string, command []string) error {
 	path, err := exec.LookPath(binary)
 	if err != nil {
 		return err

@@ -31,9 +31,9 @@ func dial(address string) (io.ReadWriteCloser, error) {
 	}
 }
 
-// become runs a guard around command and exits with its status, since Windows has no exec.
+// execGuard runs a guard around command and exits with its status, since Windows has no exec.
 // It returns only if the guard cannot be started.
-func become(binary string, command []string) error {
+func execGuard(binary string, command []string) error {
 	arguments := append([]string{"run", "--owner", strconv.Itoa(os.Getpid()), "--"}, command...)
 	guard := exec.Command(binary, arguments...)
 	guard.Stdin, guard.Stdout, guard.Stderr = os.Stdin, os.Stdout, os.Stderr

@@ -1,4 +1,4 @@
-// The wire: JSON lines to the keeper, answered in order.
+// The connection to the keeper: JSON lines, answered in order.
 
 import { connect, type Socket } from "node:net";
 

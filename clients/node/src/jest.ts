@@ -81,7 +81,7 @@ class FileScopes {
     if (leak) errors.push(leak);
   }
 
-  /** Ends whatever an error kept jest from announcing the end of. */
+  /** Ends the scopes that are still open because an error kept jest from announcing their end. */
   async abandon(): Promise<void> {
     for (const scope of [this.#file, ...this.#scopes.values()].reverse()) {
       const leak = await scope.end();
@@ -90,7 +90,7 @@ class FileScopes {
   }
 }
 
-/** Starts from the running jest, so that the versions match and the project need not depend on jest-circus. */
+/** Resolves jest-circus from the running jest, so that the versions match and the project need not depend on it. */
 function loadCircus(rootDir: string): TestRunner {
   const require = createRequire(import.meta.url);
   const paths = [...(require.main ? [dirname(require.main.filename)] : []), rootDir];

@@ -9,9 +9,9 @@ export const TEST_VARIABLE = "NOSTRAY_TEST";
 
 export interface Label {
   readonly name: string;
-  /** The keeper has only the variable to go by, so it is added even to an environment that lacks it. */
+  /** If true, only the variable identifies the test, so it is added even to an environment that lacks it. */
   readonly concurrent: boolean;
-  /** Told of each child that is still running when the call that started it returns. */
+  /** Called for each child that is still running when the call that started it returns. */
   started(pid: number): void;
 }
 

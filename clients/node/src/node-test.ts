@@ -59,7 +59,7 @@ function guard(test: Test): void {
   test.run = async () => {
     const { parent } = test;
     if (!parent || test.skipped || !Array.isArray(test.hooks?.after)) return run();
-    // `run` takes its place among the running tests at once. Hold that place, or a sibling would start as well.
+    // `run` counts itself as running at once. Do the same while we wait, or Node would start a sibling too.
     parent.activeSubtests++;
     // A `before` hook may still be at work, and what it starts is the parent's. `run` reports its failure.
     await parent.runHook("before", parent.getRunArgs()).catch(() => undefined);
@@ -109,7 +109,7 @@ function endAfterLastHook(test: Test, parent: Test, scope: Scope): void {
       (error: Error) => error,
     );
     const leak = await delay(parent, end());
-    // A test has one error, and its own comes first.
+    // Node reports one error for each test, and the test's own takes priority over the leak.
     if (leak && (failure ?? test.error)) test.diagnostic(leak.message);
     const error = failure ?? leak;
     if (error) throw error;

@@ -26,7 +26,7 @@ export interface ScopeOptions {
 const open = new Set<Scope>();
 const context = new AsyncLocalStorage<Scope>();
 const warned = new Set<string>();
-/** Exists while a scope is open, so a runner that reloads this module for each file piles nothing up. */
+/** Exists only while a scope is open, so that reloading this module for each file leaks no connections. */
 let connection: Connection | undefined;
 
 export class Scope {
@@ -71,7 +71,7 @@ export class Scope {
     if (this.overlapping || context.getStore()) context.enterWith(this);
   }
 
-  /** A program such as Redis overwrites its environment, and the name with it. Its pid still tells. */
+  /** Claims a child by pid, since a program such as Redis overwrites its environment and so loses the name. */
   started(pid: number): void {
     if (this.concurrent) void this.#request("claim", { pid });
   }
@@ -82,7 +82,7 @@ export class Scope {
     await this.#request("pause");
   }
 
-  /** Reclaims the scope's processes. Resolves to the error that it should fail with, if any. */
+  /** Stops the scope's processes. Resolves to the error that it should fail with, if any. */
   end(): Promise<Error | undefined> {
     return (this.#ended ??= this.#end());
   }
@@ -125,7 +125,7 @@ export class Scope {
     return [...open].findLast((scope) => scope.#active && !scope.overlapping);
   }
 
-  /** For children that do not come from `node:child_process` in this thread: addons' and workers'. */
+  /** Sets the variable for children that addons and workers start, which bypass this thread's wrappers. */
   static #exportName(): void {
     const name = Scope.#innermostSerial()?.name ?? inheritedName;
     if (name === undefined) delete process.env.NOSTRAY_TEST;
@@ -135,7 +135,7 @@ export class Scope {
 
 if (guarded) labelChildren(Scope.running);
 
-/** `code`, run inside the scope that `scope` gives at each call. Its length and kind, which runners inspect, stay. */
+/** Wraps `code` to run in the scope that `scope` returns. A proxy keeps the length and kind that runners inspect. */
 export function within<Code extends object>(scope: () => Scope, code: Code): Code {
   return new Proxy(code, {
     apply: (target, self, args) => scope().run((): unknown => Reflect.apply(target as () => unknown, self, args)),
@@ -173,7 +173,7 @@ function printable(name: string): string {
   return Buffer.from(name.slice(0, LONGEST_NAME).replaceAll("\0", "\\0")).toString();
 }
 
-/** The keeper tells overlapping scopes apart by name: with a shared one, the first to end would take the other's processes. */
+/** Makes a name unique. If two overlapping scopes shared one, the first to end would stop the other's processes. */
 function distinct(name: string): string {
   const taken = new Set([...open].map((scope) => scope.name));
   let candidate = name;

@@ -23,7 +23,7 @@ class GuardedRunner extends TestRunner {
   // eslint-disable-next-line @typescript-eslint/no-misused-promises -- vitest awaits every hook of a runner
   override async onCollectStart(file: RunnerTestFile): Promise<void> {
     super.onCollectStart(file);
-    // Without isolation, what a module starts as it loads serves later files too.
+    // Without isolation, a process that a module starts as it loads also serves later files.
     if (this.config.isolate) await this.#begin(file);
   }
 
@@ -64,7 +64,7 @@ class GuardedRunner extends TestRunner {
     super.onAfterRunFiles();
   }
 
-  /** Call it before any `await`: only then does `enter` reach vitest's function that goes on to run the task. */
+  /** Call this before any `await`, or `enter` will not apply to the vitest function that runs the task. */
   #begin(task: RunnerTask): Promise<unknown> | undefined {
     if (this.#scopes.has(task) || task.mode === "skip" || task.mode === "todo") return undefined;
     const parent = parentOf(task);

@@ -5,7 +5,7 @@ pub use nostray_engine::model::exit_code::*;
 use crate::output::console::Stream;
 use crate::output::mask;
 
-/// Ends a subcommand with a message.
+/// An error that ends a subcommand, with its message and exit status.
 #[derive(Debug)]
 pub struct Failure {
     pub code: i32,
@@ -13,7 +13,7 @@ pub struct Failure {
 }
 
 impl Failure {
-    /// Bad input, or a failure of ours.
+    /// For bad input, or a failure of nostray itself.
     pub fn new(message: impl Into<String>) -> Self {
         Self {
             code: OWN_FAILURE,
@@ -21,14 +21,14 @@ impl Failure {
         }
     }
 
-    /// A command did not start.
+    /// For a command that could not be started.
     pub fn to_run(program: &std::ffi::OsStr, error: &std::io::Error) -> Self {
         let code = if error.kind() == std::io::ErrorKind::NotFound {
             NOT_FOUND
         } else {
             NOT_RUNNABLE
         };
-        // `TOKEN=… make` is easily given as the command.
+        // The name is masked, since users easily pass `TOKEN=… make` as if it were a program.
         let program = mask::for_stream(Stream::Stderr, &[program.display().to_string()]).concat();
         Self {
             code,

@@ -22,7 +22,8 @@ pub fn test(
 fn expand(options: TokenStream, mut function: ItemFn) -> Result<TokenStream> {
     function.attrs.retain(|attr| !is_builtin_test(attr));
     if function.attrs.iter().any(is_named_test) {
-        // `#[tokio::test]` and its like go first, and hand back a plain function.
+        // Let `#[tokio::test]` and similar macros expand first, so that this one gets a plain
+        // function.
         let last = syn::parse_quote!(#[::nostray_test::test(#options)]);
         function.attrs.push(last);
         return Ok(quote!(#function));
@@ -40,11 +41,12 @@ fn expand(options: TokenStream, mut function: ItemFn) -> Result<TokenStream> {
     let keys = options.iter().map(|option| &option.path);
     let values = options.iter().map(|option| &option.value);
 
-    // They are written out before the function, wherever they stood.
+    // Inner attributes are moved in front of the function, with the others.
     for attr in &mut function.attrs {
         attr.style = AttrStyle::Outer;
     }
-    // The harness would take our report of a leak for the expected panic, so it must not see `should_panic`.
+    // Hide `should_panic` from the harness, which would mistake the failure for a leak for the
+    // expected panic.
     let (should_panic, attrs): (Vec<_>, Vec<_>) = function
         .attrs
         .iter()
@@ -62,7 +64,8 @@ fn expand(options: TokenStream, mut function: ItemFn) -> Result<TokenStream> {
             quote!(|| ::nostray_test::__private::should_panic(#expected, #name))
         }
     };
-    // A closure could not return `impl Trait`. Under the test's own name, the function hides no other.
+    // The body becomes a function, since a closure could not return `impl Trait`. It has the test's
+    // own name, so that it shadows no other function.
     Ok(quote! {
         #[::core::prelude::v1::test]
         #(#attrs)*

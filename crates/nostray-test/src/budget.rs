@@ -1,4 +1,5 @@
-//! How long a test may wait, which is a fact about the machine and not about the test.
+//! How long a test may wait. The limit depends on the machine, so it comes from the environment and
+//! not from the test.
 
 use std::time::{Duration, Instant};
 use std::{env, thread};
@@ -10,7 +11,7 @@ use crate::text;
 const VARIABLE: &str = "NOSTRAY_TEST_BUDGET";
 const DEFAULT: Duration = Duration::from_secs(120);
 
-/// The ceiling on each wait in a test or a cleanup: `NOSTRAY_TEST_BUDGET`, or two minutes.
+/// The time limit for each wait in a test or a cleanup: `NOSTRAY_TEST_BUDGET`, or two minutes.
 ///
 /// # Panics
 ///
@@ -46,7 +47,7 @@ pub(crate) fn duration_from(variable: &str) -> Result<Option<Duration>, String> 
         .map_err(|error| format!("{variable}={value:?}: {error}"))
 }
 
-/// Says that `budget` is spent, and what might be the reason.
+/// The message for a wait that ran out. It lists the running processes, which may be the reason.
 pub(crate) fn expiry(budget: Duration) -> String {
     let running = match Process::current().and_then(nostray::descendants) {
         Ok(running) if running.is_empty() => "no child process is running".to_owned(),
@@ -102,7 +103,8 @@ impl<'a> Wait<'a> {
         }
     }
 
-    /// Grows with the wait, so that a short one ends promptly and a long one is cheap.
+    /// The pause grows with the time waited, so that a short wait ends promptly and a long one is
+    /// cheap.
     #[track_caller]
     fn next_pause(&self) -> Duration {
         let waited = self.began.elapsed();

@@ -99,8 +99,9 @@ impl Command {
         self
     }
 
-    /// The wait between the polite signal and the kill, after the settle, a timeout or, on
-    /// Unix, this process's death. The default is 2 s. A [`Stop`](crate::Stop) has its own.
+    /// How long to wait between the polite signal and the kill. It applies when the tree is stopped
+    /// after the settle, after a timeout or, on Unix, after this process's death. The default is 2
+    /// s. A [`Stop`](crate::Stop) has its own.
     pub fn grace(&mut self, grace: Duration) -> &mut Self {
         self.launch.timeouts.grace = grace;
         self
@@ -119,20 +120,22 @@ impl Command {
         self
     }
 
-    /// Only members whose command line contains this text, or another given so, can be leaks.
+    /// Only members whose command line contains this text can be leaks. If this is called several
+    /// times, any of the texts will do.
     pub fn only(&mut self, text: impl Into<String>) -> &mut Self {
         self.launch.patterns.only.push(text.into());
         self
     }
 
-    /// Members whose command line contains this text are reclaimed at once, and are no leaks.
+    /// Members whose command line contains this text are stopped at once, and do not count as
+    /// leaks.
     pub fn allow(&mut self, text: impl Into<String>) -> &mut Self {
         self.launch.patterns.allow.push(text.into());
         self
     }
 
-    /// Members whose command line contains this text are left running, with their descendants.
-    /// The root never is. The verdict is then [`Observed`](crate::Verdict::Observed).
+    /// Members whose command line contains this text are left running, with their descendants. The
+    /// verdict is then [`Observed`](crate::Verdict::Observed). The root is never spared.
     pub fn spare(&mut self, text: impl Into<String>) -> &mut Self {
         self.launch.patterns.spare.push(text.into());
         self
@@ -174,8 +177,8 @@ impl Command {
         ))
     }
 
-    /// Applies the table of known processes, and takes the whole tree for the work of tests. It is
-    /// for the `nostray-test` crate, and is no part of the public API.
+    /// Applies the table of known processes, and treats every member as started by a test. This is
+    /// for the `nostray-test` crate, and is not part of the public API.
     #[doc(hidden)]
     pub fn runs_tests(&mut self) -> &mut Self {
         self.launch.runs_tests = true;

@@ -38,7 +38,7 @@ impl Stdio {
         Self(Kind::Channel(Arc::new(channel)))
     }
 
-    /// The owner's end, if it is a pipe, and the root's.
+    /// Returns the owner's end, which only a pipe has, and the root's end.
     pub(super) fn open(&self, root_reads: bool) -> io::Result<(Option<Channel>, StreamSource)> {
         Ok(match &self.0 {
             Kind::Inherit => (None, StreamSource::Inherit),

@@ -4,8 +4,7 @@ use nostray_engine::model::Signal;
 use nostray_engine::model::{StopSteps, Timeouts};
 use nostray_engine::os;
 
-/// How to stop a tree. Each step is optional, and each wait is a ceiling that ends as soon as the
-/// tree is gone.
+/// How to stop a tree. Each step is optional, and each wait ends early as soon as the tree is gone.
 ///
 /// | step | default |
 /// |---|---|
@@ -44,15 +43,15 @@ impl Stop {
         self.steps.farewell.is_some() || self.steps.end_of_input.is_some()
     }
 
-    /// Only the kill and the confirmation.
+    /// Skips every step but the kill and the confirmation.
     pub fn immediate() -> Self {
         Self::default().end_of_input(None).polite(None)
     }
 
     /// First writes `message` to the root's input, such as a protocol's request to shut down.
     ///
-    /// The next step begins when it is written, or after `deadline` if the root does not read it.
-    /// Where the input is not then ended, the tree has all of `deadline` to exit.
+    /// The next step begins once the message is written, or after `deadline` if the root does not
+    /// read it. If the input is to stay open, the tree has all of `deadline` to exit.
     pub fn farewell(mut self, message: impl Into<Vec<u8>>, deadline: Duration) -> Self {
         (self.farewell, self.steps.farewell) = (message.into(), Some(deadline));
         self

@@ -10,8 +10,8 @@ use nostray_engine::runtime::stop_foreign_tree;
 
 /// A process that no keeper owns, with its descendants: what `nostray stop` ends.
 ///
-/// Descendants that were reparented before the capture, such as daemons, are out of sight. So the
-/// best verdict is [`Observed`](crate::Verdict::Observed). Dropping it does nothing.
+/// Descendants that were reparented before the capture, such as daemons, cannot be found. So the
+/// best verdict is [`Observed`](crate::Verdict::Observed). Dropping this value stops nothing.
 ///
 /// ```no_run
 /// use nostray::{Process, Stop, Unowned};
@@ -29,7 +29,7 @@ pub struct Unowned {
 }
 
 impl Unowned {
-    /// Notes `root` and its descendants, and signals nobody.
+    /// Records `root` and its descendants, and signals nobody.
     ///
     /// # Errors
     /// [`InvalidInput`](io::ErrorKind::InvalidInput) for process 1, the kernel, this process, its
@@ -55,7 +55,8 @@ impl Unowned {
         self.capture_error.as_ref()
     }
 
-    /// Stops the captured members and those born since. The steps on the root's input do not apply.
+    /// Stops the captured members and those born since. The steps that use the root's input are
+    /// skipped.
     ///
     /// On Unix the members are frozen before each signal, so that a fork cannot escape it. A keeper
     /// does that work and finishes it even if this process dies, so nothing stays frozen.

@@ -23,8 +23,9 @@ if TYPE_CHECKING:
 
 # pytest wraps setUpClass, setup_module and their kin in fixtures with names like this.
 _GENERATED_FIXTURE = re.compile(r"_(?:unittest|xunit)_(\w+?)_fixture_")
-# A pytest that a test runs is the thing under test, and what it leaves is that test's to answer
-# for. It finds its guard's address here and stays inert, unless it has a guard of its own.
+# When a test runs pytest, the outer test is responsible for what the inner pytest leaves. This
+# variable holds the outer guard's address, so the inner plugin does nothing unless it has its own
+# guard.
 _RUNNING_UNDER = "NOSTRAY_PYTEST_RUNNING_UNDER"
 
 
@@ -63,7 +64,7 @@ class Checks:
         self._scopes = scopes
         self._address = address
         self._has_run_a_test = False
-        self._postponement = _reports.Postponement(config)
+        self._held_report = _reports.HeldReport(config)
         self._summary = _reports.Summary()
         self._timeouts = Timeouts()
         config.pluginmanager.register(self._summary)
@@ -87,7 +88,7 @@ class Checks:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, object, object]:
         if not self._has_run_a_test:
-            # No sooner, or xdist's workers would inherit it from their controller.
+            # Set this only now, or xdist's workers would inherit it from their controller.
             os.environ[_RUNNING_UNDER] = self._address
             self._has_run_a_test = True
         try:
@@ -119,11 +120,11 @@ class Checks:
         if test is None or test.item is not item:
             return report
         if report.when == "teardown":
-            self._conclude(test, report)
+            self._report_leaks(test, report)
         elif report.when == "call" or not report.passed:
-            # A failure is announced on time: `-x` and fixtures act on it during the teardown.
+            # Only a pass is held back. `-x` and fixtures need to see a failure during the teardown.
             test.has_failed = report.failed
-            self._postponement.hold(None if report.failed else report)
+            self._held_report.hold(None if report.failed else report)
         return report
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -132,7 +133,8 @@ class Checks:
     ) -> Generator[None, object, object]:
         if fixturedef.scope == "function":
             return (yield)
-        # A hook that makes the last report may ask for a fixture, and the keeper's answer is due.
+        # A hook that makes the teardown report may ask for a fixture. Read the keeper's pending
+        # answer about the test before sending another request.
         if self._test and self._test.scope and self._test.scope.is_ending:
             self._end_test(self._test)
         scope = self._begin(_fixture_name(fixturedef, request.node), "fixture", request.node)
@@ -153,7 +155,7 @@ class Checks:
         # After `-x` or Ctrl-C, pytest tears the remaining fixtures down in this hook.
         if self._test:
             self._test.is_tearing_down = True
-            self._postponement.release(self._test.item)
+            self._held_report.release(self._test.item)
         try:
             return (yield)
         finally:
@@ -201,13 +203,14 @@ class Checks:
         test, self._test = self._test, None
         if test:
             self._end_test(test)
-            self._postponement.release(test.item)
+            self._held_report.release(test.item)
             if test.verdict and test.verdict.report:
                 self._summary.add([test.verdict])
 
     def _before_fixture_teardown(self, scope: Scope) -> None:
-        # The test's own fixtures are done. Judge it now, or the last test of a module would get
-        # away with a leak that the others are blamed for.
+        # The test's own fixtures are torn down, so check the test now. Otherwise this fixture's
+        # teardown could hide a leak of the module's last test that any other test would be blamed
+        # for.
         if self._test and self._test.is_tearing_down:
             self._end_test(self._test)
         self._live_fixtures.pop(scope, None)
@@ -215,8 +218,9 @@ class Checks:
 
     def _after_fixture_teardown(self, scope: Scope) -> None:
         self._scopes.leave(scope)
-        # Usually its check waits for the fixtures that end with it, since one of them may stop
-        # what this one started. But when it makes way for its next parameter, that needs the port.
+        # The check usually waits for the other fixtures that end now, since one of them may stop
+        # what this one started. But a fixture that is about to be set up again with its next
+        # parameter is checked at once, because the new instance may need the same port.
         self._finished_fixtures.append(scope)
         if self._test and not self._test.is_tearing_down:
             self._end_finished_fixtures()
@@ -227,17 +231,17 @@ class Checks:
             if verdict.report:
                 self._fixture_verdicts.append(verdict)
 
-    def _conclude(self, test: _Test, teardown: pytest.TestReport) -> None:
+    def _report_leaks(self, test: _Test, teardown: pytest.TestReport) -> None:
         self._end_test(test)
         self._end_finished_fixtures()
         self._test = None
 
         verdict = test.verdict
         if verdict and verdict.failed and not test.has_failed:
-            _reports.fail(self._postponement.report or teardown, verdict.report)
+            _reports.fail(self._held_report.report or teardown, verdict.report)
         elif verdict and verdict.report:
             _reports.note(teardown, verdict.report)
-        self._postponement.release(test.item)
+        self._held_report.release(test.item)
 
         while self._fixture_verdicts:
             verdict = self._fixture_verdicts.pop(0)

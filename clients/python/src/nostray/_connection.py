@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 
-# Bound now, so that a test which patches the json module does not reach them.
+# Imported by name, so that a test which patches the json module does not affect them.
 from json import JSONDecoder, JSONEncoder
 from typing import Any
 
@@ -40,7 +40,7 @@ class Connection:
         """The answer to the last request."""
         line = b""
         try:
-            # More than one if Ctrl-C or a test's alarm interrupted an earlier wait.
+            # Several answers are pending if Ctrl-C or a test's alarm interrupted an earlier wait.
             while self._unanswered:
                 line = self._lines.readline()
                 self._unanswered -= 1

@@ -1,8 +1,8 @@
 """Which processes a fixture's value holds a handle on.
 
 A wider fixture often starts nothing itself: it is a pool, a group or a factory that tests fill on
-demand, and its teardown stops what they put in. Holding the handle is what shows that. A wrong
-guess only delays the check until that fixture ends.
+demand, and its teardown stops what they put in. A fixture that holds a process's handle is
+taken to own that process. A wrong guess only delays the check until the fixture ends.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from collections import deque
 from collections.abc import Collection
 
 _MOST_OBJECTS = 50_000
-# Everything in the interpreter can be reached through these.
+# The search skips these, because everything in the interpreter can be reached through them.
 _HUBS = (type, types.ModuleType, types.FrameType, types.CodeType)
 _HUB_PACKAGES = ("_pytest", "pluggy", "logging")
 

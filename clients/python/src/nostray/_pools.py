@@ -1,4 +1,4 @@
-"""Puts a leaked `multiprocessing.Pool` out of service once the keeper has stopped its workers.
+"""Shuts down a leaked `multiprocessing.Pool` once the keeper has stopped its workers.
 
 Left alone, the pool replaces them, perhaps during the next test. It also hangs the interpreter at
 exit: an idle worker holds the task queue's lock, and `Pool.terminate` waits for that lock.
@@ -12,11 +12,11 @@ import sys
 from collections.abc import Collection
 from typing import Any
 
-Census = list[tuple[Any, list[int]]]
+OpenPools = list[tuple[Any, list[int]]]
 
 
-def census() -> Census:
-    """Each open pool and its workers. Take it before they are stopped, and so replaced."""
+def list_open() -> OpenPools:
+    """List each open pool with its workers. Call this before they are stopped and replaced."""
     if "multiprocessing.pool" not in sys.modules:
         return []
     found = []
@@ -30,7 +30,7 @@ def census() -> Census:
     return found
 
 
-def retire(pools: Census, stopped: Collection[int]) -> None:
+def shut_down(pools: OpenPools, stopped: Collection[int]) -> None:
     for pool, workers in pools:
         if any(pid in stopped for pid in workers):
             pool._terminate.cancel()

@@ -1,4 +1,4 @@
-"""Verdicts, put into pytest's reports."""
+"""Puts the keeper's verdicts into pytest's reports."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _SECTION = "nostray"
 
 
 def fail(report: pytest.TestReport, text: str) -> None:
-    """Make `report` a failure, and keep the one that it may already be."""
+    """Mark `report` as failed. If it has failed already, add `text` to that failure."""
     if not report.failed:
         report.outcome = "failed"
         report.longrepr = text
@@ -56,11 +56,11 @@ class _Withheld(Exception):
     pass
 
 
-class Postponement:
+class HeldReport:
     """Keeps one report from every reporter until it is released.
 
     pytest announces a pass before the test's fixtures are torn down, and only after that can a
-    leak be told. Replacing `pytest_runtest_protocol` would shut out the plugins that rerun or
+    leak be seen. Replacing `pytest_runtest_protocol` would shut out the plugins that rerun or
     fork tests. So this wrapper aborts the announcement, and `_Catcher`, around it, hides that.
     """
 

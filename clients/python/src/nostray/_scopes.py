@@ -30,7 +30,7 @@ class Scope:
     number: int | None = None  # until the keeper has answered
     outer_label: str | None = None
     is_ending: bool = False  # the keeper has been asked to end it
-    pools_at_end: _pools.Census | None = None
+    pools_at_end: _pools.OpenPools | None = None
 
 
 class Scopes:
@@ -78,7 +78,7 @@ class Scopes:
     def ask_to_end(self, scope: Scope, fixtures: Mapping[Scope, object]) -> None:
         """The first half of `end`, which must be the next call."""
         if not scope.is_ending and scope.pid == getpid():
-            scope.pools_at_end = _pools.census()
+            scope.pools_at_end = _pools.list_open()
             self._ask(scope, "end", ask_first=bool(fixtures))
             scope.is_ending = True
 
@@ -92,9 +92,11 @@ class Scopes:
                 self._hand_over(set(answer["children"]), fixtures)
                 answer = self._tell(scope, "end")
             if pools:
-                # Before the outer scope resumes, or it would gain the replacements.
+                # Do this before the outer scope resumes, or it would get the pool's replacement
+                # workers.
                 members = answer.get("processes", [])
-                _pools.retire(pools, {each["pid"] for each in members if each["fate"] != "running"})
+                stopped = {each["pid"] for each in members if each["fate"] != "running"}
+                _pools.shut_down(pools, stopped)
         finally:
             self._pop(scope)
         return Verdict(scope.name, answer.get("failed", False), answer.get("report", "").rstrip())

@@ -39,9 +39,10 @@ else:
         with socket.socket(socket.AF_UNIX, socket.SOCK_STREAM) as stream:
             stream.settimeout(None)  # whatever socket.setdefaulttimeout() said
             stream.connect("\0" + address[1:] if address.startswith("@") else address)
-            # A plain file from here on, out of reach of suites that patch or forbid sockets.
+            # Use a plain file from here on, so that suites that patch or forbid sockets do not
+            # affect it.
             descriptor = stream.detach()
-        # gevent's sockets only pretend to block.
+        # gevent's sockets are non-blocking underneath.
         os.set_blocking(descriptor, True)
         return io.FileIO(descriptor, "r+")
 

@@ -1,4 +1,4 @@
-"""Keeps the settle and the grace off pytest-timeout's clock."""
+"""Stops pytest-timeout's timer while the keeper waits for a test's processes to exit."""
 
 from __future__ import annotations
 

@@ -23,7 +23,8 @@ pub struct Doctor {
     role: Option<Role>,
 }
 
-/// The trial runs this program again, so that it needs no other.
+/// The doctor's test runs this same program as its parent and child, so that it needs no other
+/// program.
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Role {
     Parent,
@@ -95,8 +96,8 @@ fn diagnose(program: &Path) -> io::Result<Diagnosis> {
         .arg("--")
         .arg(program)
         .args(["doctor", "--role", "parent"]);
-    // A child that the guard misses leaves at the end of this input. On Windows it holds the
-    // error output until then.
+    // If the guard misses the child, the child exits when this input is closed. On Windows it holds
+    // the error output open until then.
     let (input, held_open) = io::pipe()?;
     guard
         .stdin(input)

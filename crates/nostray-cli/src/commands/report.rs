@@ -71,7 +71,7 @@ impl Report {
     }
 }
 
-/// Each file once, however often it is named.
+/// Lists the report files, each once however often it is named.
 fn files_in(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Failure> {
     let mut files = Vec::new();
     for path in paths {
@@ -80,7 +80,8 @@ fn files_in(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Failure> {
             true => search(path, &mut files)?,
             false => files.push(path.clone()),
         }
-        // Shards that never ran must not pass for shards that leaked nothing.
+        // An empty directory is an error, so that shards that never ran do not look as if they
+        // leaked nothing.
         if files.len() == before {
             let message = format!("'{}' has no report (*.json) in it", path.display());
             return Err(Failure::new(message));

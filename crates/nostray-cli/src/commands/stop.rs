@@ -17,7 +17,7 @@ use crate::report::ProcessEntry;
 use crate::status::{self, Failure};
 
 const AFTER_HELP: &str = "\
-Descendants that were reparented earlier, such as daemons, are out of sight.
+Descendants that were reparented earlier, such as daemons, cannot be found.
 
 Exit status: 0 all that could be seen is gone; 122 unconfirmed; 125 refused or not found.";
 

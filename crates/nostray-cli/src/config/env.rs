@@ -14,7 +14,8 @@ pub fn read(name: &str) -> Option<OsString> {
     Some(trim(&value).to_owned()).filter(|value| !value.is_empty())
 }
 
-/// For clap's `env`: the name, unless the variable is blank.
+/// For clap's `env` attribute: returns the name, or `None` if the variable is blank, so that clap
+/// ignores the variable.
 pub fn unless_empty(name: &'static str) -> Option<&'static str> {
     let is_blank = std::env::var_os(name).is_some() && read(name).is_none();
     (!is_blank).then_some(name)
@@ -29,7 +30,8 @@ fn trim(value: &OsStr) -> &OsStr {
     value.to_str().map_or(value, |text| text.trim().as_ref())
 }
 
-/// The parser of an option that has a variable. It trims the variable, and takes a flag as typed.
+/// Wraps an option's parser so that it trims a value from the environment. A value from the command
+/// line is left as typed.
 #[derive(Clone)]
 pub struct Trimmed<P>(pub P);
 

@@ -72,7 +72,7 @@ pub struct Config {
 }
 
 impl ConfigOptions {
-    /// For a subcommand that has the variables, but not the flags.
+    /// Reads only the environment variables, for a subcommand that lacks these flags.
     pub fn from_environment() -> Self {
         let matches = Self::augment_args(clap::Command::new("")).get_matches_from([""]);
         Self::from_arg_matches(&matches).unwrap_or_default()
@@ -101,7 +101,7 @@ impl ConfigOptions {
 fn find() -> Option<PathBuf> {
     for folder in std::env::current_dir().ok()?.ancestors() {
         let path = folder.join(FILE_NAME);
-        // A link that leads nowhere counts, so that it is reported and not passed over.
+        // A broken link counts as found, so that it is reported and not skipped.
         if path.symlink_metadata().is_ok() {
             return Some(path);
         }

@@ -1,4 +1,4 @@
-//! One `[[rule]]`.
+//! Parses and matches one `[[rule]]` table of the config file.
 
 use std::time::Duration;
 
@@ -119,7 +119,8 @@ impl Pattern {
 
 /// Compiles a regular expression, and takes the memory that it needs from `budget`.
 fn compile(source: &str, budget: &mut usize) -> Result<Regex, String> {
-    // The library tells no size, so it is found as the lowest limit that the expression fits.
+    // regex-lite does not report an expression's size, so find the lowest limit under which it
+    // compiles.
     let mut size = (source.len() * 32).clamp(512, LARGEST_REGEX);
     let regex = loop {
         match RegexBuilder::new(source).size_limit(size).build() {

@@ -1,4 +1,4 @@
-//! Writes a file so that it is whole or unchanged, and keeps its owner, mode and links.
+//! Writes a file so that it is either complete or unchanged, and keeps its owner, mode and links.
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
@@ -12,13 +12,13 @@ use crate::os;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum WriteMode {
     Plain,
-    /// It may hold secrets, so other users cannot read a new one.
+    /// The file may hold secrets, so other users cannot read a new one.
     Private,
-    /// People keep it, so it must survive a power cut.
+    /// People keep the file, so it is synced to disk to survive a power cut.
     Durable,
 }
 
-/// A name that no other run has.
+/// Returns a file name that no other run will use.
 pub fn new_name(extension: &str) -> String {
     let now = SystemTime::now().duration_since(UNIX_EPOCH);
     let nanos = now.unwrap_or_default().as_nanos();
@@ -44,7 +44,8 @@ pub fn write(path: &Path, bytes: &[u8], mode: WriteMode) -> io::Result<()> {
         )
     };
     match (replace(path, old.as_ref(), bytes, mode), old) {
-        // The file is a mount point, has other names, or has an owner or a folder that is not ours.
+        // Renaming cannot work if the file is a mount point, has hard links, or has an owner or a
+        // folder that is not ours. Write in place then.
         (Err(error), Some(old)) if !is_full(&error) => overwrite(old, bytes, mode),
         (replaced, _) => replaced,
     }
@@ -64,7 +65,8 @@ fn replace(path: &Path, old: Option<&File>, bytes: &[u8], mode: WriteMode) -> io
     fs::rename(&temporary, path)
 }
 
-/// The part beyond the old end is written first, so that a full disk leaves the old text whole.
+/// Rewrites the file in place. The part beyond the old end is written first, so that a full disk
+/// leaves the old text intact.
 fn overwrite(mut file: File, bytes: &[u8], mode: WriteMode) -> io::Result<()> {
     let old_length = file.seek(SeekFrom::End(0))?;
     let (start, growth) = bytes.split_at(old_length.min(bytes.len() as u64) as usize);

@@ -83,7 +83,8 @@ impl Destination {
     }
 }
 
-/// Calls `prepare`, having first made sure that no earlier report can stand in for these.
+/// Empties the reports of earlier runs at these paths, and then calls `prepare`. If that fails,
+/// each report is marked as missing.
 pub fn prepare_reports<T>(
     reports: &[(Option<PathBuf>, Format)],
     in_use: InUse,
@@ -98,9 +99,9 @@ pub fn prepare_reports<T>(
     prepare(in_use).inspect_err(|_| asked().for_each(|(path, format)| mark_missing(path, format)))
 }
 
-/// Empties an earlier run's report, so that it cannot pass for this run's however this run ends.
-/// To empty a file needs no free space, and keeps its owner, mode and links. Any other file is left
-/// alone, for [`Destination::prepare`] to refuse.
+/// Empties an earlier run's report, so that nobody mistakes it for this run's, however this run
+/// ends. Emptying a file needs no free space, and keeps its owner, mode and links. Any other file
+/// is left alone, and [`Destination::prepare`] will refuse it.
 pub fn clear_earlier(given: &Path, format: Format, in_use: &InUse) {
     if descriptor_named(given).is_none()
         && given.is_file()
@@ -112,8 +113,8 @@ pub fn clear_earlier(given: &Path, format: Format, in_use: &InUse) {
     }
 }
 
-/// Leaves an empty report in a directory that was to get a real one. The reports already there
-/// belong to other runs and must stay, but they must not pass for all the runs.
+/// Leaves an empty report in a directory that should have got a real one. The reports already there
+/// belong to other runs and must stay. The empty one shows `nostray report` that a run is missing.
 pub fn mark_missing(given: &Path, format: Format) {
     if let Some(extension) = format
         .extension()
@@ -178,7 +179,8 @@ pub(super) fn resolve(given: &Path) -> io::Result<PathBuf> {
     }
 }
 
-/// The command shares the stream, and may have left it non-blocking, as Node does.
+/// Writes everything, and retries when the stream is full. The command shares the stream, and may
+/// have left it non-blocking, as Node does.
 fn write_stream(mut stream: &File, mut bytes: &[u8]) -> io::Result<()> {
     while !bytes.is_empty() {
         match stream.write(bytes) {

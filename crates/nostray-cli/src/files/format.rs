@@ -1,4 +1,4 @@
-//! The formats that nostray writes, and how it knows a file of each.
+//! The formats that nostray writes, and how it recognizes an existing file of each.
 
 use std::fs::{self, File};
 use std::io::{self, Read};
@@ -7,7 +7,7 @@ use std::path::Path;
 use crate::files::atomic_file::WriteMode;
 use crate::report;
 
-/// How much of a file's start is searched for the mark of a format.
+/// How many bytes at the start of a file are searched for the signature of a format.
 const START: u64 = 4 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -85,7 +85,8 @@ impl Format {
                 .any(|line| line.starts_with(".TH nostray")),
             // A baseline is read whole, and refused if it is anything else, before every change.
             Self::Baseline => true,
-            // A transcript may hold any bytes, so only its name marks it. A link may lead elsewhere.
+            // A transcript may hold any bytes, so only its name identifies it. `path` has its links
+            // resolved, so a link to some other file is refused.
             Self::Transcript => path.ends_with("transcript.raw"),
         })
     }

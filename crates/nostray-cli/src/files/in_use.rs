@@ -10,7 +10,7 @@ use same_file::Handle;
 use super::destination::resolve;
 use crate::config::env;
 
-/// Each file comes with the reason that a refusal gives.
+/// Each file is stored with the reason to give when an output would replace it.
 pub struct InUse {
     paths: Vec<(PathBuf, &'static str)>,
     streams: Vec<(Handle, &'static str)>,
@@ -20,7 +20,8 @@ pub struct InUse {
 impl InUse {
     pub const OTHER_OPTION: &str = "another option names the same file";
 
-    /// The standard streams, GitHub's step summary, and whatever a word of the command names.
+    /// Starts with the standard streams, GitHub's step summary, and every file that an argument of
+    /// the command names.
     pub fn by(command: &[OsString]) -> Self {
         let standard = [
             (Handle::stdin(), "standard input comes from it"),

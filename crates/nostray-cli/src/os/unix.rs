@@ -20,7 +20,8 @@ pub const HAS_POSIX_SHELLS: bool = true;
 const GROUP_WRITES: u32 = 0o020;
 const OTHERS_WRITE: u32 = 0o002;
 
-/// The folder's mode does not matter: a file that another user put there has that user as owner.
+/// Says who else could have written the file. The folder's mode does not matter, because a file
+/// that another user put there has that user as its owner.
 pub fn other_writer(path: &Path, file: &File) -> io::Result<Option<String>> {
     let (found, link) = (file.metadata()?, fs::symlink_metadata(path)?);
     let us = rustix::process::geteuid().as_raw();
@@ -147,7 +148,8 @@ impl Lock {
             Err(TryLockError::Error(error)) => return Err(error),
         }
         // The last holder may have removed the file between our open and our lock, and a third
-        // process may hold a new one. Only a holder removes it, so once this holds, it lasts.
+        // process may have locked a new file of that name. So check that the name still leads to
+        // our file. Only a holder removes the file, so the answer cannot change afterwards.
         let ours = file.metadata()?.ino();
         let is_current = fs::metadata(path).is_ok_and(|named| named.ino() == ours);
         Ok(is_current.then(|| Self {

@@ -83,12 +83,12 @@ impl User {
     }
 }
 
-/// Each user has a temporary directory of their own.
+/// Each user's temporary directory is private already.
 pub fn private_folder(prefix: &str) -> io::Result<TempDir> {
     TempDir::with_prefix(prefix)
 }
 
-/// The folder's access list decides.
+/// A new file gets its access list from its folder.
 pub fn private_file() -> OpenOptions {
     File::options()
 }
@@ -98,7 +98,7 @@ pub fn copy_access(_old: &File, _new: &File) -> io::Result<()> {
     Ok(())
 }
 
-/// A lock here would also keep out our own reads and writes, so none is taken.
+/// Takes no lock, because a Windows file lock would also block our own reads and writes.
 pub fn try_lock_contents(_: &File, _exclusive: bool) -> bool {
     true
 }

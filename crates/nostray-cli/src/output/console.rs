@@ -52,7 +52,7 @@ impl Lines {
         }
     }
 
-    /// Shows them as the answer, on standard output.
+    /// Prints the lines on standard output, as the subcommand's result.
     pub fn print(&self) -> io::Result<()> {
         print(&self.to_text(anstream::stdout().current_choice()))
     }
@@ -79,7 +79,8 @@ pub fn print(text: &str) -> io::Result<()> {
     }
 }
 
-/// Writes to standard error, which is no reason to fail even if it is closed.
+/// Writes to standard error. Errors are ignored, since a closed standard error must not fail the
+/// run.
 pub fn show_raw(text: &str) {
     if !text.is_empty() {
         let _ = write(io::stderr(), text);
@@ -114,8 +115,8 @@ pub fn show_foreign(message: &str) {
     show_raw(&text);
 }
 
-/// Whether what is shown stays between a person and a screen. Some CI systems give their jobs
-/// a terminal, and keep all that it shows.
+/// Whether the stream is a terminal that only a person sees. Some CI systems give their jobs a
+/// terminal, and log everything that it shows.
 pub fn is_local_terminal(stream: Stream) -> bool {
     let variables = [
         "CI",
@@ -132,8 +133,9 @@ pub fn is_local_terminal(stream: Stream) -> bool {
     is_terminal && !variables.into_iter().any(is_set)
 }
 
-/// Text that no terminal, XML parser or CI runner will act on. Runners obey `##[…]`, `##vso[…]` and
-/// `##teamcity[…]` anywhere in a line, and may pass over invisible characters in their search.
+/// Escapes text so that no terminal, XML parser or CI runner acts on it. Runners obey `##[…]`,
+/// `##vso[…]` and `##teamcity[…]` anywhere in a line, and may skip invisible characters when they
+/// search for those.
 pub fn escape_for_logs(text: &str) -> String {
     let has_bracket = text.contains('[');
     let (mut shown, mut last_ascii) = (String::with_capacity(text.len()), ' ');
@@ -162,7 +164,8 @@ pub fn count(number: usize, one: &str, many: &str) -> String {
     format!("{number} {}", if number == 1 { one } else { many })
 }
 
-/// At most `width` characters: the start and the end, which say most about a command or a path.
+/// Shortens text to `width` characters. It keeps the start and the end, which say most about a
+/// command or a path.
 pub fn cut(text: &str, width: usize) -> String {
     let length = text.chars().count();
     if length <= width {

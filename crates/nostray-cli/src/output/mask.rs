@@ -1,4 +1,4 @@
-//! Decides whether secrets are hidden. The library finds them.
+//! Decides whether secrets are masked on a stream. The engine does the masking.
 
 pub use nostray_engine::text::mask::{
     mask_process, masked, masked_as_at_first, masked_description, masked_name, masked_text,

@@ -1,8 +1,9 @@
-//! One word for a shell: for bash, zsh, dash and fish alike, or for PowerShell on Windows.
+//! Quotes one word for a shell: for bash, zsh, dash and fish alike, or for PowerShell on Windows.
 
 use crate::os::HAS_POSIX_SHELLS;
 
-/// The word itself if it needs no quotes. A POSIX shell's word never spells out `hidden`.
+/// Quotes the word if it needs that. For a POSIX shell, each occurrence of `hidden` is split by
+/// empty quotes, so that the result never contains that text.
 pub fn quoted(word: &str, hidden: Option<&str>) -> String {
     let hidden = hidden.filter(|_| HAS_POSIX_SHELLS);
     if is_plain(word) && !hidden.is_some_and(|hidden| word.contains(hidden)) {

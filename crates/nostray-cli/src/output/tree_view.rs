@@ -1,4 +1,4 @@
-//! A tree at one moment, as a table and as JSON. The keys are a promise: add, and never change.
+//! Shows a snapshot of a tree, as a table or as JSON. JSON keys may be added, but never changed.
 
 use std::collections::HashMap;
 use std::fmt::Write;
@@ -28,7 +28,7 @@ pub struct Entry {
     parent: Option<usize>,
     pub pid: u32,
     ppid: u32,
-    /// The command line as it is, which JSON never gets.
+    /// The unmasked command line, which is never written to JSON.
     #[serde(skip)]
     pub argv: Vec<String>,
     #[serde(rename = "name")]
@@ -44,7 +44,7 @@ pub struct Entry {
     keeper: bool,
     adopted: bool,
     blocks: Vec<u32>,
-    /// A word for the table, from the command that draws it.
+    /// An extra mark in the table, set by the subcommand that draws it.
     #[serde(skip)]
     pub remark: Option<&'static str>,
 }
@@ -151,7 +151,7 @@ impl TreeView {
         text + &self.held_pipes()
     }
 
-    /// Each entry's place, in the order of drawing, with the lines that lead to it.
+    /// Returns each entry's index in drawing order, with the tree lines to print before it.
     fn branches(&self) -> Vec<(usize, String)> {
         let mut children = HashMap::<Option<usize>, Vec<usize>>::new();
         for (place, entry) in self.0.iter().enumerate() {

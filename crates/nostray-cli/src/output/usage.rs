@@ -1,4 +1,4 @@
-//! What follows a command line that the parser refused.
+//! Handles a command line that the parser refused: prints the error, and clears stale reports.
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
@@ -26,8 +26,8 @@ pub fn refuse(error: &clap::Error) {
     }
 }
 
-/// The command in `nostray cargo test`. A word that is close to a subcommand counts as a typing
-/// mistake, unless a program has that name.
+/// Finds the command in a line that lacks `run`, such as `nostray cargo test`. A word that
+/// resembles a subcommand counts as a typing mistake, unless a program has that name.
 fn command_without_run<'a>(
     arguments: &'a [OsString],
     error: &clap::Error,
@@ -48,13 +48,13 @@ fn is_program(name: &OsStr) -> bool {
         || std::env::split_paths(&path).any(|folder| folder.join(name).is_file())
 }
 
-/// Keeps an earlier run's reports from passing for those that this command line asked for. The
-/// parser stops at the first mistake, so the options are picked out here.
+/// Clears the reports that this command line asked for, so that an earlier run's are not mistaken
+/// for them. The parser stops at the first error, so the options are picked out by hand.
 fn clear_reports(arguments: &[OsString]) {
     let mut cli = Cli::command();
     cli.build();
     let named = arguments.first().and_then(|name| cli.find_subcommand(name));
-    // The subcommand that is forgotten or mistyped is `run`.
+    // If the subcommand is missing or mistyped, assume `run`.
     let Some(subcommand) = named.or(cli.find_subcommand("run")) else {
         return;
     };
@@ -94,7 +94,8 @@ fn clear_reports(arguments: &[OsString]) {
             _ => {}
         }
     }
-    // With no other command in sight it was the command, and the options after it are its own.
+    // If no other command follows, that word was the command, and the options after it belong to
+    // the command.
     if let Some(certain) = certain.filter(|_| rest.is_empty()) {
         values.truncate(certain);
     }

@@ -1,4 +1,4 @@
-//! A run as a list of things to tell CI: one for each leaking test, and one for any other trouble.
+//! Turns a report into items for CI: one for each leaking test, and one for each other problem.
 
 use nostray::{Judgement, Verdict};
 use nostray_engine::text::command_line;
@@ -14,11 +14,12 @@ const WIDTH: usize = 200;
 pub enum Level {
     Error,
     Warning,
-    /// It is in the baseline.
+    /// A leak that the baseline lists.
     Known,
 }
 
-/// All its text but `test` has its control characters spelled out.
+/// One annotation, summary row or JUnit case. Every text except `test` has its control characters
+/// escaped.
 pub struct CiItem<'a> {
     pub level: Level,
     pub kind: &'static str,

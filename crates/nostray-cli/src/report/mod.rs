@@ -1,4 +1,4 @@
-//! The report of a run. Its JSON keys are a promise: add to them, and never change them.
+//! The report of a run. Its JSON keys are stable: keys may be added, but never changed.
 //! docs/report.schema.json describes them.
 
 mod ci_item;
@@ -78,11 +78,11 @@ pub struct ProcessEntry {
     /// The index of the config file's `[[rule]]` that it matched.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rule: Option<usize>,
-    /// A cure from that table, or the reason of the rule that it matched.
+    /// Advice from the table of known processes, or the reason of the rule that it matched.
     pub note: Option<String>,
     #[serde(default)]
     pub baselined: bool,
-    /// The keeper had adopted it.
+    /// Its parent had exited, and the keeper had adopted it.
     #[serde(default)]
     pub orphan: bool,
     /// Why it is still running, if it is a survivor.
@@ -128,7 +128,7 @@ impl Report {
             schema: SCHEMA,
             command: command.to_vec(),
             ended_by: outcome.ended_by,
-            // Windows has all 32 bits, and writes them unsigned.
+            // A Windows exit code uses all 32 bits, and is shown unsigned.
             status: Status {
                 code: code.map(|code| code.cast_unsigned().into()),
                 signal,
@@ -163,7 +163,7 @@ impl Report {
         }
     }
 
-    /// `code` is our own exit status.
+    /// The report for a command that could not be started. `code` is nostray's own exit status.
     pub fn not_started(command: &[String], code: i32, cause: String) -> Self {
         Self {
             schema: SCHEMA,
@@ -237,7 +237,8 @@ impl Report {
         }
     }
 
-    /// Why this run may have missed a leak that the baseline lists, if it may have.
+    /// The reason why this run may have missed a leak that the baseline lists, or `None` if it saw
+    /// everything.
     pub fn why_incomplete(&self) -> Option<&'static str> {
         let hides_processes =
             |loss: &Loss| matches!(loss, Loss::Subreaper | Loss::Proc | Loss::ProcessList);

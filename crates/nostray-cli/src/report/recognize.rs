@@ -35,8 +35,9 @@ pub fn check(file: File) -> serde_json::Result<()> {
     serde_json::from_reader(reader).map(|_: Outline| ())
 }
 
-/// Fails at JSON that would take far more memory than any real report. It counts the punctuation
-/// before each value, also inside strings, which is close enough for limits this wide.
+/// A reader that fails on JSON that would take far more memory than any real report. To count the
+/// values it counts the punctuation before each, even inside strings, which is close enough for
+/// such generous limits.
 struct Bounded {
     file: File,
     values: usize,

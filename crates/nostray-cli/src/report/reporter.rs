@@ -1,4 +1,5 @@
-//! What `run` and `report` both do with finished runs: judge them, and tell CI.
+//! What both `run` and `report` do with finished runs: apply the baseline, and write the files and
+//! annotations for CI.
 
 use std::path::PathBuf;
 
@@ -84,7 +85,7 @@ impl Reporter {
         self.junit.is_some() || self.github
     }
 
-    /// Marks the leaks that the baseline knows. Each run has all of the baseline to itself.
+    /// Marks the leaks that the baseline lists. The baseline's counts apply to each run separately.
     pub fn apply_baseline(&self, reports: &mut [Report]) -> Seen {
         let mut most = Seen::default();
         if let Some(baseline) = &self.baseline {
@@ -116,7 +117,8 @@ impl Reporter {
         }
         if self.github {
             after.annotations = github::annotations(reports, self.policy);
-            // Nobody asked for it, so it fails no run: a container may not have the runner's file.
+            // The user did not ask for the summary, so this fails no run. Inside a container, the
+            // runner's file may be missing.
             if let Err(error) = github::append_summary(reports, self.policy) {
                 let message = format!("cannot write GitHub's step summary: {error}");
                 after.lines.push(WARNING, message);

@@ -1,4 +1,4 @@
-//! A server with six workers is one leak.
+//! Groups processes into subtrees, so that a server with six workers counts as one leak.
 
 use std::collections::HashMap;
 
@@ -55,7 +55,7 @@ impl Subtree<'_> {
         self.all().any(|process| process.holds.contains(&stream))
     }
 
-    /// The worst among its members.
+    /// The worst fate among its processes.
     pub fn fate(&self) -> Fate {
         let has = |fate| self.all().any(|process| process.fate == fate);
         [Fate::Running, Fate::Killed]

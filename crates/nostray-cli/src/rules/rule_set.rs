@@ -6,12 +6,14 @@ use nostray_engine::model::{Attribution, Classification, Classifier, Lookup, Que
 
 use crate::config::Rule;
 
-/// A ruling's number is a place in [`TABLE`], or beyond it a place in `rules`.
+/// The rule number in a classification is an index into [`TABLE`]. Numbers past the table's end
+/// continue into `rules`.
 #[derive(Debug)]
 pub struct RuleSet {
     pub leak_rules: LeakRules,
     pub rules: Vec<Rule>,
-    /// Set if the whole command is a test, or several; and the name, if it is one.
+    /// `Some` if the whole command consists of tests. The inner value is the name, if it is a
+    /// single test.
     pub in_test: Option<Option<String>>,
 }
 
@@ -39,7 +41,8 @@ impl RuleSet {
         };
         let needs_advice = match member.verdict {
             Judgement::Leak => true,
-            // A container outlives its client whenever that is stopped.
+            // Stopping a Docker client leaves its container running, so the advice applies then
+            // too.
             Judgement::Stopped => known.name == DOCKER,
             _ => false,
         };

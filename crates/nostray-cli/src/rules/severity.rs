@@ -1,4 +1,4 @@
-//! What counts against a run, and how badly.
+//! Which problems fail a run, and how its possible results rank.
 
 use clap::ValueEnum;
 

@@ -42,11 +42,11 @@ impl fmt::Display for Stage {
 
 /// Releases what a test created: processes, then servers, then directories.
 ///
-/// Within a [`Stage`] the newest goes first. Every step is attempted, whatever became of the
-/// others, and may take the [`budget`](crate::budget()).
+/// Within a [`Stage`] the newest step runs first. Every step is attempted even if others fail, and
+/// each may take up to the [`budget`](crate::budget()).
 ///
-/// Dropping the stack runs it, and panics with the failures. If the test is panicking already,
-/// they are printed and its own panic stands.
+/// Dropping the stack runs it, and panics with the failures. If the test is already panicking, the
+/// failures are only printed.
 ///
 /// ```
 /// use nostray_test::Cleanup;

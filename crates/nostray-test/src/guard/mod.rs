@@ -1,4 +1,5 @@
-//! Guards. Each one starts this test binary again, under a keeper, and judges what it left.
+//! The suite guard and the test guard. Each starts this test binary again under a keeper, and
+//! checks what it left running.
 
 mod options;
 mod relay;
@@ -17,8 +18,8 @@ pub use options::Options;
 pub use suite::guard_suite;
 pub use test::{guard_test, should_panic};
 
-/// Holds the path of the binary that needs no further suite guard. Being a path, it does not
-/// disarm another suite that one of the tests runs.
+/// This variable holds the path of the binary that needs no further suite guard. It is a path and
+/// not a flag, so that another suite that one of the tests runs still gets its guard.
 const GUARDED_BINARY: &str = "NOSTRAY_GUARDED_BINARY";
 
 fn is_guarded(binary: &Path) -> bool {
@@ -53,7 +54,7 @@ impl Enabled {
     }
 }
 
-/// Writes past the harness's capture, which would hide a passing test's warning.
+/// Writes straight to stderr, because the harness's capture would hide a passing test's warning.
 fn say(message: &str) {
     let _ = io::stderr().write_all(format!("nostray: {message}\n").as_bytes());
 }

@@ -11,7 +11,7 @@ use nostray::Tree;
 const BEGIN: &str = "\u{1}nostray: the test begins\u{1}";
 const END: &str = "\u{1}nostray: the test ends\u{1}";
 
-/// In the rerun, marks the part of stdout that is the test's.
+/// In the rerun, prints markers around the part of stdout that belongs to the test.
 pub struct Marks;
 
 impl Marks {
@@ -27,7 +27,8 @@ impl Drop for Marks {
     }
 }
 
-/// Carries one message if the test began, and is closed once both pipes are.
+/// Copies the rerun's output on two threads. The channel carries one message if the test began, and
+/// closes once both pipes have closed.
 pub struct OutputRelay(Receiver<()>);
 
 impl OutputRelay {

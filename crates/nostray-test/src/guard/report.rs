@@ -1,4 +1,4 @@
-//! What a guard has to say about a run that has ended.
+//! Turns the outcome of a run into messages and an exit status.
 
 use std::collections::BTreeSet;
 
@@ -14,7 +14,8 @@ use crate::text::{list, members, processes};
 #[derive(Default)]
 pub struct Report {
     pub messages: Vec<String>,
-    /// The exit status of the gravest fault, apart from the tests' own failure.
+    /// The exit status for the most serious problem, not counting a failure of the tests
+    /// themselves.
     pub fault: Option<i32>,
 }
 
@@ -60,14 +61,14 @@ impl Report {
         report
     }
 
-    /// A later fault outranks an earlier one.
+    /// Records a problem. The status of a later one replaces that of an earlier one.
     fn fail(&mut self, status: i32, message: String) {
         self.messages.push(message);
         self.fault = Some(status);
     }
 }
 
-/// What the table of known processes advises about the leaks, each piece once.
+/// The advice that the table of known processes has for the leaks, without duplicates.
 fn advice_for(outcome: &Outcome) -> BTreeSet<&'static str> {
     let rows = outcome
         .leaks()

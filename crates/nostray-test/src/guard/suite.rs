@@ -39,7 +39,8 @@ macro_rules! guard_suite {
     };
 }
 
-/// Returns if the tests are to run in this process. Called before `main`, and only then.
+/// Returns only if the tests are to run in this process, and otherwise exits. It must be called
+/// before `main`.
 pub fn guard_suite(options: Options) {
     match run_guarded(&options) {
         Ok(None) => {}
@@ -65,8 +66,9 @@ fn run_guarded(options: &Options) -> Result<Option<Outcome>, String> {
     if is_guarded(&binary) {
         return Ok(None);
     }
-    // A keeper is a copy of this binary with our environment. Where constructors run in link
-    // order, ours precedes the keeper's, and without the mark would start keepers without end.
+    // A keeper is a copy of this binary with our environment. Where constructors run in link order,
+    // this one runs before the keeper's, and without the variable it would start keepers without
+    // end.
     os::set_variable_before_main(GUARDED_BINARY, binary.as_os_str());
     if arguments.iter().any(|argument| argument == "--list") || is_helper_of_a_test(&binary) {
         return Ok(None);
@@ -94,7 +96,7 @@ fn invocation() -> io::Result<(PathBuf, Vec<OsString>)> {
     Ok((binary, arguments.into_iter().skip(1).collect()))
 }
 
-/// A test may start its own binary as a helper, with an environment that has lost our mark.
+/// A test may start its own binary as a helper, with an environment that lacks `GUARDED_BINARY`.
 fn is_helper_of_a_test(binary: &Path) -> bool {
     let parent = Process::parent().and_then(|parent| parent.describe());
     parent.is_ok_and(|parent| parent.argv.first().map(Path::new) == Some(binary))

@@ -41,9 +41,9 @@ def running(folder=None):
     return alive
 
 
-def start(name, *habits, env=None):
+def start(name, *options, env=None):
     # Not the virtual environment's python: on Windows that is a launcher with a child.
-    command = [sys._base_executable, "-IS", __file__, name, *habits]
+    command = [sys._base_executable, "-IS", __file__, name, *options]
     process = subprocess.Popen(command, stdout=subprocess.PIPE, env=env)
     _kept.append(process)
     with process.stdout:
@@ -92,21 +92,21 @@ def idle(ready):
     time.sleep(LIFETIME)
 
 
-def _live(name, *habits):
-    if "detach" in habits:
+def _live(name, *options):
+    if "detach" in options:
         warnings.simplefilter("ignore")
         subprocess.Popen([sys.executable, "-IS", __file__, name], start_new_session=True)
         return
-    if "parent" in habits:
+    if "parent" in options:
         _kept.append(subprocess.Popen([sys.executable, "-IS", __file__, name]))
         time.sleep(LIFETIME)
         return
-    if "stubborn" in habits:
+    if "stubborn" in options:
         import signal
 
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
     # Redis cannot end itself, so this process does that for it.
-    ports = [int(habit.split("=")[1]) for habit in habits if habit.startswith("shut-down=")]
+    ports = [int(option.split("=")[1]) for option in options if option.startswith("shut-down=")]
     servers = [socket.create_connection(("127.0.0.1", port)) for port in ports]
     print(os.getpid(), flush=True)
     time.sleep(LIFETIME)

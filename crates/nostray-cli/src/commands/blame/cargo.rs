@@ -78,7 +78,8 @@ impl Cargo {
         Ok(targets)
     }
 
-    /// `--test api`, say. Asks cargo, which has nothing left to build.
+    /// The options that select this binary, such as `--test api`. It asks cargo, which is quick
+    /// since everything is built.
     fn selector(&self, binary: &Binary) -> Vec<String> {
         if is_doctest(binary) {
             return vec!["--doc".to_owned()];

@@ -1,4 +1,5 @@
-//! Every guard here is a `nostray run`, so that a leak means what it means to that command.
+//! Starts `nostray run` around the runner and each test binary, so that `blame` and `run` agree on
+//! what a leak is.
 
 use std::ffi::OsString;
 use std::path::{self, Path};
@@ -128,7 +129,8 @@ impl Guard {
         Ok(command)
     }
 
-    /// The leaks in a guard's report, and those that a rule about their test has excused.
+    /// Reads the leaks in a guard's report. It includes processes that a rule about their test
+    /// exempts, because they explain what the whole binary left.
     pub fn leaks_in(&self, report: &Path) -> io::Result<Vec<Leak>> {
         let report = fs::read(report).map_err(context("read the report of a guard"))?;
         let Report {

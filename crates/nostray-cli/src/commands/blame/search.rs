@@ -31,7 +31,8 @@ pub enum Culprit {
     Test(String),
     /// The binary leaks even when it only lists its tests.
     SetUp,
-    /// No test leaks this by itself. The named ones failed alone, so may have stopped short.
+    /// No test leaks this when run alone. The tests in `failed_alone` may have failed before they
+    /// could leak.
     Together {
         failed_alone: Vec<String>,
     },
@@ -49,7 +50,7 @@ impl Search<'_> {
         let mut results = Vec::new();
         for binary in suspects {
             let mut found = self.within(binary)?;
-            // Excused ones have served to explain what the whole binary left.
+            // Exempt leaks were only needed to explain what the whole binary left.
             for (_, leaks) in &mut found {
                 leaks.retain(|leak| !leak.is_exempt());
             }
@@ -87,7 +88,7 @@ impl Search<'_> {
         let Some(arguments) = self.runner.listing(binary) else {
             return Ok(Default::default());
         };
-        // Not a pipe, which a spared process could hold open.
+        // The listing goes to a file, because a spared process could hold a pipe open.
         let file = self.session.run_directory()?.join("listing");
         let rerun = self.run(binary, None, &arguments, fs::File::create(&file)?.into())?;
         let listing = fs::read(file)?;

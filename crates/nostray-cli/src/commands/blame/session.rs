@@ -26,16 +26,17 @@ pub struct Session {
 #[derive(Serialize, Deserialize)]
 pub struct Settings {
     pub guard: Guard,
-    /// Hashes of the variables that a rerun inherits anyway, which keeps secrets off the disk.
+    /// Hashes of the variables that a rerun inherits anyway. Storing only hashes keeps secrets off
+    /// the disk.
     inherited: HashSet<u64>,
 }
 
 /// One run of a test binary: how the runner started it, and what it leaked.
 #[derive(Serialize, Deserialize)]
 pub struct Binary {
-    /// Where the runner had it.
+    /// The path that the runner started.
     pub path: OsString,
-    /// Where it can still be run.
+    /// A path that still works after the runner has ended.
     pub kept: OsString,
     pub arguments: Vec<OsString>,
     pub directory: OsString,
@@ -72,7 +73,7 @@ impl Binary {
         Path::new(&self.path).file_stem().unwrap_or_default()
     }
 
-    /// Whole or absent, should the wrapper be killed.
+    /// Saves this record atomically, so that a killed wrapper leaves no partial file.
     pub fn record(&self, run_directory: &Path) -> io::Result<()> {
         atomic_file::write(
             &run_directory.join(RECORD),

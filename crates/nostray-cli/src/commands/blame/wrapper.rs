@@ -11,7 +11,8 @@ use super::session::{self, Binary, Session};
 /// The words that follow the path of `nostray` in the runner's configuration.
 pub const ARGUMENTS: &str = "blame --wrap --";
 
-/// Runs the binary under a guard, and ends as it did: a leak is not the runner's business.
+/// Runs the binary under a guard and returns its status. A leak is only recorded, so the runner
+/// sees no failure.
 pub fn run(command_line: &[OsString]) -> io::Result<ExitStatus> {
     let (session, settings) = Session::join()?;
     let (path, arguments) = command_line.split_first().expect("clap requires a command");
@@ -21,7 +22,7 @@ pub fn run(command_line: &[OsString]) -> io::Result<ExitStatus> {
     let mut command = settings.guard.around_tests(&report, None)?;
     command.args(command_line);
     disarm_suite_guard(&mut command);
-    // A runner that a test starts in turn is not ours to wrap.
+    // Remove our variables, so that a runner that a test starts does not use the wrapper.
     let (ours, variables): (Vec<_>, Vec<_>) = env::vars_os()
         .filter(|variable| !settings.is_inherited(variable))
         .partition(|(name, value)| {
@@ -49,15 +50,16 @@ pub fn run(command_line: &[OsString]) -> io::Result<ExitStatus> {
     Ok(status)
 }
 
-/// `guard_suite!()` would reclaim a leak before our guard could see it.
+/// Switches off `guard_suite!()`, which would stop a leak before our guard could see it.
 pub fn disarm_suite_guard(command: &mut Command) {
     if crate::config::env::read("NOSTRAY_GUARDS").is_none_or(|guards| guards != "none") {
         command.env("NOSTRAY_GUARDS", "tests");
     }
 }
 
-/// Go deletes a test binary once it has run. Cargo's stay where they are, because tests find
-/// their siblings from their own path.
+/// Returns a path at which the binary can be rerun. Go deletes a test binary once it has run, so
+/// that is linked or copied. Cargo's stay where they are, because tests find other binaries
+/// relative to their own path.
 fn keep(binary: &Path, run_directory: &Path) -> io::Result<OsString> {
     let name = binary.file_name().unwrap_or_default();
     if !name

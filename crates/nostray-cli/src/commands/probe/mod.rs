@@ -35,7 +35,7 @@ Exit status: 0 nothing survived; 123 something did; 122 and it could not be stop
 #[command(after_help = AFTER_HELP)]
 pub struct Probe {
     /// How long the program needs to start, and again to act on what is typed [default: 1s];
-    /// where a TEXT is awaited, the ceiling on that [default: 30s]
+    /// where a TEXT is awaited, the longest wait for it [default: 30s]
     #[arg(long, value_name = "D", value_parser = parse_duration, allow_hyphen_values = true)]
     ready: Option<Duration>,
 
@@ -97,7 +97,8 @@ impl Probe {
         let typed = self.via_shell.as_ref();
         let typed = typed.map(|_| shell::line(&self.command, self.ready_on.as_deref()));
         let typed = typed.transpose()?;
-        // An interrupt ends the steps early, and this process only once all is tidied away.
+        // Hold signals back, so that an interrupt ends the steps early but this process still
+        // cleans up.
         let signals = HeldSignals::hold();
         let (program, args) = match &self.via_shell {
             Some(shell) => (shell.as_os_str(), &[][..]),
@@ -121,7 +122,8 @@ impl Probe {
             signals: &signals,
         };
         let observation = steps.run(typed.as_deref());
-        // What the ladder takes from here on is no part of the answer.
+        // The observation is over. This only stops the survivors, which still count as having
+        // survived.
         let outcome = terminal.close(Close::graceful().hang_up_wait(Duration::ZERO))?;
         let transcript = screen.into_transcript();
         drop(home);

@@ -1,4 +1,4 @@
-//! What a probe found, for a person and on disk. The JSON keys are a promise.
+//! What a probe found, as text and as files. JSON keys may be added, but never changed.
 
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -113,7 +113,7 @@ impl ProbeReport {
     }
 }
 
-/// Where the report is saved.
+/// The folder that `--out` names.
 pub struct OutputFolder {
     report: Destination,
     transcript: Destination,

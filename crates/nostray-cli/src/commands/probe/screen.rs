@@ -1,4 +1,4 @@
-//! The person's side of the terminal: a thread that reads it, and one that types.
+//! Plays the user at the terminal, with one thread that reads and one that types.
 
 use std::io::{self, Read, Write};
 use std::sync::mpsc::{self, Sender};
@@ -40,7 +40,7 @@ impl Screen {
         })
     }
 
-    /// Keys for a terminal that has closed go nowhere.
+    /// Types these keys. They are dropped if the terminal has closed.
     pub fn press(&self, keys: impl Into<String>) {
         let _ = self.keyboard.send(keys.into());
     }
@@ -50,7 +50,8 @@ impl Screen {
         lock(&self.transcript).len()
     }
 
-    /// Looks for `text` at or after `from`, and moves that past all that need not be searched again.
+    /// Looks for `text` at or after `from`, and advances `from` so that the next call skips what
+    /// was searched.
     pub fn shows(&self, text: &str, from: &mut usize) -> bool {
         let transcript = lock(&self.transcript);
         let found = transcript[*from..]

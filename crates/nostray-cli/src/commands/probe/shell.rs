@@ -1,4 +1,5 @@
-//! A command as a line to type, which bash, zsh, dash and fish all read back as the same words.
+//! Turns a command into a line to type, which bash, zsh, dash and fish all split into the same
+//! words.
 
 use std::ffi::OsString;
 
@@ -6,7 +7,8 @@ use crate::os::{HAS_POSIX_SHELLS, LONGEST_LINE};
 use crate::output::quote::quoted;
 use crate::status::Failure;
 
-/// The line never spells out `awaited`, so its echo cannot pass for the program's own output.
+/// The line never contains `awaited` literally, so that its echo is not mistaken for the program's
+/// own output.
 pub fn line(command: &[OsString], awaited: Option<&str>) -> Result<String, Failure> {
     let pieces = awaited.into_iter().flat_map(str::split_whitespace);
     let piece = pieces.max_by_key(|piece| piece.len());

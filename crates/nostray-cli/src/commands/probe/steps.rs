@@ -1,4 +1,5 @@
-//! From the start of the program to the second look at its tree.
+//! The steps of a probe: wait for the program, type, list its tree, close it, and list the tree
+//! again.
 
 use std::time::{Duration, Instant};
 
@@ -28,7 +29,8 @@ pub struct Steps<'a> {
 pub struct Observation {
     pub before: TreeView,
     pub after: TreeView,
-    /// The shell that the command was typed into, where the close was not meant to end it.
+    /// The shell that the command was typed into, if the close method is not meant to end that
+    /// shell.
     pub spared_shell: Option<Process>,
     pub observed: Duration,
     /// Whether anything of the program was left to close.
@@ -59,7 +61,7 @@ impl Steps<'_> {
 
         let before = self.view(&[])?;
         let running = || before.0.iter().filter(|entry| !entry.is_zombie());
-        // A shell that has replaced itself with the program is the program.
+        // If the shell has exec'd the program, the root no longer counts as the shell.
         let shell = running()
             .find(|entry| entry.process == root && Some(&entry.argv) == shell_argv.as_ref());
         let shell = shell.map(|entry| entry.process);
@@ -82,7 +84,7 @@ impl Steps<'_> {
         })
     }
 
-    /// Touches only the terminal or the root.
+    /// Closes the terminal, types a key or signals the root. No other member is signalled.
     fn close(&self) -> Result<(), Failure> {
         match self.options.close {
             CloseMethod::Hangup => self.terminal.hang_up_only(),
@@ -94,7 +96,7 @@ impl Steps<'_> {
         Ok(())
     }
 
-    /// The members, and those of `recorded` that the keeper has lost sight of.
+    /// Lists the members, and any process in `recorded` that the keeper no longer tracks.
     fn view(&self, recorded: &[Process]) -> Result<TreeView, Failure> {
         let others = [&self.terminal.members()?, recorded].concat();
         Ok(snapshot(self.terminal.root(), &others)?.into())
@@ -107,7 +109,7 @@ impl Steps<'_> {
         };
         let timeout = self.options.ready.unwrap_or(TEXT_TIMEOUT);
         let was_shown = self.wait_until(timeout, || {
-            // Asked first, since the text may be the last thing shown.
+            // Check for the end before searching, since the text may be the last thing shown.
             let has_ended = self.screen.has_ended();
             match self.screen.shows(text, &mut from) {
                 false if has_ended => Err(Failure::new(format!(

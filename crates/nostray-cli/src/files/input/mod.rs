@@ -1,4 +1,4 @@
-//! Reads the files that people write or pass along: as any editor saves them, and up to a limit.
+//! Reads input files, in any encoding and line ending that editors use, up to a size limit.
 
 mod parts;
 mod spelling;
@@ -14,7 +14,7 @@ pub use table::{Field, Table};
 
 use crate::status::Failure;
 
-/// A kind of file, as a message calls it, and the most of it that is read.
+/// A kind of input file: its name in messages, and its size limit.
 #[derive(Clone, Copy)]
 pub struct Kind {
     pub name: &'static str,
@@ -95,7 +95,7 @@ fn decode(bytes: Vec<u8>) -> Result<String, String> {
 fn decode_utf8(bytes: Vec<u8>) -> Result<String, String> {
     let complaint =
         |good: &[u8]| format!("line {} is not UTF-8; save it as UTF-8", line_after(good));
-    // UTF-16 without its mark passes for UTF-8 that is full of NULs.
+    // UTF-16 without a byte order mark would be accepted as UTF-8 that is full of NULs.
     if let Some(at) = bytes.iter().position(|&byte| byte == 0) {
         return Err(complaint(&bytes[..at]));
     }
@@ -108,7 +108,7 @@ fn line_after(start: &[u8]) -> usize {
 }
 
 impl Document {
-    /// Names the file, and the line that has this offset.
+    /// Makes an error that names the file, and the line that contains this offset.
     pub fn mistake(&self, offset: usize, what: impl Display) -> Failure {
         let line = line_after(&self.text.as_bytes()[..offset.min(self.text.len())]);
         Failure::new(format!("{}:{line}: {what}", self.path.display()))

@@ -1,10 +1,11 @@
-//! Text that looks the same is the same, whichever editor or file system spelled it.
+//! Normalizes Unicode, so that texts that look the same compare equal.
 
 use std::borrow::Cow;
 
 use unicode_normalization::UnicodeNormalization;
 
-/// Composes accents, which macOS may give apart, and makes spaces and quotes plain.
+/// Composes accents, which macOS may store as separate characters, and turns typographic spaces and
+/// quotes into ASCII.
 pub fn plain(text: &str) -> Cow<'_, str> {
     match text.is_ascii() {
         true => text.into(),
@@ -12,7 +13,7 @@ pub fn plain(text: &str) -> Cow<'_, str> {
     }
 }
 
-/// The ASCII character that this one passes for.
+/// The ASCII character that this one looks like.
 pub fn plain_form(character: char) -> Option<char> {
     match character {
         '‘' | '’' => Some('\''),

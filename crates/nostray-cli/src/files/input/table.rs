@@ -1,4 +1,4 @@
-//! TOML tables whose every mistake is told with its line, and with what was probably meant.
+//! Reads TOML tables. Every error gives its line, and suggests what was probably meant.
 
 use std::fmt::Display;
 use std::ops::Range;
@@ -78,7 +78,8 @@ impl<'a> Table<'a> {
         Err(self.document.mistake(self.offset + key.span().start, what))
     }
 
-    /// Refuses any `version` but 1. It comes before the keys, which another version may change.
+    /// Refuses any `version` but 1. Call this before checking the keys, since another version may
+    /// have other keys.
     pub fn check_version(&mut self) -> Result<Option<Range<usize>>, Failure> {
         let Some(field) = self.take("version") else {
             return Ok(None);
@@ -149,7 +150,7 @@ impl Field<'_> {
         self.mistake(format!("expected {what}, found {written}"))
     }
 
-    /// Never empty: an empty pattern would match everything.
+    /// Refuses an empty text, since an empty pattern would match everything.
     pub fn text(&self) -> Result<String, Failure> {
         let text = self.value.as_str().filter(|text| !text.trim().is_empty());
         text.map(String::from)

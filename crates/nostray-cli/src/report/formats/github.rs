@@ -14,7 +14,8 @@ use crate::rules::severity::Policy;
 const MOST_ANNOTATIONS: usize = 10;
 const MOST_ROWS: usize = 50;
 
-/// GitHub drops a step's whole summary beyond this, with what other programs wrote in it.
+/// GitHub drops a step's whole summary if it is larger than this, including what other programs
+/// wrote in it.
 const SUMMARY_LIMIT: u64 = 1 << 20;
 
 pub fn is_present() -> bool {
@@ -58,7 +59,7 @@ fn property(text: &str) -> String {
     data(text).replace(':', "%3A").replace(',', "%2C")
 }
 
-/// The file that a test's name starts with, from the root of the checkout.
+/// The file that a test's name starts with, relative to the root of the checkout.
 fn file_of(test: &str) -> Option<String> {
     let start = ["::", " > ", " › ", ": "]
         .iter()
@@ -87,7 +88,7 @@ pub fn append_summary(reports: &[Report], policy: Policy) -> io::Result<()> {
     file.write_all(text.as_bytes())
 }
 
-/// An HTML table with no blank line in it, inside which Markdown means nothing.
+/// Makes an HTML table. It has no blank line, so GitHub interprets none of its text as Markdown.
 fn summary(items: &[CiItem<'_>]) -> String {
     let mut text = String::from(
         "\n### nostray\n\n<table>\n<tr><th></th><th>Test or command</th><th>Found</th></tr>\n",

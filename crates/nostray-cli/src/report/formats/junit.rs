@@ -1,4 +1,4 @@
-//! JUnit XML: a suite for each run, and a case for each item.
+//! JUnit XML: a suite for each run, and a case for each [`CiItem`].
 
 use std::io;
 
@@ -20,7 +20,7 @@ pub fn write(reports: &[Report], policy: Policy, to: &Destination) -> Result<(),
 fn suite(report: &Report, policy: Policy) -> TestSuite {
     let mut suite = TestSuite::new(title(report));
     suite.add_test_cases(ci_items(report, policy).into_iter().map(case));
-    // Some readers take a file without cases for a mistake.
+    // Some JUnit readers treat a file without cases as an error.
     if suite.test_cases.is_empty() {
         let mut passed = TestCase::new(title(report), TestCaseStatus::success());
         passed.set_classname("nostray.leak");

@@ -1,4 +1,4 @@
-//! Many runs in one summary for a person: those with something to say, and then the totals.
+//! A text summary of many runs: first the runs that had a problem, and then the totals.
 
 use std::path::PathBuf;
 
@@ -10,11 +10,11 @@ use crate::report::Report;
 use crate::report::ci_item::{Level, ci_items, title};
 use crate::rules::severity::{Policy, RunResult};
 
-/// The summary, and the worst standing among the runs.
+/// Returns the summary, and the worst result among the runs.
 pub fn of(files: &[PathBuf], reports: &[Report], policy: Policy) -> (Lines, RunResult) {
     let mut lines = Lines::default();
     let results = Vec::from_iter(reports.iter().map(|report| match report.ended_by {
-        // It did not finish its work, whatever its command exited with.
+        // The run was cut short, so it counts as failed whatever its command exited with.
         EndedBy::Owner => RunResult::CommandFailed,
         _ => report.result(policy),
     }));

@@ -1,4 +1,5 @@
-//! The report for a person. Long lists and lines are cut here, and whole in JSON.
+//! The report as text for a person. Long lists and lines are shortened; the JSON report has them in
+//! full.
 
 use std::time::Duration;
 
@@ -30,7 +31,8 @@ pub fn of_run(report: &Report, policy: Policy, timeout: Option<Duration>) -> Lin
         );
         write_orphan_hint(&mut lines, report);
         write_baselined(&mut lines, report);
-        // A root that was stopped alone is no news, unless there is something to do about it.
+        // List the stopped processes, unless there is only the root, whose stop the cause above
+        // implies, and it has no note.
         let stopped = judged(report, Judgement::Stopped);
         if report.ended_by == EndedBy::Exit
             || stopped
@@ -169,8 +171,8 @@ fn write_omitted(lines: &mut Lines, entries: usize) {
     }
 }
 
-/// Some helpers exit once their parent's id has become 1, which under a guard it never does. One
-/// that has an explanation already gets no second.
+/// Some helpers exit once their parent's id has become 1, which never happens under a guard. A leak
+/// that already has a note gets no hint.
 fn write_orphan_hint(lines: &mut Lines, report: &Report) {
     let may_wait = |it: &ProcessEntry| it.is_new_leak() && it.orphan && it.note.is_none();
     if report.processes.iter().any(may_wait) {
@@ -354,7 +356,7 @@ pub fn write_verdict(lines: &mut Lines, report: &Report, has_entries: bool) {
     }
 }
 
-/// The first few, and how many more.
+/// Joins the first few items, and says how many more there are.
 pub fn some_of(items: impl IntoIterator<Item = String>) -> String {
     let mut items = items.into_iter();
     let first = items

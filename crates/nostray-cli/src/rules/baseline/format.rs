@@ -111,7 +111,8 @@ impl Contents {
     }
 }
 
-/// Goes through a file whose keys are all known, so that a `#` outside a value starts a comment.
+/// Collects the comments of a file. All its keys are known to be plain words, so any `#` outside a
+/// value starts a comment.
 struct Comments<'a> {
     text: &'a str,
     at: usize,

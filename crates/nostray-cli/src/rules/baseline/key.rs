@@ -1,4 +1,4 @@
-//! What names a leak from one run and one machine to the next.
+//! The key that identifies a leak across runs and machines.
 
 use std::fmt;
 
@@ -10,7 +10,7 @@ use crate::output::console::cut;
 use crate::output::mask::{masked, masked_as_at_first, masked_name, masked_text};
 use crate::report::ProcessEntry;
 
-/// So that a script passed as an argument does not swamp the file.
+/// Commands are cut at this length, so that a script passed as an argument does not swamp the file.
 const LONGEST_COMMAND: usize = 300;
 
 const NUMBER: &str = "<n>";
@@ -23,7 +23,7 @@ pub struct Key {
 }
 
 impl Key {
-    /// Whether this key, from a file, still has a secret in the place where `masked` has none.
+    /// Whether this key, read from a file, equals `masked` once its secrets are masked.
     pub fn is_unmasked_form_of(&self, masked: &Self) -> bool {
         self.test == masked.test && masked_text(&self.command) == masked.command
     }
@@ -36,7 +36,8 @@ impl fmt::Display for Key {
     }
 }
 
-/// It looks at the text alone, so that a report gives the same keys on any machine.
+/// Replaces the parts of a name or command that vary between runs. It looks only at the text, so
+/// that a report gives the same keys on any machine.
 pub struct Normaliser {
     path: Regex,
     temporary_name: Regex,
@@ -76,7 +77,7 @@ impl Normaliser {
         }
     }
 
-    /// A test keeps its numbers, which tell its cases apart.
+    /// Normalizes a test's name. Numbers stay, because they tell its cases apart.
     pub fn test(&self, name: &str) -> String {
         let name = self.without_paths(&plain(name), |path| {
             is_temporary(path).then(|| shortened(path))
@@ -90,7 +91,7 @@ impl Normaliser {
 
     fn command(&self, argv: &[String], name: &str) -> String {
         let (program, arguments) = match argv {
-            // A title is a whole command line in one argument.
+            // A program that rewrites its title has its whole command line in one argument.
             [title] if !title.contains('\\') => {
                 let (program, rest) = title.split_once(' ').unwrap_or((title, ""));
                 (program, vec![rest])
@@ -155,8 +156,9 @@ fn is_temporary(path: &str) -> bool {
     components(path).any(is_temporary_folder)
 }
 
-/// Keeps the last name of a path, unless that may be made up for one run: one right inside the
-/// temporary folder, or one further down that has no extension and so may be another such folder.
+/// Keeps only the last name of a path. That goes too if it may be random: when it is right inside
+/// the temporary folder, or is further down and has no extension, and so may be another temporary
+/// folder.
 fn shortened(path: &str) -> String {
     let mut upward = components(path).rev();
     let name = upward.next().unwrap_or_default();

@@ -41,11 +41,11 @@ pub struct BaselineOptions {
 
 pub struct Baseline {
     path: PathBuf,
-    /// As it was before the run.
+    /// The file as it was before the run.
     contents: Contents,
     adds: bool,
     prunes: bool,
-    /// Set if it may change.
+    /// `Some` if the file may be changed.
     destination: Option<Destination>,
 }
 
@@ -54,7 +54,8 @@ pub struct Baseline {
 pub struct Seen(BTreeMap<Key, usize>);
 
 impl Seen {
-    /// Runs are not added up: to run a test twice is not to leak more.
+    /// Keeps the larger count and not the sum, since running a test twice does not make it leak
+    /// more.
     pub fn merge(&mut self, other: Self) {
         for (key, times) in other.0 {
             let most = self.0.entry(key).or_default();
@@ -115,7 +116,8 @@ fn read(path: &Path) -> Result<Option<Contents>, Failure> {
 }
 
 impl Baseline {
-    /// Marks the leaks that the baseline has room for. `seen` has those found earlier in the run.
+    /// Marks leaks as baselined, up to each entry's count. `seen` counts the leaks that were found
+    /// earlier in the run.
     pub fn mark_listed(&self, report: &mut Report, seen: &mut Seen) {
         // A long run can use a pid twice.
         let identity = |process: &ProcessEntry| (process.pid, process.age_ms);
@@ -126,10 +128,10 @@ impl Baseline {
                 normaliser.get_or_insert_with(Normaliser::new),
                 seen,
             );
-            let room = self.room(&key);
+            let allowed = self.allowed(&key);
             let times = seen.0.entry(key).or_default();
             *times += 1;
-            if self.adds || *times <= room {
+            if self.adds || *times <= allowed {
                 listed.extend(leak.all().map(identity));
             }
         }
@@ -141,26 +143,31 @@ impl Baseline {
     /// The entry that a leak counts against. An older file may list it with a secret that is masked today.
     fn key_for(&self, leak: &ProcessEntry, normaliser: &Normaliser, seen: &Seen) -> Key {
         let key = normaliser.key(leak);
-        let has_room = |key: &&Key| seen.times(key) < self.room(key);
-        if has_room(&&key) {
+        let is_below_count = |key: &&Key| seen.times(key) < self.allowed(key);
+        if is_below_count(&&key) {
             return key;
         }
-        // A saved report has lost the secret, so there the entries are masked instead.
+        // A saved report no longer has the secret, so compare its leaks with the masked form of
+        // each entry.
         let first = normaliser.first_key(leak);
         let entries = self.contents.entries.keys();
         let older =
             entries.filter(|entry| key.command.contains("***") && entry.is_unmasked_form_of(&key));
-        let found = [&first].into_iter().chain(older).find(has_room).cloned();
+        let found = [&first]
+            .into_iter()
+            .chain(older)
+            .find(is_below_count)
+            .cloned();
         found.unwrap_or(key)
     }
 
-    fn room(&self, key: &Key) -> usize {
+    fn allowed(&self, key: &Key) -> usize {
         let entry = self.contents.entries.get(key);
         entry.map_or(0, |entry| entry.count)
     }
 
-    /// Says how the run differs from the baseline, and changes the file if that was asked for.
-    /// Only a run with no `why_incomplete` shows that a leak is gone.
+    /// Says how the run differs from the baseline, and changes the file if that was asked for. Only
+    /// a run that saw everything (`why_incomplete` is `None`) shows that a leak is gone.
     pub fn compare_and_update(
         &self,
         seen: &Seen,
@@ -173,11 +180,11 @@ impl Baseline {
             Vec::new()
         };
         for (key, &times) in seen.0.iter().filter(|_| !self.adds) {
-            let room = self.room(key);
-            if (1..times).contains(&room) {
+            let allowed = self.allowed(key);
+            if (1..times).contains(&allowed) {
                 lines.push(
                     PLAIN,
-                    format!("the baseline has {room} of {key}, but {times} were found"),
+                    format!("the baseline has {allowed} of {key}, but {times} were found"),
                 );
             }
         }
@@ -189,7 +196,7 @@ impl Baseline {
         } else if !self.prunes && !stale.is_empty() {
             let name = |key: &&Key| match seen.times(key) {
                 0 => key.to_string(),
-                times => format!("{key} ({times} of {})", self.room(key)),
+                times => format!("{key} ({times} of {})", self.allowed(key)),
             };
             lines.push(
                 FAINT,
@@ -215,17 +222,18 @@ impl Baseline {
         Ok(())
     }
 
-    /// The entries with more room than the run took. A guard around one test sees no other's leaks.
+    /// The entries that allow more leaks than the run had. A guard around a single test cannot see
+    /// other tests' leaks, so it considers only that test's entries.
     fn stale(&self, seen: &Seen) -> Vec<&Key> {
         let keys = self.contents.entries.keys();
-        let mut stale = Vec::from_iter(keys.filter(|key| seen.times(key) < self.room(key)));
-        // A leak whose test is unknown may be that of any entry with its command.
+        let mut stale = Vec::from_iter(keys.filter(|key| seen.times(key) < self.allowed(key)));
+        // A leak whose test is unknown could belong to any entry with the same command.
         stale.retain(|key| {
             let unnamed = Key {
                 test: None,
                 command: key.command.clone(),
             };
-            seen.times(&unnamed) <= self.room(&unnamed)
+            seen.times(&unnamed) <= self.allowed(&unnamed)
         });
         if let Some(ours) = stale.first().and_then(|_| own_test()) {
             stale.retain(|key| key.test.as_ref() == Some(&ours));

@@ -12,18 +12,18 @@ use crate::os::{self, Lock};
 use crate::output::console::count;
 use crate::status::Failure;
 
-/// A holder that is suspended must not keep a run from ending.
+/// How long to wait for a lock. A holder that is suspended must not keep a run from ending.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(60);
 const LOCK_PAUSE: Duration = Duration::from_millis(5);
 
-/// Entries with their new counts. One that is lowered to 0 goes.
+/// Entries with their new counts. An entry that is lowered to 0 is removed.
 pub struct Change<'a> {
     pub raise: Vec<(&'a Key, usize)>,
     pub lower: Vec<(&'a Key, usize)>,
 }
 
 impl Change<'_> {
-    /// Says what it did, unless the file needed no change.
+    /// Changes the file, and returns a description of the change, or `None` if none was needed.
     pub fn apply(&self, destination: &Destination) -> Result<Option<String>, Failure> {
         let path = destination.path();
         if self.raise.is_empty() && self.lower.is_empty() && path.exists() {
