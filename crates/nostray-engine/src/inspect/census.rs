@@ -6,8 +6,6 @@ use crate::model::Process;
 use crate::model::{Listing, ProcessInfo};
 use crate::os;
 
-const ATTEMPTS: usize = 8;
-
 /// The running descendants of `root`, each after its parent.
 ///
 /// It follows the parents that processes have now, so it cannot see a descendant that was
@@ -45,7 +43,7 @@ fn below(root: Process, wanted: impl Fn(&ProcessInfo) -> bool) -> io::Result<Vec
 }
 
 fn first_complete(list: impl FnMut() -> io::Result<Listing>) -> io::Result<Listing> {
-    let listing = Listing::best_of(ATTEMPTS, list)?;
+    let listing = Listing::first_complete(list)?;
     listing.complete.then_some(listing).ok_or_else(|| {
         io::Error::other("some descendants are hidden, or change too fast to be listed")
     })
@@ -66,7 +64,7 @@ mod tests {
                 })
             })
         };
-        assert!(complete_at(ATTEMPTS).unwrap().complete);
-        assert!(complete_at(ATTEMPTS + 1).is_err());
+        assert!(complete_at(Listing::ATTEMPTS).unwrap().complete);
+        assert!(complete_at(Listing::ATTEMPTS + 1).is_err());
     }
 }

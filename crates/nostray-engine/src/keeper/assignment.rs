@@ -1,7 +1,9 @@
-//! Which scope a member belongs to. "Unknown" beats a guess, since a scope kills its members.
+//! Decides which scope a member belongs to.
+//!
+//! The end of a scope kills its members, so a member gets no scope rather than a guessed one.
 //!
 //! The tree is listed before a worker's current scope changes. So a child of that worker which is
-//! seen for the first time was born under the scope that is current now, and no clock is needed.
+//! listed for the first time was born under the scope that is current now, and no clock is needed.
 
 use std::rc::Rc;
 
@@ -17,115 +19,120 @@ pub struct ScopeAssignment {
     pub evidence: NamedBy,
 }
 
-/// The claim on a member. `roster` has its ancestors.
-pub fn review(
+/// The scope of a member, with the evidence for it. `records` has the member's ancestors.
+pub fn assign(
     member: &MemberRecord,
     is_new: bool,
-    member_table: &[MemberRecord],
+    records: &[MemberRecord],
     scopes: &Scopes,
     tracker: &mut impl Tracker,
 ) -> Option<ScopeAssignment> {
-    let parent = member.parent.map(|parent| &member_table[parent]);
+    let parent = member.parent.map(|parent| &records[parent]);
     let inherited = || {
         let parent = parent.filter(|parent| parent.classification.class != Class::Janitor)?;
         Some(ScopeAssignment {
-            scope: Rc::clone(&parent.claim.as_ref()?.scope),
+            scope: Rc::clone(&parent.assignment.as_ref()?.scope),
             evidence: NamedBy::Ancestor,
         })
     };
-    let is_shared = |claim: &ScopeAssignment| {
+    let is_shared = |assignment: &ScopeAssignment| {
         scopes
-            .get(claim.scope.id)
+            .get(assignment.scope.id)
             .is_some_and(|scope| scope.is_shared)
     };
     if member
-        .claim
+        .assignment
         .as_ref()
-        .is_some_and(|claim| claim.evidence == NamedBy::Environment)
+        .is_some_and(|assignment| assignment.evidence == NamedBy::Environment)
     {
-        return member.claim.clone();
+        return member.assignment.clone();
     }
-    // This is asked at every listing: at the first, the member may not have run its exec.
-    let side_by_side = by_variable(member, member_table, scopes, tracker, |scope| {
-        scope.is_shared
-    })
-    .or_else(|| inherited().filter(|claim| is_shared(claim) && !scopes.is_worker(parent)));
+    // The variable is read at every listing: at the first, the member may not have run its exec.
+    let side_by_side = by_variable(member, records, scopes, tracker, |scope| scope.is_shared)
+        .or_else(|| {
+            inherited().filter(|assignment| is_shared(assignment) && !scopes.is_worker(parent))
+        });
     if side_by_side.is_some() || !is_new {
-        return side_by_side.or_else(|| member.claim.clone());
+        return side_by_side.or_else(|| member.assignment.clone());
     }
-    if let Some(current) = launching_worker(member, member_table, scopes) {
-        // If a listing missed it, the scope that was current at its birth may be so no longer.
+    if let Some(current) = launching_worker(member, records, scopes) {
+        // If an earlier listing missed the member, another scope may have been current at its birth.
+        // The tag that it inherited says which.
         let is_direct = parent.is_some_and(|parent| parent.classification.class != Class::Janitor);
-        let at_birth = is_direct.then(|| tracker.tag_of(member.seen.id)).flatten();
+        let at_birth = is_direct.then(|| tracker.tag_of(member.info.id)).flatten();
         let at_birth = at_birth
             .and_then(|tag| scopes.get(tag))
-            .filter(|scope| scope.worker.pid == member.seen.ppid);
-        let claim = at_birth.or(current).map(|scope| ScopeAssignment {
-            scope: Rc::clone(&scope.label),
+            .filter(|scope| scope.worker.pid == member.info.ppid);
+        let assignment = at_birth.or(current).map(|scope| ScopeAssignment {
+            scope: Rc::clone(&scope.info),
             evidence: NamedBy::Worker,
         });
-        return claim.or_else(inherited);
+        return assignment.or_else(inherited);
     }
     inherited()
         .or_else(|| {
-            let scope = scopes.get(tracker.tag_of(member.seen.id)?)?;
+            let scope = scopes.get(tracker.tag_of(member.info.id)?)?;
             Some(ScopeAssignment {
-                scope: Rc::clone(&scope.label),
+                scope: Rc::clone(&scope.info),
                 evidence: NamedBy::Tag,
             })
         })
-        .or_else(|| by_variable(member, member_table, scopes, tracker, |_| true))
+        .or_else(|| by_variable(member, records, scopes, tracker, |_| true))
 }
 
-/// The current scope of the worker that started the member, itself or through a janitor.
+/// The current scope of the worker that started the member, directly or through a janitor. The
+/// outer `None` means that no worker started it.
 fn launching_worker<'a>(
     member: &MemberRecord,
-    member_table: &[MemberRecord],
+    records: &[MemberRecord],
     scopes: &'a Scopes,
 ) -> Option<Option<&'a Scope>> {
     let mut child = member;
-    while let Some(parent) = child.parent.map(|parent| &member_table[parent]) {
+    while let Some(parent) = child.parent.map(|parent| &records[parent]) {
         if parent.classification.class != Class::Janitor {
             return scopes
                 .is_worker(Some(parent))
-                .then(|| scopes.current(parent.seen.id));
+                .then(|| scopes.current(parent.info.id));
         }
         child = parent;
     }
     // Some systems still give the pid of a parent that has exited.
     scopes
-        .worker_with_pid(child.seen.ppid)
+        .worker_with_pid(child.info.ppid)
         .map(|worker| scopes.current(worker))
 }
 
+/// The open scope that the member's `NOSTRAY_TEST` names, if there is exactly one.
 fn by_variable(
     member: &MemberRecord,
-    member_table: &[MemberRecord],
+    records: &[MemberRecord],
     scopes: &Scopes,
     tracker: &mut impl Tracker,
     is_eligible: impl Fn(&Scope) -> bool,
 ) -> Option<ScopeAssignment> {
-    // A plugin need not wait for the answer to a concurrent `begin`, so a member may come first.
-    let is_timely = |scope: &Scope| scope.is_concurrent || scope.label.id < member.scopes_begun;
+    // A plugin need not wait for the answer to a concurrent `begin`, so its child may be listed
+    // before that scope has begun. Any other scope must be older than its members.
+    let may_have_started_it =
+        |scope: &Scope| scope.is_concurrent || scope.info.id < member.scopes_begun;
     let mut eligible = scopes
         .iter()
-        .filter(|scope| is_timely(scope) && is_eligible(scope))
+        .filter(|scope| may_have_started_it(scope) && is_eligible(scope))
         .peekable();
     eligible.peek()?;
     let name = tracker
-        .in_environments(&[&member.seen], &|variable| variable(TEST_VARIABLE))
+        .in_environments(&[&member.info], &|variable| variable(TEST_VARIABLE))
         .pop()??;
-    let mut named: Vec<&Scope> = eligible.filter(|scope| scope.label.name == name).collect();
+    let mut named: Vec<&Scope> = eligible.filter(|scope| scope.info.name == name).collect();
     // Two workers may run tests of one name; then only ancestry can tell.
-    let mut ancestors = std::iter::successors(member.parent, |&place| member_table[place].parent)
-        .map(|place| &member_table[place]);
+    let mut ancestors = std::iter::successors(member.parent, |&index| records[index].parent)
+        .map(|index| &records[index]);
     match ancestors.find(|ancestor| scopes.is_worker(Some(ancestor))) {
-        Some(worker) => named.retain(|scope| scope.worker == worker.seen.id),
-        None => named.retain(|scope| !scope.has_namesake),
+        Some(worker) => named.retain(|scope| scope.worker == worker.info.id),
+        None => named.retain(|scope| !scope.has_duplicate_name),
     }
     match named[..] {
         [scope] => Some(ScopeAssignment {
-            scope: Rc::clone(&scope.label),
+            scope: Rc::clone(&scope.info),
             evidence: NamedBy::Environment,
         }),
         _ => None,

@@ -139,7 +139,15 @@ impl<'a, E: Tracker, S: KeeperIo> Keeper<'a, E, S> {
                         .member_table
                         .note_departure(root.unwrap_or_default());
                     self.resume_owner();
-                    self.feed(Event::RootExited(root_exit(status, &self.state.tracker)));
+                    // An owner that closes a terminal asks for the stop and then hangs up, which
+                    // ends the root. That request is waiting by now, and must be served first, or
+                    // the run would seem to have ended by a crash that left leaks.
+                    for incoming in self.state.io.wait(Some(Duration::ZERO)) {
+                        self.take(incoming);
+                    }
+                    if !self.is_detached {
+                        self.feed(Event::RootExited(root_exit(status, &self.state.tracker)));
+                    }
                 }
                 Change::Departed(pid) => {
                     self.state.member_table.note_departure(pid);
@@ -149,7 +157,7 @@ impl<'a, E: Tracker, S: KeeperIo> Keeper<'a, E, S> {
                 // Once a stop has begun, it is the keeper that may have frozen the root.
                 Change::RootSuspended(signal)
                     if matches!(self.purpose, Purpose::Command { .. })
-                        && self.tree.is_unclaimed() =>
+                        && !self.tree.has_stop_begun() =>
                 {
                     self.owner_may_be_suspended = true;
                     self.state
@@ -194,7 +202,7 @@ impl<'a, E: Tracker, S: KeeperIo> Keeper<'a, E, S> {
         match order {
             Order::Await => self.feed(Event::Awaited),
             Order::Stop { steps, farewell } => {
-                if self.tree.is_unclaimed() {
+                if !self.tree.has_stop_begun() {
                     self.tree.farewell = farewell;
                 }
                 self.feed(Event::Stop(EndedBy::Stop, steps));
@@ -217,7 +225,8 @@ impl<'a, E: Tracker, S: KeeperIo> Keeper<'a, E, S> {
                 self.state.io.reply(&encode(&Reply::Members(result)));
             }
             Order::Detach => {
-                self.is_detached = self.tree.is_unclaimed() && self.state.tracker.release().is_ok();
+                self.is_detached =
+                    !self.tree.has_stop_begun() && self.state.tracker.release().is_ok();
                 // The owner has let go and waits for the end, so even a stop without the kill must finish.
                 if !self.is_detached {
                     self.feed(Event::Stop(

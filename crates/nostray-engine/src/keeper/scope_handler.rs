@@ -1,6 +1,6 @@
 //! Serves the plugins: their requests change the scopes, and the end of a scope reclaims it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -10,13 +10,12 @@ use super::member_table::MemberTable;
 use super::scopes::{ScopeInfo, State};
 use super::stop_driver::{KeeperState, StopDriver};
 use super::{Overseer, ScopeEnd};
-use crate::model::Description;
 use crate::model::{ClientId, Identity, Incoming, KeeperIo, MAX_REQUEST_BYTES, Proof, Tracker};
-use crate::model::{EndedBy, Fate, Judgement, Member, Outcome, Plan, Timeouts, Verdict};
+use crate::model::{EndedBy, Listing, Outcome, Plan, Timeouts, Verdict};
 use crate::protocol::encode;
 use crate::protocol::scope;
 use crate::protocol::scope::{Request, ScopeId};
-use crate::stop::{Event, RootExit};
+use crate::stop::{Event, RootExit, ScopeFindings};
 
 pub struct ScopeHandler {
     timeouts: Timeouts,
@@ -24,13 +23,11 @@ pub struct ScopeHandler {
     /// For each worker, the birth mark of the last complete listing that it waited for.
     listed_for: HashMap<Identity, u64>,
     /// What the scopes that have ended found, for the report of the run.
-    members: Vec<Member>,
-    forgiven: usize,
-    forgiven_members: Vec<Description>,
+    findings: ScopeFindings,
 }
 
 struct EndingScope {
-    label: Rc<ScopeInfo>,
+    info: Rc<ScopeInfo>,
     client: ClientId,
     driver: StopDriver,
 }
@@ -44,9 +41,7 @@ impl ScopeHandler {
             },
             ending: Vec::new(),
             listed_for: HashMap::new(),
-            members: Vec::new(),
-            forgiven: 0,
-            forgiven_members: Vec::new(),
+            findings: ScopeFindings::default(),
         }
     }
 
@@ -154,7 +149,9 @@ impl ScopeHandler {
         state: &mut KeeperState<'_, E, S>,
     ) -> Option<u64> {
         let known = match request {
-            Request::End { scope, .. } => state.scopes.get(*scope).and_then(|scope| scope.born_at),
+            Request::End { scope, .. } => {
+                state.scopes.get(*scope).and_then(|scope| scope.spawn_count)
+            }
             _ => self.listed_for.get(&worker).copied(),
         };
         if known.is_some() && known == state.tracker.spawn_counter() {
@@ -179,7 +176,7 @@ impl ScopeHandler {
         let Some(scope) = state.scopes.get(id) else {
             return;
         };
-        let label = Rc::clone(&scope.label);
+        let info = Rc::clone(&scope.info);
         let plan = Plan {
             timeouts: self.timeouts,
             proof: Proof::Listing,
@@ -188,11 +185,11 @@ impl ScopeHandler {
         };
         let mut driver = StopDriver::new(plan, Some(id), state.io.now());
         let saw_no_birth =
-            scope.born_at.is_some() && scope.born_at == state.member_table.listed_at();
+            scope.spawn_count.is_some() && scope.spawn_count == state.member_table.listed_at();
         // A shared scope may still claim a member that had not run its exec at the last listing.
         let knows_all = saw_no_birth || (!scope.is_shared && state.member_table.is_complete());
         // Even without a birth it has a member, if `claim` gave it an older one.
-        if knows_all && state.member_table.view(Some(id)).alive().next().is_none() {
+        if knows_all && !state.member_table.has_live_member_in(id) {
             driver.outcome = Some(crate::model::empty_outcome(
                 Verdict::Observed,
                 EndedBy::Exit,
@@ -201,7 +198,7 @@ impl ScopeHandler {
             driver.feed(Event::RootExited(RootExit::Success), state);
         }
         self.ending.push(EndingScope {
-            label,
+            info,
             client,
             driver,
         });
@@ -215,7 +212,7 @@ impl ScopeHandler {
     ) {
         self.ending.retain_mut(
             |EndingScope {
-                 label,
+                 info,
                  client,
                  driver,
              }| {
@@ -224,15 +221,13 @@ impl ScopeHandler {
                     return true;
                 };
                 let answer = overseer.scope_ended(&ScopeEnd {
-                    name: &label.name,
-                    is_test: label.is_test,
+                    name: &info.name,
+                    is_test: info.is_test,
                     outcome: &outcome,
                 });
                 state.io.answer(*client, &encode(&answer));
-                state.scopes.remove(label.id);
-                self.forgiven += outcome.forgiven;
-                self.forgiven_members.extend(outcome.forgiven_members);
-                self.members.extend(outcome.processes);
+                state.scopes.remove(info.id);
+                self.findings.add(outcome);
                 false
             },
         );
@@ -244,43 +239,14 @@ impl ScopeHandler {
         run: &mut Outcome,
         state: &mut KeeperState<'_, E, S>,
     ) {
-        let mut found = std::mem::take(&mut self.members);
+        let mut findings = std::mem::take(&mut self.findings);
         for EndingScope { mut driver, .. } in self.ending.drain(..) {
             driver.feed(Event::Empty, state);
-            found.extend(
-                driver
-                    .outcome
-                    .into_iter()
-                    .flat_map(|outcome| outcome.processes),
-            );
-        }
-        // A member that a scope spared may have become another program since, so the run decides.
-        let is_in_run = |member: &Member| {
-            run.processes
-                .iter()
-                .any(|again| again.process == member.process && again.verdict != Judgement::Spared)
-        };
-        found.retain(|member| member.verdict != Judgement::Spared || !is_in_run(member));
-        let in_scopes: HashSet<_> = found.iter().map(|member| member.process).collect();
-        for member in &mut found {
-            match run
-                .processes
-                .iter()
-                .find(|again| again.process == member.process)
-            {
-                Some(again) => member.fate = again.fate,
-                None if member.fate == Fate::Running && run.verdict.is_gone() => {
-                    member.fate = Fate::Terminated
-                }
-                None => {}
+            if let Some(outcome) = driver.outcome {
+                findings.add_unfinished(outcome);
             }
         }
-        found.retain(|member| member.verdict != Judgement::Spared || member.fate == Fate::Running);
-        run.processes
-            .retain(|member| !in_scopes.contains(&member.process));
-        run.processes.splice(0..0, found);
-        run.forgiven += self.forgiven;
-        (run.forgiven_members).splice(0..0, self.forgiven_members.drain(..));
+        findings.merge_into(run);
     }
 }
 
@@ -291,7 +257,7 @@ fn member_with_pid<E: Tracker, S>(pid: u32, state: &mut KeeperState<'_, E, S>) -
     state
         .member_table
         .with_pid(pid)
-        .map(|member| member.seen.id)
+        .map(|member| member.info.id)
 }
 
 /// A listing may miss a member while others come and go, so it gets a few tries.
@@ -299,7 +265,7 @@ fn refresh_until<E: Tracker, S>(
     state: &mut KeeperState<'_, E, S>,
     is_enough: impl Fn(&MemberTable) -> bool,
 ) {
-    for _ in 0..3 {
+    for _ in 0..Listing::ATTEMPTS {
         state.refresh();
         if is_enough(&state.member_table) {
             return;
@@ -314,8 +280,8 @@ fn claim_child<E: Tracker, S>(
     pid: u32,
     state: &mut KeeperState<'_, E, S>,
 ) -> Result<(), String> {
-    let label = Rc::clone(&state.scopes.owned(worker, scope)?.label);
-    for moved in state.member_table.hand_over(worker, pid, &label) {
+    let info = Rc::clone(&state.scopes.owned(worker, scope)?.info);
+    for moved in state.member_table.reassign(worker, pid, &info) {
         state.tracker.tag(moved, scope);
     }
     Ok(())
@@ -323,9 +289,19 @@ fn claim_child<E: Tracker, S>(
 
 /// A worker between scopes passes on the tag of the scope that it is itself a member of.
 fn tag_for<E, S>(worker: Identity, state: &KeeperState<'_, E, S>) -> u32 {
-    let current = state.scopes.current(worker).map(|scope| scope.label.id);
+    let current = state.scopes.current(worker).map(|scope| scope.info.id);
     current
-        .or_else(|| Some(state.member_table.get(worker)?.claim.as_ref()?.scope.id))
+        .or_else(|| {
+            Some(
+                state
+                    .member_table
+                    .get(worker)?
+                    .assignment
+                    .as_ref()?
+                    .scope
+                    .id,
+            )
+        })
         .unwrap_or(0)
 }
 

@@ -9,7 +9,7 @@ use crate::protocol::scope::{Begin, ScopeId};
 
 const MAX_OPEN_SCOPES: usize = 4096;
 
-/// What a member remembers of its scope, even after that has ended.
+/// What a member remembers of its scope, even after the scope has ended.
 pub struct ScopeInfo {
     pub id: ScopeId,
     pub name: String,
@@ -18,15 +18,16 @@ pub struct ScopeInfo {
 }
 
 pub struct Scope {
-    pub label: Rc<ScopeInfo>,
+    pub info: Rc<ScopeInfo>,
     pub worker: Identity,
-    /// Other code has run in its worker meanwhile, so it goes by `NOSTRAY_TEST`.
+    /// Another scope has been active beside it in its worker, so only `NOSTRAY_TEST` tells which
+    /// children are its own.
     pub is_shared: bool,
-    /// The enclosure's birth mark at its beginning.
-    pub born_at: Option<u64>,
+    /// The tracker's spawn counter when the scope began.
+    pub spawn_count: Option<u64>,
     pub is_concurrent: bool,
     /// Another scope of this name has been open at the same time.
-    pub has_namesake: bool,
+    pub has_duplicate_name: bool,
     parent: Option<ScopeId>,
     state: State,
 }
@@ -35,7 +36,7 @@ pub struct Scope {
 pub enum State {
     Active,
     Paused,
-    /// Its members are being reclaimed.
+    /// Its members are being stopped.
     Ending,
 }
 
@@ -43,7 +44,7 @@ pub enum State {
 pub struct Scopes {
     open: BTreeMap<ScopeId, Scope>,
     clients: HashMap<ClientId, Identity>,
-    /// Every worker with a connection or an open scope, and its current scope.
+    /// The current scope of each worker that has a connection or an open scope.
     workers: HashMap<Identity, Option<ScopeId>>,
     last_id: ScopeId,
     is_in_use: bool,
@@ -67,7 +68,7 @@ impl Scopes {
     }
 
     pub fn is_worker(&self, member: Option<&MemberRecord>) -> bool {
-        member.is_some_and(|member| self.workers.contains_key(&member.seen.id))
+        member.is_some_and(|member| self.workers.contains_key(&member.info.id))
     }
 
     pub fn worker_with_pid(&self, pid: u32) -> Option<Identity> {
@@ -89,8 +90,8 @@ impl Scopes {
     pub fn unfinished(&self) -> Vec<String> {
         let active = || self.iter().filter(|scope| scope.state == State::Active);
         let innermost =
-            active().filter(|scope| !active().any(|inner| inner.parent == Some(scope.label.id)));
-        innermost.map(|scope| scope.label.name.clone()).collect()
+            active().filter(|scope| !active().any(|inner| inner.parent == Some(scope.info.id)));
+        innermost.map(|scope| scope.info.name.clone()).collect()
     }
 
     pub fn connect(&mut self, client: ClientId, worker: Identity) {
@@ -113,7 +114,7 @@ impl Scopes {
         &mut self,
         worker: Identity,
         begin: Begin,
-        born_at: Option<u64>,
+        spawn_count: Option<u64>,
     ) -> Result<ScopeId, String> {
         if self.open.len() >= MAX_OPEN_SCOPES || self.last_id == ScopeId::MAX {
             return Err(format!("there are {MAX_OPEN_SCOPES} open scopes already"));
@@ -121,17 +122,17 @@ impl Scopes {
         if let Some(parent) = begin.parent {
             self.owned(worker, parent)?;
         }
-        let mut has_namesake = false;
-        for namesake in self
+        let mut has_duplicate_name = false;
+        for other in self
             .open
             .values_mut()
-            .filter(|scope| scope.label.name == begin.name)
+            .filter(|scope| scope.info.name == begin.name)
         {
-            (namesake.has_namesake, has_namesake) = (true, true);
+            (other.has_duplicate_name, has_duplicate_name) = (true, true);
         }
         self.last_id += 1;
         let (id, is_test, is_concurrent) = (self.last_id, begin.is_test(), begin.is_concurrent());
-        let label = Rc::new(ScopeInfo {
+        let info = Rc::new(ScopeInfo {
             id,
             name: begin.name,
             is_test,
@@ -141,17 +142,17 @@ impl Scopes {
         self.open.insert(
             id,
             Scope {
-                label,
+                info,
                 worker,
                 is_shared: is_concurrent,
-                born_at,
+                spawn_count,
                 parent,
                 is_concurrent,
-                has_namesake,
+                has_duplicate_name,
                 state,
             },
         );
-        self.elect(worker);
+        self.choose_current(worker);
         Ok(id)
     }
 
@@ -164,7 +165,7 @@ impl Scopes {
     pub fn set_state(&mut self, worker: Identity, id: ScopeId, state: State) -> Result<(), String> {
         self.owned(worker, id)?;
         self.open.entry(id).and_modify(|scope| scope.state = state);
-        self.elect(worker);
+        self.choose_current(worker);
         Ok(())
     }
 
@@ -182,12 +183,14 @@ impl Scopes {
         }
     }
 
-    /// The current scope is the innermost one that is around, or inside, every other active one.
-    fn elect(&mut self, worker: Identity) {
+    /// Picks the scope that gets this worker's new children. It starts at the outermost active
+    /// scope and goes inward while there is exactly one. If there are two side by side, it stops at
+    /// their parent: only `NOSTRAY_TEST` can tell their children apart.
+    fn choose_current(&mut self, worker: Identity) {
         let is_running = |scope: &Scope| {
             scope.worker == worker && scope.state == State::Active && !scope.is_concurrent
         };
-        let around = |scope: &Scope| {
+        let enclosing = |scope: &Scope| {
             let outer = std::iter::successors(scope.parent, |&id| self.get(id)?.parent);
             outer
                 .into_iter()
@@ -196,9 +199,9 @@ impl Scopes {
         let mut inside = BTreeMap::<Option<ScopeId>, Vec<ScopeId>>::new();
         for scope in self.iter().filter(|scope| is_running(scope)) {
             inside
-                .entry(around(scope))
+                .entry(enclosing(scope))
                 .or_default()
-                .push(scope.label.id);
+                .push(scope.info.id);
         }
         let mut current = None;
         while let Some(&[only]) = inside.get(&current).map(Vec::as_slice) {

@@ -1,4 +1,4 @@
-//! One stop policy at work, on the whole tree or on one scope: its actions are carried out here.
+//! Carries out the actions of one stop machine, on the whole tree or on one scope.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -6,10 +6,10 @@ use std::time::Duration;
 use super::member_table::{InputHistory, MemberTable};
 use super::scopes::Scopes;
 use crate::model::{
-    Check, Class, Classifier, Fate, Judgement, Member, Obstacle, Outcome, Plan, View, Wait,
+    Check, Class, Classifier, Fate, Judgement, Member, NEWBORN, Obstacle, Outcome, Plan, View, Wait,
 };
 use crate::model::{Description, Process};
-use crate::model::{Details, Identity, KeeperIo, Proof, Signal, State, Tracker};
+use crate::model::{Details, Identity, KeeperIo, Signal, State, Tracker};
 use crate::protocol::scope::ScopeId;
 use crate::protocol::{Notice, Waiting, encode};
 use crate::stop::{Action, Event, StopMachine, Summary};
@@ -17,7 +17,7 @@ use crate::stop::{Action, Event, StopMachine, Summary};
 /// How many of the members that linger in the settle are described, in case they are forgiven.
 const MOST_FORGIVEN_NAMES: usize = 50;
 
-/// What all cases of one keeper work on.
+/// What the stop of the whole tree shares with the stops of its scopes.
 pub struct KeeperState<'a, E, S> {
     pub tracker: E,
     pub io: &'a mut S,
@@ -34,14 +34,14 @@ impl<E: Tracker, S> KeeperState<'_, E, S> {
 }
 
 pub struct StopDriver {
-    policy: StopMachine,
+    machine: StopMachine,
     scope: Option<ScopeId>,
     pub farewell: Vec<u8>,
     /// False where nobody will read more of a member than its pid and its fate.
     pub describes: bool,
     members: Vec<Member>,
     zombies: Vec<Description>,
-    /// Suspects as they were during the settle, since nothing can be read of one that has exited.
+    /// Descriptions of suspects, made during the settle: nothing can be read once one has exited.
     lingering: Vec<(Identity, Description)>,
     inputs: InputHistory,
     /// The outcome of a stop that gave up, until it is passed on.
@@ -52,7 +52,7 @@ pub struct StopDriver {
 impl StopDriver {
     pub fn new(plan: Plan, scope: Option<ScopeId>, now: Duration) -> Self {
         Self {
-            policy: StopMachine::new(plan, now),
+            machine: StopMachine::new(plan, now),
             scope,
             farewell: Vec::new(),
             describes: true,
@@ -66,11 +66,11 @@ impl StopDriver {
     }
 
     pub fn deadline(&self) -> Option<Duration> {
-        self.policy.deadline()
+        self.machine.deadline()
     }
 
-    pub fn is_unclaimed(&self) -> bool {
-        self.policy.is_unclaimed()
+    pub fn has_stop_begun(&self) -> bool {
+        self.machine.has_stop_begun()
     }
 
     pub fn tick_if_due<E: Tracker, S: KeeperIo>(&mut self, state: &mut KeeperState<'_, E, S>) {
@@ -82,7 +82,7 @@ impl StopDriver {
         }
     }
 
-    /// Gives the policy an event, and then all that follows from its actions.
+    /// Gives the machine an event, and then the events that answer its actions.
     pub fn feed<E: Tracker, S: KeeperIo>(
         &mut self,
         event: Event,
@@ -90,7 +90,7 @@ impl StopDriver {
     ) {
         let mut events = VecDeque::from([event]);
         while let Some(event) = events.pop_front() {
-            for action in self.policy.step(event, state.io.now()) {
+            for action in self.machine.step(event, state.io.now()) {
                 events.extend(self.perform(action, state));
             }
         }
@@ -105,33 +105,34 @@ impl StopDriver {
             Action::List if state.tracker.is_empty() => return Some(Event::Empty),
             Action::List => {
                 state.refresh();
-                let mut view = state.member_table.view(self.scope);
-                view.has_lost_proof = state.tracker.proof() != Proof::Kernel;
+                let mut view = state.member_table.view(self.scope, &state.tracker);
                 (state.member_table).mark_inputs(&mut view, &mut self.inputs, &mut state.tracker);
-                if self.describes && self.policy.is_unclaimed() {
+                if self.describes && !self.machine.has_stop_begun() {
                     self.note_lingering(&view, state);
                 }
                 return Some(Event::Listed(view));
             }
             Action::Signal(members, signals) => {
-                let is_heard = state.tracker.signal_each(&members, &signals);
-                return Some(if is_heard {
-                    Event::Signalled
-                } else {
-                    Event::Unheard
-                });
+                let is_supported = state.tracker.signal_each(&members, &signals);
+                return Some(Event::Signalled { is_supported });
+            }
+            Action::KillAll(members) => {
+                // The machine of a scope sees only that scope's members, not the whole tree.
+                if self.scope.is_some() || !state.tracker.kill_all() {
+                    state.tracker.signal_each(&members, &[Signal::Kill]);
+                }
+                return Some(Event::Signalled { is_supported: true });
             }
             Action::Freeze(members) => {
-                // If a later listing spared it, or gave it to another scope, it would stay frozen.
-                members
-                    .iter()
-                    .for_each(|&member| state.member_table.pin(member));
+                // A member that a later listing spared, or gave to another scope, would stay frozen.
+                state.member_table.pin(&members);
                 state.tracker.signal_each(&members, &[Signal::Stop]);
             }
+            Action::Thaw(members) => {
+                state.tracker.signal_each(&members, &[Signal::Continue]);
+            }
             Action::Record(members) => self.record(&members, state),
-            Action::Pin(members) => members
-                .iter()
-                .for_each(|&member| state.member_table.pin(member)),
+            Action::Pin(members) => state.member_table.pin(&members),
             Action::RecordZombies(zombies) => {
                 let described = zombies
                     .into_iter()
@@ -146,8 +147,8 @@ impl StopDriver {
                 left,
                 members,
             } => announce(wait, left, &members, state),
-            Action::GiveUp(summary) => self.gave_up = Some(self.sum_up(&summary, state)),
-            Action::Finish(summary) => self.outcome = Some(self.sum_up(&summary, state)),
+            Action::GiveUp(summary) => self.gave_up = Some(self.outcome_of(&summary, state)),
+            Action::Finish(summary) => self.outcome = Some(self.outcome_of(&summary, state)),
         }
         None
     }
@@ -166,9 +167,9 @@ impl StopDriver {
         let is_described = |verdict| self.describes || verdict == Judgement::Spared;
         let described = members.iter().filter(|(_, verdict)| is_described(*verdict));
         let mut all_details =
-            member_table.read_up(&Vec::from_iter(described.map(|&(id, _)| id)), tracker);
+            member_table.prefetch(&Vec::from_iter(described.map(|&(id, _)| id)), tracker);
         for &(id, verdict) in members {
-            member_table.pin(id);
+            member_table.pin(&[id]);
             let details = all_details.remove(&id);
             let ends = || details.iter().flat_map(|details| &details.pipes);
             let outputs = tracker.output_pipes().iter();
@@ -193,10 +194,10 @@ impl StopDriver {
 
     fn note_lingering<E: Tracker, S>(&mut self, view: &View, state: &mut KeeperState<'_, E, S>) {
         for entry in view.alive().filter(|entry| entry.class == Class::Suspect) {
-            let place = self.lingering.iter().position(|(id, _)| *id == entry.id);
+            let index = self.lingering.iter().position(|(id, _)| *id == entry.id);
             // A young process is described again, since it may have run an exec meanwhile.
-            let is_wanted = match place {
-                Some(place) => self.lingering[place].1.age < Duration::from_millis(50),
+            let is_wanted = match index {
+                Some(index) => self.lingering[index].1.age < NEWBORN,
                 None => self.lingering.len() < MOST_FORGIVEN_NAMES,
             };
             let details = Some(Details::default());
@@ -206,16 +207,16 @@ impl StopDriver {
                         .member_table
                         .describe(entry.id, details, &mut state.tracker)
             {
-                match place {
+                match index {
                     Some(_) if now.argv.is_empty() => {}
-                    Some(place) => self.lingering[place].1 = now,
+                    Some(index) => self.lingering[index].1 = now,
                     None => self.lingering.push((entry.id, now)),
                 }
             }
         }
     }
 
-    fn sum_up<E: Tracker, S>(
+    fn outcome_of<E: Tracker, S>(
         &mut self,
         summary: &Summary,
         state: &mut KeeperState<'_, E, S>,
@@ -226,7 +227,7 @@ impl StopDriver {
             member.fate = summary.fate(id);
             if member.fate == Fate::Running && member.verdict != Judgement::Spared {
                 member.attribution.obstacle =
-                    match state.member_table.get(id).map(|it| it.seen.state) {
+                    match state.member_table.get(id).map(|it| it.info.state) {
                         _ if state.tracker.is_protected(id) => Some(Obstacle::NotPermitted),
                         _ if !summary.killed.contains(&id) => None,
                         Some(State::Suspended) => Some(Obstacle::Traced),

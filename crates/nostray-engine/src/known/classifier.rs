@@ -1,4 +1,4 @@
-//! Turns a row of the table into a ruling, in the same way for the command and for the test kit.
+//! Turns a row of the table into a class, in the same way for the command and for the test kit.
 
 use std::time::Duration;
 
@@ -10,40 +10,40 @@ use crate::model::{Class, Classification, Classifier, Lookup, Patterns, Question
 pub struct KnownRules {
     /// The run's own settle, which a row never shortens.
     pub settle: Duration,
-    /// Whether the whole command is a test or several, so that a test started every member.
+    /// Whether the command runs nothing but tests, so that a test started every member.
     pub is_all_tests: bool,
 }
 
 impl KnownRules {
-    /// `asked` is what the user's own rules say, and outranks the table. A ruling that comes from
-    /// the table has the row's place for its number.
+    /// `asked` is what the user's own rules say, and outranks the table. A classification that
+    /// comes from the table has the row's index as its rule number.
     pub fn rule(
         &self,
         asked: Option<Classification>,
         argv: &[String],
         ask: Lookup<'_>,
     ) -> Classification {
-        let Some((place, known)) = recognise(argv) else {
+        let Some((index, known)) = recognise(argv) else {
             return asked.unwrap_or_default();
         };
-        // To allow a janitor is not to ask that it be stopped before its work is done.
+        // An allowed janitor stays a janitor. Otherwise it would be stopped before its work is done.
         let is_janitor = matches!(known.kind, KnownKind::Janitor | KnownKind::Service(_));
         if let Some(asked) = asked.filter(|asked| !is_janitor || asked.class != Class::Allowed) {
             return asked;
         }
-        let (class, ceiling) = match known.kind {
+        let (class, limit) = match known.kind {
             KnownKind::Daemon => (self.class_of_daemon(ask), None),
             KnownKind::PerUser(server) if server.is_default(argv, ask, &own_variable) => {
                 (self.class_of_daemon(ask), None)
             }
             KnownKind::PerUser(_) | KnownKind::Leak => (Class::Suspect, None),
-            KnownKind::Service(ceiling) => (Class::Janitor, Some(ceiling)),
-            KnownKind::Finisher(ceiling) => (Class::Suspect, Some(ceiling)),
+            KnownKind::Service(limit) => (Class::Janitor, Some(limit)),
+            KnownKind::Finisher(limit) => (Class::Suspect, Some(limit)),
             KnownKind::Janitor => (Class::Janitor, None),
         };
         Classification {
-            settle: ceiling.map(|ceiling| ceiling.max(self.settle)),
-            rule: Some(place as u32),
+            settle: limit.map(|limit| limit.max(self.settle)),
+            rule: Some(index as u32),
             ..Classification::of(class)
         }
     }

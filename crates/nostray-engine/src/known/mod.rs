@@ -25,20 +25,20 @@ pub struct Known {
 
 #[derive(Clone, Copy)]
 enum KnownKind {
-    /// Other builds depend on it, unless a test started it.
+    /// Other builds depend on it, so it is spared, unless a test started it.
     Daemon,
-    /// A daemon where it has the user's default socket or home, and otherwise a leak.
+    /// A daemon if it uses the user's default socket or home, and otherwise a leak.
     PerUser(Server),
     /// It exits unaided, within this time.
     Finisher(Duration),
     /// A janitor that serves its parent across tests, and exits within this time of that parent.
     Service(Duration),
     Janitor,
-    /// A leak like any other, but with a cure.
+    /// A leak like any other, but the table has advice for it.
     Leak,
 }
 
-/// The first row of [`TABLE`] that fits, and its place.
+/// The first row of [`TABLE`] that fits, and its index.
 fn recognise(argv: &[String]) -> Option<(usize, &'static Known)> {
     let (title, arguments) = argv.split_first()?;
     let name = program_name(title);

@@ -2,7 +2,7 @@
 //!
 //! A client starts such a server on demand, and the user's other clients then find it at the same
 //! address. "Default" means the address that a client would use in the guard's own environment, or
-//! with nothing set. A server whose environment cannot be read is judged by its arguments alone.
+//! with nothing set. A server whose environment cannot be read is classified by its arguments alone.
 
 use std::path::Path;
 

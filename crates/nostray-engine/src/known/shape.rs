@@ -1,5 +1,7 @@
-//! Recognises a command line by its program and by the places of its arguments, never by a
-//! text that may stand anywhere: `grep GradleDaemon` is no daemon. Nothing here allocates.
+//! Recognises a command line by its program and by the positions of its arguments.
+//!
+//! A text that may stand anywhere is not enough: `grep GradleDaemon` is no daemon. Nothing here
+//! allocates.
 
 pub enum Program {
     Any,
@@ -92,7 +94,7 @@ impl Arguments {
     }
 }
 
-/// Goes through the leading options, and gives the place of `wanted` or else of what follows them.
+/// The index of `wanted` among the leading options, or else of the first argument after them.
 fn skip_options(arguments: &[String], wanted: Option<&str>) -> usize {
     let mut place = 0;
     while let Some(argument) = arguments.get(place).map(String::as_str) {

@@ -16,9 +16,9 @@ const GIT: Program = Named(&["git"]);
 const DOTNET: Program = Named(&["dotnet"]);
 const PYTHON: Program = Versioned(&["python", "pypy"]);
 
-const DAEMON_CURE: &str =
+const DAEMON_ADVICE: &str =
     "a daemon that a test started is a leak: stop it in the test, or start it before the tests";
-const GIT_CURE: &str = "Git's background upkeep was cut short, and may have left lock files: \
+const GIT_ADVICE: &str = "Git's background upkeep was cut short, and may have left lock files: \
     set maintenance.auto=false and gc.auto=0 in repositories that tests make";
 
 const fn row(name: &'static str, program: Program, arguments: Arguments, kind: KnownKind) -> Known {
@@ -28,7 +28,7 @@ const fn row(name: &'static str, program: Program, arguments: Arguments, kind: K
         arguments,
         kind,
         advice: match kind {
-            KnownKind::Daemon => Some(DAEMON_CURE),
+            KnownKind::Daemon => Some(DAEMON_ADVICE),
             _ => None,
         },
     }
@@ -71,9 +71,9 @@ pub static TABLE: [Known; 32] = [
     daemon("MSVC telemetry", Named(&["vctip"]), Arguments::Any),
 
     row("Git maintenance", GIT, All(&[Operand(&["maintenance"]), Has("run"), Has("--auto")]), finisher(10))
-        .with_advice(GIT_CURE),
+        .with_advice(GIT_ADVICE),
     row("Git maintenance", GIT, All(&[Operand(&["gc"]), Has("--auto")]), finisher(10))
-        .with_advice(GIT_CURE),
+        .with_advice(GIT_ADVICE),
     row("Go telemetry", Program::Any, First("** telemetry **"), finisher(5))
         .with_advice("`go telemetry off` keeps Go's tools from starting it"),
     row("esbuild service", Named(&["esbuild"]), First("--service="), KnownKind::Service(Duration::from_secs(3))),

@@ -1,17 +1,15 @@
-//! What only the command's reports say about a member.
+//! Facts about a member that the command's reports show and the library's API does not.
 
 use serde::{Deserialize, Serialize};
 
-use super::Description;
-use super::Signal;
-use super::{Member, Outcome};
+use super::{Description, Member, Outcome, Signal};
 
 /// How a member came to be in a report.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Attribution {
     pub check: Check,
     pub named_by: Option<NamedBy>,
-    /// The [`Classification::rule`](super::Ruling::rule) that it fell under.
+    /// The [`Classification::rule`](super::Classification::rule) that it fell under.
     pub rule: Option<u32>,
     /// Its parent had exited, and the keeper had adopted it.
     pub is_orphan: bool,
@@ -44,7 +42,7 @@ impl Attribution {
     }
 }
 
-/// Some of the members that [`Outcome::forgiven`] counts, as they were first seen.
+/// Some of the members that [`Outcome::forgiven`] counts, as described during the settle.
 pub fn forgiven_in(outcome: &Outcome) -> &[Description] {
     &outcome.forgiven_members
 }
@@ -54,7 +52,7 @@ pub fn interrupt_of(outcome: &Outcome) -> Option<Signal> {
     outcome.interrupt
 }
 
-/// When a member was found: at the end of the run, or of its scope.
+/// Which stop found a member: the one at the end of the run, or at the end of its scope.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Check {
@@ -69,10 +67,10 @@ pub enum Check {
 pub enum NamedBy {
     /// A worker started it while the scope was current.
     Worker,
-    /// It bears the scope's tag.
+    /// It has inherited the scope's tag.
     Tag,
     /// A variable in its environment.
     Environment,
-    /// Its nearest ancestor with a name.
+    /// It has the test of its nearest ancestor that has one.
     Ancestor,
 }

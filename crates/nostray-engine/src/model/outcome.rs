@@ -6,9 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Attribution;
-use super::{Description, Process};
-use super::{Loss, Signal, StatusExt, Stream};
+use super::{Attribution, Description, Loss, Process, Signal, StatusExt, Stream};
 
 /// How a tree ended, and who was left.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,7 +36,8 @@ pub struct Outcome {
     pub(crate) forgiven_members: Vec<Description>,
 }
 
-/// An outcome with no process in it. A method would be part of the `nostray` crate's public API.
+/// An outcome with no process in it. This is a function because a method would be part of the
+/// `nostray` crate's public API.
 pub fn empty_outcome(verdict: Verdict, ended_by: EndedBy) -> Outcome {
     Outcome {
         verdict,
@@ -178,7 +177,7 @@ pub enum Judgement {
     Allowed,
     /// A rule leaves it running.
     Spared,
-    /// The run was cut short, so it had no chance to be tidied away.
+    /// The run was cut short, so the root had no chance to stop it.
     Stopped,
 }
 

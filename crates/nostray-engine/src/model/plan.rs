@@ -4,10 +4,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Process;
-use super::{Proof, Signal};
+use super::{Process, Proof, Signal};
 
-/// The ceilings that a user sets.
+/// The time limits that a user sets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Timeouts {
     pub settle: Duration,
@@ -30,11 +29,16 @@ impl Default for Timeouts {
 /// The steps of one stop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StopSteps {
+    /// The time limit for writing a last message to the root's input. `None` skips a step.
     pub farewell: Option<Duration>,
+    /// How long the root may take to exit by itself once its input has been closed.
     pub end_of_input: Option<Duration>,
     pub polite: Option<Signal>,
     pub grace: Duration,
     pub kill: bool,
+    /// This long after the request, any wait before the kill is cut short. That also hurries a
+    /// slower stop that was already under way.
+    pub kill_after: Option<Duration>,
     pub confirm_within: Duration,
     /// A root that fails during the stop has crashed, and the rest get no grace.
     pub failure_is_crash: bool,
@@ -49,8 +53,22 @@ impl StopSteps {
             polite: Some(Signal::Terminate),
             grace: timeouts.grace,
             kill: true,
+            kill_after: None,
             confirm_within: timeouts.confirm_within,
             failure_is_crash: false,
+        }
+    }
+
+    /// These steps, shortened so that the stop is over within `deadline`. Each wait gets a quarter
+    /// of it. The kill comes at five eighths at the latest, which leaves time for its confirmation.
+    pub fn within(self, deadline: Duration) -> Self {
+        let quarter = deadline / 4;
+        Self {
+            end_of_input: self.end_of_input.map(|wait| wait.min(quarter)),
+            grace: self.grace.min(quarter),
+            kill_after: Some(quarter / 2 * 5),
+            confirm_within: self.confirm_within.min(quarter),
+            ..self
         }
     }
 
@@ -59,6 +77,7 @@ impl StopSteps {
     }
 }
 
+/// What the stop machine knows about a tree from the start.
 #[derive(Clone, Copy, Debug)]
 pub struct Plan {
     pub timeouts: Timeouts,
@@ -81,7 +100,7 @@ pub enum Wait {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Takeover {
     pub root: Process,
-    /// The members as last seen; `None` if they could not be listed, so that the root goes alone.
+    /// The members at the last listing. If that failed it is `None`, and only the root is stopped.
     pub members: Option<Vec<Process>>,
     pub steps: StopSteps,
 }

@@ -1,7 +1,6 @@
 //! What a system can tell about any process, and do to it. The simulated kernel has this API too.
 
 use std::io;
-use std::time::Duration;
 
 use super::{Details, Identity, Listing, ProcessInfo, Signal, VariableReader};
 
@@ -47,11 +46,6 @@ pub trait ProcessApi {
     fn is_protected(&self, _pid: u32) -> bool {
         false
     }
-
-    /// Monotonic, from an arbitrary start.
-    fn clock(&self) -> Duration;
-
-    fn pause(&self, time: Duration);
 }
 
 /// The parts of an exit status that differ between systems.

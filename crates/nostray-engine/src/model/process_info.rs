@@ -63,13 +63,13 @@ pub struct Listing {
 }
 
 impl Listing {
-    /// The first complete one of at most `attempts` listings, or else the last. A process that
-    /// exits during a listing may hide another from it.
-    pub fn best_of(
-        attempts: usize,
-        mut list: impl FnMut() -> io::Result<Self>,
-    ) -> io::Result<Self> {
-        for _ in 1..attempts {
+    /// A process that exits during a listing may hide another from it. Whoever needs a complete
+    /// listing therefore tries this many times.
+    pub const ATTEMPTS: usize = 8;
+
+    /// The first complete listing, or else the last attempt.
+    pub fn first_complete(mut list: impl FnMut() -> io::Result<Self>) -> io::Result<Self> {
+        for _ in 1..Self::ATTEMPTS {
             let listing = list()?;
             if listing.complete {
                 return Ok(listing);

@@ -1,11 +1,11 @@
-//! What each member is to a stop.
+//! The classes that decide how a stop treats each member, and the rules that assign them.
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-/// A process this young may not have run its last exec, so the command line that it was judged by
-/// may be its parent's, or a wrapper's.
+/// A process this young may not have run its last exec, so its command line may still be its
+/// parent's, or a wrapper's.
 pub const NEWBORN: Duration = Duration::from_millis(50);
 
 /// The longest that a stop waits for members that are starting, at each of two points: before its
@@ -17,7 +17,7 @@ pub enum Class {
     /// A leak, if it outlasts the settle.
     #[default]
     Suspect,
-    /// Expected: reclaimed without waiting.
+    /// Expected: stopped without waiting, and not blamed.
     Allowed,
     /// Left running, with its descendants.
     Spared,
@@ -30,7 +30,7 @@ pub struct Classification {
     pub class: Class,
     /// Replaces the run's settle for this member.
     pub settle: Option<Duration>,
-    /// The judge's own number for the rule that matched; it comes back in the member's finding.
+    /// The classifier's number for the rule that matched. It is copied to the member's attribution.
     pub rule: Option<u32>,
 }
 
@@ -43,7 +43,7 @@ impl Classification {
     }
 }
 
-/// What a judge may ask about a member, besides its command line.
+/// What a classifier may ask about a member, besides its command line.
 #[derive(Clone, Copy, Debug)]
 pub enum Question<'a> {
     /// The test that it belongs to.
@@ -58,7 +58,7 @@ pub enum Question<'a> {
 pub type Lookup<'a> = &'a mut dyn FnMut(Question<'_>) -> Option<String>;
 
 pub trait Classifier {
-    /// False if every member is a suspect, so that no command line need be read to decide.
+    /// False if every member is a suspect, so that no command line has to be read.
     fn has_rules(&self) -> bool;
 
     /// `argv` is empty where it cannot be read.

@@ -4,7 +4,7 @@ use std::io;
 use std::process::ExitStatus;
 
 use super::{
-    Activity, Details, Identity, Listing, Loss, PipeEnd, ProcessApi, ProcessInfo, Signal,
+    Activity, Details, Freezing, Identity, Listing, Loss, PipeEnd, ProcessApi, ProcessInfo, Signal,
     StatusExt, Stream, shorten,
 };
 
@@ -15,6 +15,8 @@ pub enum Proof {
     Kernel,
     /// A complete listing shows nobody. An orphan may escape, so members are frozen before a kill.
     Listing,
+    /// As `Listing`, but nothing leads to an orphan, so members are frozen before every signal.
+    FrozenListing,
     /// It cannot: only the root is known.
     None,
 }
@@ -80,6 +82,21 @@ pub trait Tracker {
             }
         }
         has_way
+    }
+
+    /// Kills every member in one call, if the system can. Returns whether it did.
+    fn kill_all(&mut self) -> bool {
+        false
+    }
+
+    /// How far a member that was sent [`Signal::Stop`] had got when the last listing began.
+    fn freezing(&self, _member: Identity) -> Freezing {
+        Freezing::No
+    }
+
+    /// Whether there may be members that no listing will ever show.
+    fn may_have_lost_members(&self) -> bool {
+        false
     }
 
     /// The signal that ended the root, by its status or by the code that shells give for it.

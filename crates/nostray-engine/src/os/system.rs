@@ -2,8 +2,6 @@
 
 use std::io;
 use std::process::ExitStatus;
-use std::sync::LazyLock;
-use std::time::{Duration, Instant};
 
 use super::Channel;
 use super::family::NAMED_SIGNALS;
@@ -44,15 +42,6 @@ impl ProcessApi for System {
 
     fn is_protected(&self, pid: u32) -> bool {
         super::is_protected(pid)
-    }
-
-    fn clock(&self) -> Duration {
-        static START: LazyLock<Instant> = LazyLock::new(Instant::now);
-        START.elapsed()
-    }
-
-    fn pause(&self, time: Duration) {
-        std::thread::sleep(time);
     }
 }
 

@@ -5,15 +5,14 @@ use std::io;
 use std::process::ExitStatus;
 use std::sync::Arc;
 
-use super::serve_command;
-use crate::keeper::{Overseer, Purpose, stop_unattended};
+use super::{serve_command, stop_after_keeper_death};
+use crate::keeper::{Overseer, Purpose};
 use crate::model::Process;
 use crate::model::{EndedBy, Outcome, StopSteps, Timeouts, Verdict};
 use crate::model::{RootSpec, Wake};
 use crate::os;
 use crate::os::{FallbackReaper, KeeperConnection, SignalForwarder, TerminalModes};
 use crate::protocol::{Exit, Notice, Order, Waiting, encode, take_notices};
-use crate::tracker::ForeignTree;
 
 pub struct Job {
     pub program: OsString,
@@ -104,8 +103,9 @@ pub fn run(job: Job, foreground: Arc<dyn Foreground>) -> Result<Exit, RunError> 
         }
         Ok(KeeperResult::CommandFailed(error)) => return Err(RunError::Command(error)),
         Ok(KeeperResult::None { root }) => {
-            let outcome = stop_without_keeper(
+            let outcome = stop_after_keeper_death(
                 root,
+                &[],
                 fallback_reaper,
                 &*foreground,
                 StopSteps::unasked(&timeouts),
@@ -178,32 +178,6 @@ fn attend(
     }
     link.reap(None);
     last_word
-}
-
-fn stop_without_keeper(
-    root: Option<Process>,
-    fallback_reaper: Option<FallbackReaper>,
-    classifier: &dyn Foreground,
-    steps: StopSteps,
-) -> Outcome {
-    let cause = EndedBy::KeeperLost;
-    if let Some(Ok(inherited)) = fallback_reaper
-        .map(|fallback_reaper| fallback_reaper.take_over(root.map_or(0, |root| root.pid())))
-    {
-        return stop_unattended(inherited, classifier, cause, steps);
-    }
-    let known = root.map(|root| {
-        stop_unattended(
-            ForeignTree::new(os::System, root, &[]),
-            classifier,
-            cause,
-            steps,
-        )
-    });
-    Outcome {
-        verdict: Verdict::Unconfirmed,
-        ..known.unwrap_or(crate::model::empty_outcome(Verdict::Unconfirmed, cause))
-    }
 }
 
 pub fn exit(exit: Exit) -> ! {

@@ -4,15 +4,13 @@ use std::io;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-use super::ENTRY;
-use crate::keeper::stop_unattended;
+use super::{ENTRY, stop_after_keeper_death};
 use crate::model::Process;
 use crate::model::Signal;
-use crate::model::{EndedBy, Outcome, Patterns, StopSteps, Verdict};
+use crate::model::{EndedBy, Outcome, Patterns, StopSteps};
 use crate::os;
 use crate::os::{Channel, KeeperConnection, StreamSource, lock};
 use crate::protocol::{Launch, Notice, Order, Reply, decode, encode, take_notices};
-use crate::tracker::ForeignTree;
 
 /// How much longer than the confirmation a drop waits, before it takes the keeper for stuck.
 const KEEPER_SLACK: Duration = Duration::from_secs(10);
@@ -273,18 +271,8 @@ impl OwnedTree {
         state.is_keeper_reaped
     }
 
-    /// The keeper was killed. Orphans that it had adopted and we never saw are out of reach.
     fn kill_known(&self) -> Outcome {
-        let unkept = ForeignTree::new(os::System, self.root, &lock(&self.state).known);
-        let outcome = stop_unattended(
-            unkept,
-            &self.patterns,
-            EndedBy::KeeperLost,
-            self.immediate_stop(),
-        );
-        Outcome {
-            verdict: Verdict::Unconfirmed,
-            ..outcome
-        }
+        let (known, steps) = (lock(&self.state).known.clone(), self.immediate_stop());
+        stop_after_keeper_death(Some(self.root), &known, None, &self.patterns, steps)
     }
 }

@@ -1,16 +1,17 @@
-//! Stops a tree that somebody else started.
+//! Stops a tree that has no keeper: somebody else started it, or its keeper was killed.
 
 use super::ENTRY;
 use crate::keeper::stop_unattended;
-use crate::model::{EndedBy, Outcome, Patterns, Takeover, Verdict};
+use crate::model::{Classifier, EndedBy, Outcome, Patterns, Process, StopSteps};
+use crate::model::{Takeover, Verdict, empty_outcome};
 use crate::os;
-use crate::os::{HeldSignals, StreamSource, System};
+use crate::os::{FallbackReaper, HeldSignals, StreamSource, System};
 use crate::protocol::{Launch, Notice, encode, take_notices};
 use crate::tracker::ForeignTree;
 
-/// A keeper does the work, so that no member stays frozen if this process dies.
+/// Starts a keeper to do the work, so that no member stays frozen if this process dies.
 pub fn stop_foreign_tree(takeover: &Takeover) -> Outcome {
-    // The tree may have used up every pid, or the keeper may be killed with members frozen.
+    // That can fail: the tree may have used up every pid, or the keeper may be killed midway.
     delegate(takeover).unwrap_or_else(|| {
         let _held = os::CAN_FREEZE.then(HeldSignals::hold);
         take_over(takeover)
@@ -19,12 +20,31 @@ pub fn stop_foreign_tree(takeover: &Takeover) -> Outcome {
 
 /// Stops a tree that somebody else started, from the calling thread.
 pub fn take_over(takeover: &Takeover) -> Outcome {
-    let (tree, steps) = ForeignTree::freeze(System, takeover);
-    let mut outcome = stop_unattended(tree, &Patterns::default(), EndedBy::Stop, steps);
-    if takeover.members.is_none() {
-        outcome.verdict = Verdict::Unconfirmed;
+    let tree = ForeignTree::new(System, takeover.root, takeover.members.as_deref());
+    stop_unattended(tree, &Patterns::default(), EndedBy::Stop, takeover.steps)
+}
+
+/// Stops what is left of a tree whose keeper was killed and has been reaped.
+///
+/// With a `reaper`, this process has inherited the whole tree, and the kernel can still prove it
+/// empty. Otherwise only `root`, `known` and their descendants can be found, and the verdict is
+/// unconfirmed.
+pub(super) fn stop_after_keeper_death(
+    root: Option<Process>,
+    known: &[Process],
+    reaper: Option<FallbackReaper>,
+    classifier: &dyn Classifier,
+    steps: StopSteps,
+) -> Outcome {
+    let (cause, root_pid) = (EndedBy::KeeperLost, root.map_or(0, |root| root.pid()));
+    match (reaper.map(|reaper| reaper.take_over(root_pid)), root) {
+        (Some(Ok(inherited)), _) => stop_unattended(inherited, classifier, cause, steps),
+        (_, Some(root)) => {
+            let tree = ForeignTree::without_its_keeper(System, root, known);
+            stop_unattended(tree, classifier, cause, steps)
+        }
+        (_, None) => empty_outcome(Verdict::Unconfirmed, cause),
     }
-    outcome
 }
 
 /// `None` unless a keeper did the whole job.

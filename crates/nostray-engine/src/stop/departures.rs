@@ -5,19 +5,19 @@ use std::collections::{HashMap, HashSet};
 use crate::model::Identity;
 use crate::model::{Class, View};
 
-/// A member may show in a listing, in a departure, or in both; a departure has only its pid.
+/// A member may show in a listing, in an exit event, or in both. An exit event has only its pid.
 #[derive(Debug, Default)]
 pub struct DepartureCounter {
-    /// Whether each listed member counts if it leaves.
+    /// For each listed member, whether it is counted as forgiven if it exits.
     listed: HashMap<Identity, bool>,
-    /// The pids of listed members whose departure is still to come.
+    /// The pids of listed members whose exit event is still to come.
     expected: HashSet<u32>,
     never_listed: usize,
     has_first_listing: bool,
 }
 
 impl DepartureCounter {
-    /// Returns the zombies of the first listing: those did not outlive the root.
+    /// Notes a listing. If it is the first, returns its zombies, which did not outlive the root.
     pub fn note(&mut self, view: &View) -> Vec<Identity> {
         let is_first = !std::mem::replace(&mut self.has_first_listing, true);
         for entry in &view.entries {

@@ -1,9 +1,9 @@
-//! What goes into the stop policy, and what comes out.
+//! What goes into the stop machine, and what comes out.
 
 use std::collections::HashSet;
 use std::time::Duration;
 
-use super::Forgiven;
+use super::departures::Forgiven;
 use crate::model::{EndedBy, Ending, Fate, Judgement, StopSteps, Verdict, View, Wait};
 use crate::model::{Identity, Signal};
 
@@ -11,7 +11,7 @@ use crate::model::{Identity, Signal};
 pub enum RootExit {
     Success,
     Failure,
-    /// Killed by it, or exited with the code that shells give for it.
+    /// The root was killed by this signal, or exited with the code that shells give for it.
     Signalled(Signal),
 }
 
@@ -20,15 +20,17 @@ pub enum Event {
     /// The deadline has come.
     Tick,
     RootExited(RootExit),
+    /// The member with this pid has exited.
     Departed(u32),
     /// Answers [`Action::List`]. A failed listing has the known members, and is incomplete.
     Listed(View),
-    /// The kernel's proof.
+    /// The kernel has proved that no member is left.
     Empty,
-    /// Follows [`Action::Signal`], so that a window starts only once the signals are out.
-    Signalled,
-    /// Comes instead, where the polite signal could be sent to nobody.
-    Unheard,
+    /// Answers [`Action::Signal`] and [`Action::KillAll`], once the signals are out.
+    Signalled {
+        /// False if the system had no way to deliver them to any of the members.
+        is_supported: bool,
+    },
     FarewellWritten,
     /// The owner waits for the tree.
     Awaited,
@@ -40,15 +42,19 @@ pub enum Event {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Action {
     List,
-    /// Describe these members for the report, and keep their rulings from now on.
+    /// Describe these members for the report, and keep their classes from now on.
     Record(Vec<(Identity, Judgement)>),
-    /// Keep the rulings of these spared members, whatever titles they give themselves.
+    /// Keep the class of these spared members, whatever titles they give themselves.
     Pin(Vec<Identity>),
     RecordZombies(Vec<Identity>),
     /// Give each member these signals, in this order.
     Signal(Vec<Identity>, Vec<Signal>),
+    /// Kill these members, who are all that the listing showed. If the system can kill the whole
+    /// tree in one call, which no newcomer can outrun, do that instead.
+    KillAll(Vec<Identity>),
     /// Suspend these members, so that they fork no more.
     Freeze(Vec<Identity>),
+    Thaw(Vec<Identity>),
     WriteFarewell,
     CloseInput,
     Announce {
@@ -56,7 +62,7 @@ pub enum Action {
         left: Duration,
         members: Vec<Identity>,
     },
-    /// A stop without the kill has left survivors. The policy is ready for another.
+    /// A stop without the kill has left survivors. The machine is ready for another.
     GiveUp(Summary),
     Finish(Summary),
 }

@@ -1,52 +1,47 @@
-//! The waits for members that are starting, whose rulings an exec may still overturn.
+//! The waits for members that are about to run an exec, which may change their class.
 
 use std::time::Duration;
 
 use super::listing::pause_before_listing;
-use super::{Action, Stage, StopMachine};
-use crate::model::Signal;
+use super::{Stage, StopMachine};
 use crate::model::{Class, Entry, NEWBORN, START_UP, Verdict, View};
 
 impl StopMachine {
-    /// Puts off the first signals, so that a daemon is not stopped for its parent's command line.
-    /// Members born well after the stop began do not count, or a busy tree would always delay it.
-    pub(super) fn delays_signals(&mut self, view: &View, now: Duration) -> bool {
-        let waited = now.saturating_sub(self.since);
+    /// Whether to put off the first signals. Between its fork and its exec, a daemon that should be
+    /// spared still has its parent's command line. Members born well after the stop began are not
+    /// waited for, or a busy tree would always delay the stop.
+    pub(super) fn waits_for_execs(&mut self, view: &View, now: Duration) -> bool {
+        let waited = self.timer.waited(now);
         let is_awaited = |entry: &Entry| entry.is_starting && waited < entry.age + NEWBORN;
-        let delays = waited < START_UP && view.alive().any(is_awaited);
-        if delays {
-            self.next_listing = Some(now + pause_before_listing(waited, view));
+        let waits = waited < START_UP && view.alive().any(is_awaited);
+        if waits {
+            self.timer.next_listing = Some(now + pause_before_listing(waited, view));
         }
-        delays
+        waits
     }
 
-    /// Only spared members are left. The verdict lets them go for good, so it waits for their execs.
+    /// Only spared members are left. They cannot be stopped after the verdict, so the verdict waits
+    /// for any exec that could show one of them to be another program.
     pub(super) fn finish_once_started(&mut self, view: &View, now: Duration) {
         let waited = now.saturating_sub(*self.only_spared_since.get_or_insert(now));
         if waited < START_UP && view.alive().any(|entry| entry.is_starting) {
-            self.next_listing = Some(now + pause_before_listing(waited, view));
+            self.timer.next_listing = Some(now + pause_before_listing(waited, view));
         } else {
             self.finish(Verdict::Observed, view, now);
         }
     }
 
-    /// A member that was spared at the roll call, and is so no longer, is named and asked to leave
-    /// as the others were.
-    pub(super) fn call_formerly_spared(&mut self, view: &View) {
-        let is_late =
-            |entry: &&Entry| entry.class != Class::Spared && self.spared.remove(&entry.id);
-        let late = View {
-            entries: view.alive().filter(is_late).copied().collect(),
-            ..*view
-        };
-        self.record(late.alive());
-        let targets = self.targets(&late);
-        if let Some(polite) = self.steps.polite
-            && self.stage == Stage::Grace
-            && !targets.is_empty()
-        {
-            self.actions
-                .push(Action::Signal(targets, vec![polite, Signal::Continue]));
+    /// A member that was spared when the signals began, and has become another program since, is
+    /// reported and asked to exit as the others were.
+    pub(super) fn include_formerly_spared(&mut self, view: &View) {
+        let changed =
+            view.only(|entry| entry.class != Class::Spared && self.spared.contains(&entry.id));
+        for member in changed.alive() {
+            self.spared.remove(&member.id);
+        }
+        self.record(&changed);
+        if self.stage == Stage::Grace {
+            self.order.unsignalled.extend(self.targets(&changed));
         }
     }
 }

@@ -1,3 +1,5 @@
+//! Terminals for blocking code.
+
 use std::fmt;
 use std::io::{self, Read, Write};
 use std::sync::Arc;
@@ -6,9 +8,7 @@ use std::time::{Duration, Instant};
 use crate::terminal::session::Session;
 use crate::terminal::{Close, Size};
 use crate::{Command, Tree};
-use nostray_engine::model::Outcome;
-use nostray_engine::model::Process;
-use nostray_engine::model::Signal;
+use nostray_engine::model::{Outcome, Process, Signal};
 use nostray_engine::os::Pty;
 
 impl Command {
@@ -32,7 +32,8 @@ impl Command {
 #[derive(Debug)]
 #[must_use = "dropping a terminal kills its tree"]
 pub struct Terminal {
-    // It hangs up first: on macOS even a killed process waits for its output to be read.
+    // The session is dropped first, and hangs up. On macOS even a killed process cannot exit while
+    // its output is unread.
     session: Session,
     tree: Tree,
 }
@@ -66,8 +67,8 @@ impl Terminal {
         self.session.attach().map(|pty| Attachment { pty })
     }
 
-    /// As [`Tree::wait`]; then the terminal is closed. Somebody must read meanwhile, or a root with
-    /// much to say never exits.
+    /// As [`Tree::wait`]; then the terminal is closed. Somebody must read meanwhile, or a root that
+    /// fills the terminal's buffer never exits.
     pub fn wait(&self) -> io::Result<Outcome> {
         self.session.shared.begin_wait();
         self.session.ended(self.session.shared.await_end()?)
@@ -123,13 +124,12 @@ pub fn close_all<'a>(
 ) -> Vec<Outcome> {
     let start = Instant::now();
     let sessions = Vec::from_iter(terminals.into_iter().map(|terminal| &terminal.session));
-    let mut open = sessions.clone();
-    for (close, until) in close.rounds(deadline) {
-        open.iter().for_each(|session| session.begin_close(close));
-        open.retain(|session| {
-            let left = until.saturating_sub(start.elapsed());
-            !matches!(session.shared.end_within(Some(left)), Ok(Some(_)))
-        });
+    for session in &sessions {
+        session.begin_close(Close(close.0.within(deadline)));
+    }
+    for session in &sessions {
+        let left = deadline.saturating_sub(start.elapsed());
+        let _ = session.shared.end_within(Some(left));
     }
     sessions.into_iter().map(Session::outcome_now).collect()
 }

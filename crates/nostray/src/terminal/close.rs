@@ -1,3 +1,5 @@
+//! The steps of closing a terminal.
+
 use std::time::Duration;
 
 use crate::Stop;
@@ -31,7 +33,8 @@ impl Close {
         Self::like(Stop::immediate())
     }
 
-    /// Shells answer a hang-up with a failure, which is no reason to deny the others their grace.
+    /// A shell exits with a failure when it is hung up. That must not count as a crash, which would
+    /// deny the other members their grace.
     fn like(stop: Stop) -> Self {
         Self(StopSteps {
             failure_is_crash: false,
@@ -56,16 +59,5 @@ impl Close {
     pub fn confirm_within(mut self, ceiling: Duration) -> Self {
         self.0.confirm_within = ceiling;
         self
-    }
-
-    /// The two rounds of closing many terminals, each with the time at which it is over. The
-    /// second hurries those that were already closing at a slower pace.
-    pub(super) fn rounds(self, deadline: Duration) -> [(Self, Duration); 2] {
-        let (quarter, mut steps) = (deadline / 4, self.0);
-        steps.end_of_input = steps.end_of_input.map(|wait| wait.min(quarter));
-        steps.grace = steps.grace.min(quarter);
-        steps.confirm_within = steps.confirm_within.min(quarter);
-        let hurry = Self::immediate().confirm_within(steps.confirm_within);
-        [(Self(steps), quarter / 2 * 5), (hurry, deadline)]
     }
 }

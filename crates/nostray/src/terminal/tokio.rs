@@ -15,9 +15,7 @@ use crate::Command;
 use crate::terminal::session::Session;
 use crate::terminal::{Close, Size};
 use crate::tokio::{Tree, current_runtime};
-use nostray_engine::model::Outcome;
-use nostray_engine::model::Process;
-use nostray_engine::model::Signal;
+use nostray_engine::model::{Outcome, Process, Signal};
 use nostray_engine::os::Pty;
 
 impl Command {
@@ -31,7 +29,7 @@ impl Command {
     }
 }
 
-/// The async twin of [`super::Terminal`]. Dropping it kills the tree without blocking.
+/// The async version of [`super::Terminal`]. Dropping it kills the tree without blocking.
 #[derive(Debug)]
 #[must_use = "dropping a terminal kills its tree"]
 pub struct Terminal {
@@ -103,23 +101,17 @@ pub async fn close_all<'a>(
 ) -> Vec<Outcome> {
     let start = Instant::now();
     let terminals = Vec::from_iter(terminals);
-    let mut open = terminals.clone();
-    for (close, until) in close.rounds(deadline) {
-        for terminal in &open {
-            terminal.session.begin_close(close);
-        }
-        for terminal in std::mem::take(&mut open) {
-            let left = until.saturating_sub(start.elapsed());
-            if !matches!(timeout(left, terminal.end()).await, Ok(Ok(_))) {
-                open.push(terminal);
-            }
-        }
+    for Terminal { session, .. } in &terminals {
+        session.begin_close(Close(close.0.within(deadline)));
+    }
+    for terminal in &terminals {
+        let _ = timeout(deadline.saturating_sub(start.elapsed()), terminal.end()).await;
     }
     let sessions = terminals.into_iter().map(|terminal| &terminal.session);
     sessions.map(Session::outcome_now).collect()
 }
 
-/// The async twin of [`super::Attachment`].
+/// The async version of [`super::Attachment`].
 #[derive(Clone)]
 pub struct Attachment {
     pty: Arc<Pty>,

@@ -16,7 +16,7 @@ impl MemberTable {
         let is_janitor = |record: &&MemberRecord| record.classification.class == Class::Janitor;
         let parent = member.parent.map(|parent| &self.records[parent]);
         let launched = parent.filter(is_janitor).unwrap_or(member);
-        member.seen.is_alive() && !is_janitor(&member) && launched.seen.ppid == worker.pid
+        member.info.is_alive() && !is_janitor(&member) && launched.info.ppid == worker.pid
     }
 
     /// The pids of the worker's children that belong to the scope.
@@ -24,40 +24,36 @@ impl MemberTable {
         self.records
             .iter()
             .filter(|member| member.scope() == Some(scope) && self.is_child_of(worker, member))
-            .map(|member| member.seen.id.pid)
+            .map(|member| member.info.id.pid)
             .collect()
     }
 
-    /// Gives a child of the worker to a scope, with the descendants that shared its last one.
-    /// Returns everyone who moved.
-    pub fn hand_over(
-        &mut self,
-        worker: Identity,
-        pid: u32,
-        scope: &Rc<ScopeInfo>,
-    ) -> Vec<Identity> {
+    /// Gives a child of the worker to a scope, with those descendants that were in the same
+    /// scope as that child.
+    /// Returns the members that moved.
+    pub fn reassign(&mut self, worker: Identity, pid: u32, scope: &Rc<ScopeInfo>) -> Vec<Identity> {
         let is_it =
-            |member: &MemberRecord| member.seen.id.pid == pid && self.is_child_of(worker, member);
+            |member: &MemberRecord| member.info.id.pid == pid && self.is_child_of(worker, member);
         let Some(child) = self.records.iter().position(is_it) else {
             return Vec::new();
         };
         let former = self.records[child].scope();
         let mut moved = HashMap::new();
         // A parent is listed before its children.
-        for (place, member) in self.records.iter_mut().enumerate().skip(child) {
+        for (index, member) in self.records.iter_mut().enumerate().skip(child) {
             let follows = member
                 .parent
                 .is_some_and(|parent| moved.contains_key(&parent));
-            let evidence = match place == child {
+            let evidence = match index == child {
                 true => NamedBy::Worker,
                 false if follows && member.scope() == former => NamedBy::Ancestor,
                 false => continue,
             };
-            member.claim = Some(ScopeAssignment {
+            member.assignment = Some(ScopeAssignment {
                 scope: Rc::clone(scope),
                 evidence,
             });
-            moved.insert(place, member.seen.id);
+            moved.insert(index, member.info.id);
         }
         moved.into_values().collect()
     }

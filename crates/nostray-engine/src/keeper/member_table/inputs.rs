@@ -19,7 +19,7 @@ pub struct InputHistory {
 }
 
 impl MemberTable {
-    /// Sets [`Entry::input`](crate::model::Entry::input) in a view of this roster.
+    /// Sets [`Entry::input`](crate::model::Entry::input) in a view of this table.
     pub fn mark_inputs(
         &self,
         view: &mut View,
@@ -34,7 +34,7 @@ impl MemberTable {
             let Some(member) = self.get(entry.id).filter(|_| is_candidate) else {
                 continue;
             };
-            let Some(pipe) = tracker.input_pipe(&member.seen) else {
+            let Some(pipe) = tracker.input_pipe(&member.info) else {
                 history
                     .without_pipe
                     .extend((entry.age > STARTING_UP).then_some(entry.id));
@@ -42,28 +42,29 @@ impl MemberTable {
             };
             let writers = writers.get_or_insert_with(|| self.pipe_writers(tracker));
             entry.input = writers.get(&pipe).copied().unwrap_or_else(|| {
-                let activity = tracker.activity(&member.seen);
+                let activity = tracker.activity(&member.info);
                 let before = history.progress.insert(entry.id, activity.progress);
                 let is_delivering = activity.waits_to_write
-                    || member.seen.state == State::Running
+                    || member.info.state == State::Running
                     || before.is_some_and(|before| before != activity.progress);
                 Input::Ended { is_delivering }
             });
         }
     }
 
-    /// What each pipe that a member can write to is to its reader. Janitors are left out: they
-    /// hold the command's output open until everything else has gone, filters included.
+    /// For each pipe that a member can write to, the [`Input`] of a member that reads it. Janitors
+    /// are left out: they hold the command's output open until even the filters have gone.
     fn pipe_writers(&self, tracker: &mut impl Tracker) -> HashMap<u64, Input> {
         let mut writers = HashMap::new();
         for member in &self.records {
             if member.classification.class == Class::Janitor {
                 continue;
             }
-            for end in tracker.pipes(&member.seen).iter().filter(|end| end.writes) {
+            for end in tracker.pipes(&member.info).iter().filter(|end| end.writes) {
                 let input = writers.entry(end.pipe).or_default();
-                // A parent that holds its child's input on another descriptor does not log through
-                // that child, and may well wait for it to get the polite signal.
+                // Only standard output and error count. A parent that holds its child's input on
+                // another descriptor is not logging through that child, and may be waiting for the
+                // child to exit, so the child's polite signal must not be postponed.
                 if matches!(end.descriptor, 1 | 2) && member.classification.class != Class::Spared {
                     *input = Input::Fed;
                 }

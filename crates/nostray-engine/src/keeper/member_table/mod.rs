@@ -1,4 +1,4 @@
-//! The members as last listed, each with its scope and its ruling.
+//! The members as last listed, each with its scope and its class.
 
 mod children;
 mod classifying;
@@ -13,20 +13,21 @@ use super::assignment;
 use super::assignment::ScopeAssignment;
 use super::scopes::Scopes;
 use crate::model::{Class, Classification, Classifier, Entry, Input, View};
-use crate::model::{Identity, Listing, ProcessInfo, State, Tracker};
+use crate::model::{Identity, Listing, ProcessInfo, Proof, State, Tracker};
 use crate::protocol::scope::ScopeId;
 
 pub struct MemberRecord {
-    pub seen: ProcessInfo,
-    /// Its place in the roster, which is before this one.
+    pub info: ProcessInfo,
+    /// The index of its parent's record, which always comes before its own.
     pub parent: Option<usize>,
-    pub claim: Option<ScopeAssignment>,
-    /// Only scopes below this number had begun when it was first seen.
+    pub assignment: Option<ScopeAssignment>,
+    /// Only scopes below this number had begun when it was first listed.
     pub scopes_begun: ScopeId,
     pub classification: Classification,
     /// See [`Entry::is_starting`].
     is_starting: bool,
-    /// Set once it is in a report, or frozen. A dying process loses its command line, but not its ruling.
+    /// Its class and scope no longer change. This is set once it is in a report or frozen, since a
+    /// dying process loses the command line that its class rests on.
     is_pinned: bool,
     argv: Option<Vec<String>>,
     /// The test in its own environment, once that has been read.
@@ -37,29 +38,36 @@ pub struct MemberRecord {
 
 impl MemberRecord {
     fn scope(&self) -> Option<ScopeId> {
-        self.claim.as_ref().map(|claim| claim.scope.id)
+        self.assignment
+            .as_ref()
+            .map(|assignment| assignment.scope.id)
+    }
+
+    /// A janitor serves later tests too, so it is no scope's member.
+    fn is_in(&self, scope: ScopeId) -> bool {
+        self.scope() == Some(scope) && self.classification.class != Class::Janitor
     }
 }
 
 #[derive(Default)]
 pub struct MemberTable {
     records: Vec<MemberRecord>,
-    /// By pid.
-    places: HashMap<u32, usize>,
+    /// The index of each pid's record.
+    indices: HashMap<u32, usize>,
     complete: bool,
-    /// The enclosure's birth mark from before the last complete listing.
+    /// The tracker's spawn counter from before the last complete listing.
     listed_at: Option<u64>,
 }
 
 impl MemberTable {
-    /// Lists and judges the members.
+    /// Lists the members, and gives each a scope and a class.
     pub fn refresh(
         &mut self,
         tracker: &mut impl Tracker,
         classifier: &dyn Classifier,
         scopes: &Scopes,
     ) {
-        let mark = scopes
+        let spawn_count = scopes
             .is_in_use()
             .then(|| tracker.spawn_counter())
             .flatten();
@@ -68,50 +76,51 @@ impl MemberTable {
         let complete = listing.complete;
         let empty = Self {
             complete,
-            listed_at: mark.filter(|_| complete),
+            listed_at: spawn_count.filter(|_| complete),
             ..Self::default()
         };
         let mut before = std::mem::replace(self, empty);
         let mut undecided = Vec::new();
-        for seen in listing.processes {
+        for info in listing.processes {
             let earlier = before
-                .place_of(seen.id)
-                .map(|place| &mut before.records[place]);
-            let (place, is_new) = (self.records.len(), earlier.is_none());
-            let record = self.add(seen, earlier, scopes.next_id());
-            if record.seen.is_alive() && !record.is_pinned {
-                undecided.push((place, is_new));
+                .index_of(info.id)
+                .map(|index| &mut before.records[index]);
+            let (index, is_new) = (self.records.len(), earlier.is_none());
+            let record = self.add(info, earlier, scopes.next_id());
+            if record.info.is_alive() && !record.is_pinned {
+                undecided.push((index, is_new));
             }
         }
         if classifier.has_rules() {
-            self.read_command_lines(undecided.iter().map(|&(place, _)| place), tracker);
+            self.read_command_lines(undecided.iter().map(|&(index, _)| index), tracker);
         }
-        // A member's claim depends on its parent's ruling, and its ruling on its claim.
-        for (place, is_new) in undecided {
+        // A member's scope depends on its parent's class, and its class on its scope. So both are
+        // settled for one member before the next.
+        for (index, is_new) in undecided {
             if scopes.is_in_use() {
-                self.records[place].claim = assignment::review(
-                    &self.records[place],
+                self.records[index].assignment = assignment::assign(
+                    &self.records[index],
                     is_new,
                     &self.records,
                     scopes,
                     tracker,
                 );
             }
-            self.rule(place, tracker, classifier, scopes.is_in_use());
+            self.classify(index, tracker, classifier, scopes.is_in_use());
         }
     }
 
     fn add(
         &mut self,
-        seen: ProcessInfo,
+        info: ProcessInfo,
         earlier: Option<&mut MemberRecord>,
         scopes_begun: ScopeId,
     ) -> &MemberRecord {
-        let place = self.records.len();
+        let index = self.records.len();
         let mut record = MemberRecord {
-            parent: self.places.get(&seen.ppid).copied(),
-            seen,
-            claim: None,
+            parent: self.indices.get(&info.ppid).copied(),
+            info,
+            assignment: None,
             scopes_begun,
             classification: Classification::default(),
             is_starting: false,
@@ -122,29 +131,30 @@ impl MemberTable {
         };
         if let Some(earlier) = earlier {
             // A member that could not be looked at in one listing is still the same member.
-            record.seen.id = earlier.seen.id;
-            (record.claim, record.scopes_begun) = (earlier.claim.take(), earlier.scopes_begun);
+            record.info.id = earlier.info.id;
+            (record.assignment, record.scopes_begun) =
+                (earlier.assignment.take(), earlier.scopes_begun);
             (record.classification, record.is_pinned) =
                 (earlier.classification.clone(), earlier.is_pinned);
             if record.is_pinned && record.classification.class == Class::Spared {
-                // It may owe its ruling to a parent that is being judged again.
+                // It may be spared only because of its parent, which is being classified again.
                 let parent = record.parent.map(|parent| &self.records[parent]);
-                record.is_pinned = record.seen.image == earlier.seen.image
+                record.is_pinned = record.info.image == earlier.info.image
                     && parent.is_none_or(|parent| {
                         parent.is_pinned || parent.classification.class != Class::Spared
                     });
             }
         }
-        self.places.insert(record.seen.id.pid, place);
+        self.indices.insert(record.info.id.pid, index);
         self.records.push(record);
-        &self.records[place]
+        &self.records[index]
     }
 
-    /// A listing may fail, or miss a member. One that was known is asked after by itself, so that
-    /// it is neither taken for gone, nor later for a newborn of another scope.
+    /// A listing may fail, or miss a member. A known member that is missing is therefore read by
+    /// its pid. Otherwise it would count as gone now, and later as a new member of another scope.
     fn add_omitted(&self, listing: &mut Listing, tracker: &mut impl Tracker) {
-        let listed: HashSet<u32> = listing.processes.iter().map(|seen| seen.id.pid).collect();
-        let known = self.records.iter().map(|record| &record.seen);
+        let listed: HashSet<u32> = listing.processes.iter().map(|info| info.id.pid).collect();
+        let known = self.records.iter().map(|record| &record.info);
         for known in known.filter(|known| known.is_alive() && !listed.contains(&known.id.pid)) {
             let now = tracker
                 .read_process(known.id.pid)
@@ -156,53 +166,52 @@ impl MemberTable {
         }
     }
 
-    /// The whole tree, or the members of one scope. A janitor is no scope's member.
-    pub fn view(&self, scope: Option<ScopeId>) -> View {
-        let belongs = |record: &&MemberRecord| {
-            scope.is_none()
-                || (record.scope() == scope && record.classification.class != Class::Janitor)
-        };
-        let entry = |MemberRecord {
-                         seen,
-                         classification,
-                         is_starting,
-                         ..
-                     }: &MemberRecord| Entry {
-            id: seen.id,
-            alive: seen.is_alive(),
-            age: seen.age,
-            class: classification.class,
-            settle: classification.settle,
-            is_starting: *is_starting,
+    /// The whole tree, or the members of one scope.
+    pub fn view(&self, scope: Option<ScopeId>, tracker: &impl Tracker) -> View {
+        let belongs = |record: &&MemberRecord| scope.is_none_or(|scope| record.is_in(scope));
+        let entry = |record: &MemberRecord| Entry {
+            id: record.info.id,
+            parent: record.parent.map(|parent| self.records[parent].info.id),
+            alive: record.info.is_alive(),
+            age: record.info.age,
+            class: record.classification.class,
+            settle: record.classification.settle,
+            is_starting: record.is_starting,
             input: Input::Other,
+            freezing: tracker.freezing(record.info.id),
         };
         View {
             entries: self.records.iter().filter(belongs).map(entry).collect(),
             complete: self.complete,
-            has_lost_proof: false,
+            has_lost_proof: tracker.proof() != Proof::Kernel,
+            may_have_lost_members: tracker.may_have_lost_members(),
         }
     }
 
-    pub fn with_pid(&self, pid: u32) -> Option<&MemberRecord> {
-        Some(&self.records[*self.places.get(&pid)?]).filter(|record| record.seen.is_alive())
+    pub fn has_live_member_in(&self, scope: ScopeId) -> bool {
+        (self.records.iter()).any(|record| record.is_in(scope) && record.info.is_alive())
     }
 
-    fn place_of(&self, member: Identity) -> Option<usize> {
-        self.places
+    pub fn with_pid(&self, pid: u32) -> Option<&MemberRecord> {
+        Some(&self.records[*self.indices.get(&pid)?]).filter(|record| record.info.is_alive())
+    }
+
+    fn index_of(&self, member: Identity) -> Option<usize> {
+        self.indices
             .get(&member.pid)
             .copied()
-            .filter(|&place| self.records[place].seen.id.may_be(member))
+            .filter(|&index| self.records[index].info.id.may_be(member))
     }
 
     /// The member has been reaped, so whoever has its pid next is somebody else.
     pub fn note_departure(&mut self, pid: u32) {
-        if let Some(place) = self.places.remove(&pid) {
-            self.records[place].seen.state = State::Zombie;
+        if let Some(index) = self.indices.remove(&pid) {
+            self.records[index].info.state = State::Zombie;
         }
     }
 
     pub fn get(&self, member: Identity) -> Option<&MemberRecord> {
-        self.place_of(member).map(|place| &self.records[place])
+        self.index_of(member).map(|index| &self.records[index])
     }
 
     pub fn listed_at(&self) -> Option<u64> {
@@ -213,11 +222,14 @@ impl MemberTable {
         self.complete
     }
 
-    /// Keeps a member's ruling and its scope as they are. A spared member runs on, so it keeps them
-    /// only until its next exec, and not at all if that is expected.
-    pub fn pin(&mut self, member: Identity) {
-        if let Some(place) = self.place_of(member) {
-            let record = &mut self.records[place];
+    /// Keeps the class and the scope of these members as they are. A spared member runs on, so it
+    /// keeps them only until its next exec, and not at all if that exec is expected.
+    pub fn pin(&mut self, members: &[Identity]) {
+        for &member in members {
+            let Some(index) = self.index_of(member) else {
+                continue;
+            };
+            let record = &mut self.records[index];
             record.is_pinned = record.classification.class != Class::Spared || !record.is_starting;
         }
     }

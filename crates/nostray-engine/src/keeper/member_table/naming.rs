@@ -1,5 +1,4 @@
-//! A member's command line and test. Each is read when first needed, and for many members at once
-//! where that can be foreseen.
+//! Reads a member's command line and test name, when first needed and in batches if possible.
 
 use std::collections::HashMap;
 
@@ -11,18 +10,18 @@ use crate::text::test_in_environment;
 
 impl MemberTable {
     /// Reads what [`describe`](Self::describe) needs, and returns each member's details.
-    pub fn read_up(
+    pub fn prefetch(
         &mut self,
         members: &[Identity],
         tracker: &mut impl Tracker,
     ) -> HashMap<Identity, Details> {
-        let places = Vec::from_iter(members.iter().filter_map(|&member| self.place_of(member)));
-        self.read_command_lines(places.iter().copied(), tracker);
-        self.read_environments(places.iter().copied(), tracker);
-        let infos = self.infos(&places);
+        let indices = Vec::from_iter(members.iter().filter_map(|&member| self.index_of(member)));
+        self.read_command_lines(indices.iter().copied(), tracker);
+        self.read_environments(indices.iter().copied(), tracker);
+        let infos = self.infos(&indices);
         infos
             .iter()
-            .map(|seen| seen.id)
+            .map(|info| info.id)
             .zip(tracker.details(&infos))
             .collect()
     }
@@ -34,51 +33,51 @@ impl MemberTable {
         details: Option<Details>,
         tracker: &mut impl Tracker,
     ) -> Option<(Description, Attribution)> {
-        let place = self.place_of(member)?;
+        let index = self.index_of(member)?;
         let (argv, test) = match details {
-            Some(_) => (self.argv(place, tracker), self.test(place, tracker)),
-            None => (self.records[place].argv.clone().unwrap_or_default(), None),
+            Some(_) => (self.argv(index, tracker), self.test(index, tracker)),
+            None => (self.records[index].argv.clone().unwrap_or_default(), None),
         };
         let (test, named_by) = test.unzip();
-        let record = &self.records[place];
+        let record = &self.records[index];
         let attribution = Attribution {
             named_by,
             rule: record.classification.rule,
-            is_orphan: tracker.is_orphan(&record.seen),
+            is_orphan: tracker.is_orphan(&record.info),
             ..Attribution::default()
         };
         Some((
-            Description::new(&record.seen, argv, test, details.unwrap_or_default()),
+            Description::new(&record.info, argv, test, details.unwrap_or_default()),
             attribution,
         ))
     }
 
-    pub(super) fn argv(&mut self, place: usize, tracker: &mut impl Tracker) -> Vec<String> {
-        self.read_command_lines([place], tracker);
-        self.records[place].argv.clone().unwrap_or_default()
+    pub(super) fn argv(&mut self, index: usize, tracker: &mut impl Tracker) -> Vec<String> {
+        self.read_command_lines([index], tracker);
+        self.records[index].argv.clone().unwrap_or_default()
     }
 
     /// Rules match the whole command line, so one that was too long to keep is read again.
-    pub(super) fn whole_argv(&mut self, place: usize, tracker: &mut impl Tracker) -> Vec<String> {
-        let kept = self.argv(place, tracker);
+    pub(super) fn whole_argv(&mut self, index: usize, tracker: &mut impl Tracker) -> Vec<String> {
+        let kept = self.argv(index, tracker);
         if !is_shortened(&kept) {
             return kept;
         }
-        let whole = tracker.command_lines(&self.infos(&[place]), usize::MAX);
+        let whole = tracker.command_lines(&self.infos(&[index]), usize::MAX);
         whole.into_iter().next().unwrap_or_default()
     }
 
-    /// From its scope, else from its environment, else from its nearest named ancestor.
+    /// The member's test: from its scope, else from its environment, else from its nearest named ancestor.
     pub(super) fn test(
         &mut self,
-        place: usize,
+        index: usize,
         tracker: &mut impl Tracker,
     ) -> Option<(String, NamedBy)> {
-        if let Some(named) = self.own_test(place, tracker) {
+        if let Some(named) = self.own_test(index, tracker) {
             return Some(named);
         }
         // The answer is kept, so that a deep tree is not climbed again for each of its members.
-        let mut at = place;
+        let mut at = index;
         let found = loop {
             let record = &self.records[at];
             match (&record.ancestors_test, record.parent) {
@@ -90,69 +89,69 @@ impl MemberTable {
                 break Some(name);
             }
         };
-        self.records[place].ancestors_test = Some(found.clone());
+        self.records[index].ancestors_test = Some(found.clone());
         found.map(|name| (name, NamedBy::Ancestor))
     }
 
-    fn own_test(&mut self, place: usize, tracker: &mut impl Tracker) -> Option<(String, NamedBy)> {
-        if let Some(claim) = &self.records[place].claim {
-            return Some((claim.scope.name.clone(), claim.evidence));
-        } else if self.has_janitor_for_parent(place) {
+    fn own_test(&mut self, index: usize, tracker: &mut impl Tracker) -> Option<(String, NamedBy)> {
+        if let Some(assignment) = &self.records[index].assignment {
+            return Some((assignment.scope.name.clone(), assignment.evidence));
+        } else if self.has_janitor_for_parent(index) {
             return None;
         }
-        self.read_environments([place], tracker);
-        let name = self.records[place].own_test.clone().flatten();
+        self.read_environments([index], tracker);
+        let name = self.records[index].own_test.clone().flatten();
         name.map(|name| (name, NamedBy::Environment))
     }
 
     /// A janitor's environment, which its workers inherit, names whichever test came first.
-    fn has_janitor_for_parent(&self, place: usize) -> bool {
-        self.records[place]
+    fn has_janitor_for_parent(&self, index: usize) -> bool {
+        self.records[index]
             .parent
             .is_some_and(|parent| self.records[parent].classification.class == Class::Janitor)
     }
 
     pub(super) fn read_command_lines(
         &mut self,
-        places: impl IntoIterator<Item = usize>,
+        indices: impl IntoIterator<Item = usize>,
         tracker: &mut impl Tracker,
     ) {
         let unread = Vec::from_iter(
-            places
+            indices
                 .into_iter()
-                .filter(|&place| self.records[place].argv.is_none()),
+                .filter(|&index| self.records[index].argv.is_none()),
         );
         let room = room_for_each(self.records.len());
-        for (&place, argv) in unread
+        for (&index, argv) in unread
             .iter()
             .zip(tracker.command_lines(&self.infos(&unread), room))
         {
-            self.records[place].argv = Some(argv);
+            self.records[index].argv = Some(argv);
         }
     }
 
     fn read_environments(
         &mut self,
-        places: impl IntoIterator<Item = usize>,
+        indices: impl IntoIterator<Item = usize>,
         tracker: &mut impl Tracker,
     ) {
         let unread = Vec::from_iter(
-            places
+            indices
                 .into_iter()
-                .filter(|&place| self.records[place].own_test.is_none()),
+                .filter(|&index| self.records[index].own_test.is_none()),
         );
         let tests = tracker.in_environments(&self.infos(&unread), &|variable| {
             test_in_environment(variable)
         });
-        for (&place, test) in unread.iter().zip(tests) {
-            self.records[place].own_test = Some(test);
+        for (&index, test) in unread.iter().zip(tests) {
+            self.records[index].own_test = Some(test);
         }
     }
 
-    fn infos(&self, places: &[usize]) -> Vec<&ProcessInfo> {
-        places
+    fn infos(&self, indices: &[usize]) -> Vec<&ProcessInfo> {
+        indices
             .iter()
-            .map(|&place| &self.records[place].seen)
+            .map(|&index| &self.records[index].info)
             .collect()
     }
 }

@@ -1,5 +1,7 @@
-//! A subshell carries its shell's whole script in its command line, and is none of the programs
-//! that the script mentions.
+//! Removes the script from a subshell's command line.
+//!
+//! A subshell has a copy of its shell's `-c` script there, but is none of the programs that the
+//! script mentions.
 
 const SHELLS: [&str; 11] = [
     "sh", "ash", "bash", "csh", "dash", "fish", "ksh", "mksh", "tcsh", "yash", "zsh",

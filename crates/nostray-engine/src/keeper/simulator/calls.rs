@@ -312,15 +312,6 @@ impl ProcessApi for Simulated {
         let mut kernel = self.query()?;
         permitted(kernel.get(process).is_none() || kernel.kill(process.pid, signal))
     }
-
-    fn clock(&self) -> Duration {
-        self.now()
-    }
-
-    fn pause(&self, time: Duration) {
-        let until = self.now() + time;
-        self.kernel().advance(until);
-    }
 }
 
 impl KeeperIo for Simulated {

@@ -17,7 +17,10 @@ fn a_reaped_member_gives_up_its_pid() {
     member_table.refresh(&mut system, &ByName, &Scopes::default());
     assert!(member_table.get(root).is_some());
     member_table.note_departure(root.pid);
-    assert!(member_table.get(root).is_none() && member_table.view(None).alive().next().is_none());
+    assert!(
+        member_table.get(root).is_none()
+            && member_table.view(None, &system).alive().next().is_none()
+    );
 }
 
 #[test]
@@ -55,7 +58,7 @@ fn a_suspect_keeps_its_own_settle_while_it_exits() {
     system.kernel().die(member);
     member_table.refresh(&mut system, &ByName, &Scopes::default());
     let record = member_table.get(member).unwrap();
-    assert!(record.seen.is_alive());
+    assert!(record.info.is_alive());
     assert_eq!(record.classification.settle, Some(ms(10_000)));
 }
 
@@ -80,7 +83,7 @@ fn the_children_of_a_scope_that_has_ended_stay_inside_its_parent() {
     scopes.remove(middle);
     let worker = Identity::hidden(7);
     scopes.set_state(worker, inner, State::Active).unwrap();
-    assert_eq!(scopes.current(worker).unwrap().label.id, inner);
+    assert_eq!(scopes.current(worker).unwrap().info.id, inner);
     assert!(scopes.iter().all(|scope| !scope.is_shared));
 }
 

@@ -9,7 +9,6 @@ use super::schedules::{show_if_replayed, under_every_seed};
 use super::*;
 use crate::keeper::simulator::{Life, OnSignal};
 use crate::model::Process;
-use crate::model::Takeover;
 use crate::model::{Listing, ProcessApi, ProcessInfo, Signal, State, Tracker};
 use crate::model::{Patterns, StopSteps, Verdict};
 use crate::tracker::ForeignTree;
@@ -23,15 +22,16 @@ fn start_root(kernel: &mut Kernel, nature: Nature) -> Identity {
     root
 }
 
-fn takeover(root: Identity, timeouts: &Timeouts) -> Takeover {
-    Takeover {
-        root: Process(root),
-        members: Some(Vec::new()),
-        steps: StopSteps::unasked(timeouts),
-    }
+fn take_over(system: &Simulated, root: Identity, timeouts: &Timeouts) -> Outcome {
+    stop(system, tree_of(system.clone(), root), timeouts)
 }
 
-fn finish(system: &Simulated, (tree, steps): (ForeignTree<impl ProcessApi>, StopSteps)) -> Outcome {
+fn tree_of<S: ProcessApi>(system: S, root: Identity) -> ForeignTree<S> {
+    ForeignTree::new(system, Process(root), Some(&[]))
+}
+
+fn stop(system: &Simulated, tree: ForeignTree<impl ProcessApi>, timeouts: &Timeouts) -> Outcome {
+    let steps = StopSteps::unasked(timeouts);
     let farewell = Vec::new();
     system
         .kernel()
@@ -46,10 +46,6 @@ fn finish(system: &Simulated, (tree, steps): (ForeignTree<impl ProcessApi>, Stop
     let (mut io, classifier) = (system.clone(), Patterns::default());
     let keeper = Keeper::new(tree, &mut io, &classifier, Timeouts::default(), purpose);
     keeper.run().unwrap().0
-}
-
-fn take_over(system: &Simulated, takeover: &Takeover) -> Outcome {
-    finish(system, ForeignTree::freeze(system.clone(), takeover))
 }
 
 /// It never abandons a child of its own accord, since nothing could find that one.
@@ -96,7 +92,7 @@ fn check(seed: u64) -> Verdict {
         ..Timeouts::default()
     };
     let system = Simulated::new(kernel);
-    let outcome = take_over(&system, &takeover(family[0], &timeouts));
+    let outcome = take_over(&system, family[0], &timeouts);
 
     let kernel = system.kernel();
     show_if_replayed(&kernel, &timeouts, &outcome);
@@ -159,7 +155,9 @@ fn deliveries(system: &Simulated) -> Vec<(Identity, Signal)> {
 #[test]
 fn a_tree_that_is_given_up_is_thawed() {
     let (system, [root, child]) = parent_and_child(Nature::default());
-    let (mut tree, _) = ForeignTree::freeze(system.clone(), &takeover(root, &Timeouts::default()));
+    let mut tree = tree_of(system.clone(), root);
+    tree.list().unwrap();
+    tree.signal_each(&[root, child], &[Signal::Stop]);
     assert_eq!(tree.root_pid(), Some(root.pid));
     assert_eq!(
         tree.read_process(child.pid).unwrap().unwrap().state,
@@ -175,13 +173,11 @@ fn a_tree_that_is_given_up_is_thawed() {
 }
 
 #[test]
-fn without_a_capture_the_root_goes_alone() {
+fn without_a_capture_only_the_root_is_stopped() {
     let (system, members) = parent_and_child(Nature::default());
-    let members_unknown = Takeover {
-        members: None,
-        ..takeover(members[0], &Timeouts::default())
-    };
-    take_over(&system, &members_unknown);
+    let tree = ForeignTree::new(system.clone(), Process(members[0]), None);
+    let outcome = stop(&system, tree, &Timeouts::default());
+    assert_eq!(outcome.verdict, Verdict::Unconfirmed);
     assert_eq!(
         members.map(|member| system.kernel().is_running(member)),
         [false, true]
@@ -204,11 +200,8 @@ fn a_member_has_the_longer_of_two_ceilings_to_freeze() {
             ..Timeouts::default()
         };
         // The ceiling counts from the stop, not from the start of the clock.
-        system.pause(ms(10_000));
-        assert_eq!(
-            take_over(&system, &takeover(root, &timeouts)).verdict,
-            verdict
-        );
+        system.kernel().advance(ms(10_000));
+        assert_eq!(take_over(&system, root, &timeouts).verdict, verdict);
         assert!(!system.kernel().is_running(root) && !system.kernel().is_running(child));
     }
 }
@@ -222,21 +215,16 @@ fn only_the_children_of_a_member_that_stays_blocked_are_thawed_for_it() {
     });
     let grandchild = system.kernel().spawn(bystander.pid, Nature::default());
     system.kernel().forks_left = 1;
-    system.pause(ms(5));
-    let (_tree, _) = ForeignTree::freeze(system.clone(), &takeover(root, &Timeouts::default()));
+    system.kernel().advance(ms(5));
+    let outcome = take_over(&system, root, &Timeouts::default());
+    assert_eq!(outcome.verdict, Verdict::Observed);
     let kernel = system.kernel();
-    let thaws = kernel
-        .deliveries
-        .iter()
+    let thaws = (kernel.deliveries.iter())
+        .take_while(|delivery| delivery.signal != Signal::Terminate)
         .filter(|delivery| delivery.signal == Signal::Continue);
-    assert!(
-        thaws
-            .clone()
-            .all(|thaw| thaw.at > ms(55) && Some(thaw.to) != grandchild)
-    );
-    // Each of the two children, once.
-    assert_eq!(thaws.count(), 2);
-    assert!(kernel.processes.values().all(|member| member.is_suspended));
+    let thaws = Vec::from_iter(thaws);
+    assert!(thaws.iter().any(|thaw| thaw.to == bystander));
+    assert!((thaws.iter()).all(|thaw| thaw.at > ms(55) && Some(thaw.to) != grandchild));
 }
 
 struct Lacking(Simulated, Lack);
@@ -274,25 +262,15 @@ impl ProcessApi for Lacking {
         }
         self.0.send(process, signal)
     }
-
-    fn clock(&self) -> Duration {
-        self.0.clock()
-    }
-
-    fn pause(&self, time: Duration) {
-        self.0.pause(time)
-    }
 }
 
 #[test]
 fn where_nothing_can_be_frozen_parents_are_killed_first_and_at_once() {
     let (system, [root, child]) = parent_and_child(Nature::default());
-    let seized = ForeignTree::freeze(
-        Lacking(system.clone(), Lack::AllButTheKill),
-        &takeover(root, &Timeouts::default()),
-    );
-    assert_eq!(seized.1.polite, None);
-    assert_eq!(finish(&system, seized).verdict, Verdict::Observed);
+    let tree = tree_of(Lacking(system.clone(), Lack::AllButTheKill), root);
+    let outcome = stop(&system, tree, &Timeouts::default());
+    assert_eq!(outcome.verdict, Verdict::Observed);
+    assert!(outcome.elapsed < Timeouts::default().grace);
     assert_eq!(
         deliveries(&system),
         [(root, Signal::Kill), (child, Signal::Kill)]
@@ -302,8 +280,10 @@ fn where_nothing_can_be_frozen_parents_are_killed_first_and_at_once() {
 #[test]
 fn a_frozen_member_that_listings_miss_is_thawed_all_the_same() {
     let (system, [root, child]) = parent_and_child(Nature::default());
-    let machine = Lacking(system.clone(), Lack::FrozenChildren);
-    let seized = ForeignTree::freeze(machine, &takeover(root, &Timeouts::default()));
-    assert_eq!(finish(&system, seized).verdict, Verdict::Unconfirmed);
+    let mut tree = tree_of(Lacking(system.clone(), Lack::FrozenChildren), root);
+    tree.list().unwrap();
+    tree.signal_each(&[root, child], &[Signal::Stop]);
+    assert!(!tree.list().unwrap().complete);
+    drop(tree);
     assert!(!system.kernel().get(child).unwrap().is_suspended);
 }

@@ -473,3 +473,14 @@ fn a_root_that_exits_with_an_error_code_has_ended_abnormally() {
         Ending::AbnormalExit
     );
 }
+
+#[test]
+fn a_stop_that_was_asked_for_before_the_root_died_is_what_ended_the_run() {
+    let (system, root) = quiet_kernel(named("root"));
+    spawn(&system, root, named("child"));
+    // The keeper was busy, and finds the request and the root's death at the same time.
+    system.kernel().schedule(ms(0), stop(steps(), b""));
+    system.kernel().die(root);
+    let outcome = keep(&system, Timeouts::default(), COMMAND).unwrap();
+    assert_eq!((outcome.ended_by, outcome.leaked()), (EndedBy::Stop, false));
+}

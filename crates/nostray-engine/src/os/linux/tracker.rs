@@ -288,7 +288,7 @@ impl Tracker for NativeTracker {
                     .for_each(|child| self.children.insert(child.id));
                 Ok(listing)
             }
-            Proof::Listing => {
+            Proof::Listing | Proof::FrozenListing => {
                 let bearers = match self.has_escapees {
                     true => self.find_escapees().members,
                     false => self.tags().bearers()?,

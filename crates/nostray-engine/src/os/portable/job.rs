@@ -167,17 +167,16 @@ impl<J: JobObject> JobMembers<J> {
         })
     }
 
-    /// If these are all who were listed, it kills the job, which no newcomer can outrun.
-    pub fn kill(&mut self, targets: &[Identity]) {
-        let pids = BTreeSet::from_iter(targets.iter().map(|target| target.pid));
-        let are_all =
-            !targets.is_empty() && self.last_listed.iter().all(|id| pids.contains(&id.pid));
-        if !(are_all && self.job.kill_all().is_ok()) {
-            for member in targets.iter().filter_map(|&target| self.find(target)) {
-                // One that cannot be killed stays in the listings, and ends up a survivor.
-                let _ = self.job.kill(&member.handle);
-            }
+    pub fn kill(&self, targets: &[Identity]) {
+        for member in targets.iter().filter_map(|&target| self.find(target)) {
+            // One that cannot be killed stays in the listings, and ends up a survivor.
+            let _ = self.job.kill(&member.handle);
         }
+    }
+
+    /// Kills the job, which no newcomer can outrun.
+    pub fn kill_all(&self) -> io::Result<()> {
+        self.job.kill_all()
     }
 
     pub fn kill_root(&self) -> io::Result<()> {

@@ -258,25 +258,18 @@ fn root_is_never_taken_for_a_console_host() {
 }
 
 #[test]
-fn job_is_killed_only_if_nobody_is_to_be_left() {
+fn members_are_killed_one_by_one_or_with_the_job() {
     let mut trial = Trial::with_children(&[8]);
-    trial.members.kill(&[]);
-    let (root, child) = (trial.id(ROOT), trial.id(8));
+    let child = trial.id(8);
     trial.members.kill(&[child]);
     assert!(trial.world().get(8).was_killed);
     assert!(!trial.world().get(ROOT).was_killed);
-    assert!(!trial.world().was_killed);
-    trial.members.kill(&[root, child]);
-    assert!(trial.world().was_killed);
-}
-
-#[test]
-fn members_are_killed_one_by_one_if_the_job_cannot_be() {
-    let mut trial = Trial::new();
-    let root = trial.id(ROOT);
     trial.world().failing = Some(Call::KillAll);
-    trial.members.kill(&[root]);
-    assert!(trial.world().get(ROOT).was_killed);
+    assert!(trial.members.kill_all().is_err());
+    assert!(!trial.world().was_killed);
+    trial.world().failing = None;
+    trial.members.kill_all().unwrap();
+    assert!(trial.world().was_killed);
 }
 
 #[test]

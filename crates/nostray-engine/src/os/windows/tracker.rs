@@ -77,6 +77,10 @@ impl Tracker for JobEnclosure {
         }
     }
 
+    fn kill_all(&mut self) -> bool {
+        self.members.kill_all().is_ok()
+    }
+
     fn signal_root(&mut self, signal: Signal) -> io::Result<()> {
         let Some(root) = self.root_pid() else {
             return Ok(());

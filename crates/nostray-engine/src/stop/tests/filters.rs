@@ -1,5 +1,6 @@
+//! Filters are stopped after the members that write to them.
+
 use super::*;
-use crate::model::Input;
 
 const BUSY: Input = Input::Ended {
     is_delivering: true,

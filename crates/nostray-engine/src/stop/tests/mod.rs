@@ -1,4 +1,4 @@
-//! The stop policy on a virtual clock.
+//! The stop machine on a virtual clock.
 
 mod filters;
 mod settle;
@@ -6,7 +6,8 @@ mod steps;
 mod verdicts;
 
 use super::*;
-use crate::model::{Entry, Fate, Timeouts, Wait};
+use crate::model::{Class, Ending, Entry, Fate, Freezing, Input, Judgement, Proof};
+use crate::model::{Signal, Timeouts, Wait};
 
 const SUCCESS: Event = Event::RootExited(RootExit::Success);
 
@@ -25,12 +26,14 @@ fn id(pid: u32) -> Identity {
 fn member(pid: u32, class: Class) -> Entry {
     Entry {
         id: id(pid),
+        parent: None,
         alive: true,
         age: ms(1000),
         class,
         settle: None,
         is_starting: false,
-        input: crate::model::Input::Other,
+        input: Input::Other,
+        freezing: Freezing::No,
     }
 }
 
@@ -73,9 +76,13 @@ fn stop(steps: StopSteps) -> Event {
 
 /// Answers every listing with `view`, and logs the other actions with their times.
 struct Rig {
-    policy: StopMachine,
+    machine: StopMachine,
     now: Duration,
     view: View,
+    /// Whether the system can deliver the polite signal.
+    is_supported: bool,
+    /// The pids of members yet to be born. One is added to `view` before each listing.
+    newcomers: std::ops::Range<u32>,
     events: u32,
     log: Vec<(Duration, Action)>,
 }
@@ -85,12 +92,14 @@ impl Rig {
         let view = View {
             entries: entries.to_vec(),
             complete: true,
-            has_lost_proof: false,
+            ..View::default()
         };
         Self {
-            policy: StopMachine::new(plan, ms(0)),
+            machine: StopMachine::new(plan, ms(0)),
             now: ms(0),
             view,
+            is_supported: true,
+            newcomers: 0..0,
             events: 0,
             log: Vec::new(),
         }
@@ -104,16 +113,22 @@ impl Rig {
 
     fn feed(&mut self, event: Event) -> &mut Self {
         self.events += 1;
-        assert!(self.events < 2000, "the policy spins");
-        for action in self.policy.step(event, self.now) {
+        assert!(self.events < 2000, "the machine spins");
+        for action in self.machine.step(event, self.now) {
+            let action = match action {
+                Action::KillAll(members) => Action::Signal(members, vec![Signal::Kill]),
+                other => other,
+            };
             if action == Action::List {
+                (self.view.entries).extend(self.newcomers.next().map(suspect));
                 self.feed(Event::Listed(self.view.clone()));
                 continue;
             }
             let sends = matches!(action, Action::Signal(..));
             self.log.push((self.now, action));
             if sends {
-                self.feed(Event::Signalled);
+                let is_supported = self.is_supported;
+                self.feed(Event::Signalled { is_supported });
             }
         }
         self
@@ -125,7 +140,7 @@ impl Rig {
     }
 
     fn until(&mut self, millis: u64) -> &mut Self {
-        while let Some(deadline) = self.policy.deadline().filter(|&at| at <= ms(millis)) {
+        while let Some(deadline) = self.machine.deadline().filter(|&at| at <= ms(millis)) {
             self.now = self.now.max(deadline);
             self.feed(Event::Tick);
         }

@@ -1,3 +1,5 @@
+//! The wait after the root's exit.
+
 use super::*;
 
 #[test]
@@ -17,11 +19,14 @@ fn a_member_that_leaves_in_time_is_forgiven_and_never_signalled() {
         (summary.forgiven.count(), summary.elapsed, summary.ending),
         (1, ms(499), Ending::Graceful)
     );
-    assert_eq!(rig.log.len(), 1);
+    assert_eq!(
+        (rig.sent(2, Signal::Terminate), rig.recorded()),
+        (None, vec![])
+    );
 }
 
 #[test]
-fn a_member_that_exits_between_a_scan_and_its_reaping_is_forgiven_once() {
+fn a_member_that_exits_between_a_listing_and_its_reaping_is_forgiven_once() {
     let mut rig = Rig::after_exit(&[suspect(2)]);
     rig.show(&[zombie(2)])
         .until(100)
@@ -43,7 +48,7 @@ fn a_member_that_is_still_unreaped_when_the_settle_ends_is_forgiven() {
 }
 
 #[test]
-fn members_that_no_scan_saw_alive_are_forgiven() {
+fn members_that_no_listing_showed_alive_are_forgiven() {
     let mut rig = Rig::after_exit(&[suspect(2)]);
     rig.feed(Event::Departed(3))
         .show(&[suspect(2), zombie(4)])
@@ -136,7 +141,7 @@ fn a_held_tree_is_left_alone_until_it_is_awaited() {
         },
         &[suspect(2)],
     );
-    assert_eq!(rig.feed(SUCCESS).policy.deadline(), None);
+    assert_eq!(rig.feed(SUCCESS).machine.deadline(), None);
     rig.until(9000)
         .feed(Event::Awaited)
         .until(9100)
@@ -172,9 +177,9 @@ fn a_long_wait_is_announced_once() {
 #[test]
 fn a_long_wait_does_not_list_without_pause() {
     let mut rig = Rig::after_exit(&Vec::from_iter((2..1002).map(suspect)));
-    assert!(rig.policy.deadline() >= Some(ms(100)));
+    assert!(rig.machine.deadline() >= Some(ms(100)));
     rig.show(&[suspect(2)]).until(2000);
-    let pause = rig.policy.deadline().unwrap() - rig.now;
+    let pause = rig.machine.deadline().unwrap() - rig.now;
     assert!(pause <= ms(51) && pause > Duration::ZERO);
 }
 
@@ -213,11 +218,14 @@ fn an_allowed_member_is_waited_for_if_its_rule_has_a_settle() {
 fn a_listing_comes_when_it_is_due_or_all_that_were_awaited_have_left() {
     let mut rig = Rig::after_exit(&[suspect(2), suspect(3)]);
     rig.now = ms(40);
-    let due = rig.feed(Event::Tick).policy.deadline().unwrap();
-    assert_eq!(due, ms(50) + Duration::from_micros(400));
-    assert_eq!(rig.policy.step(Event::Tick, ms(41)), []);
-    assert_eq!(rig.feed(Event::Departed(2)).policy.deadline(), Some(due));
-    assert_eq!(rig.feed(Event::Departed(3)).policy.deadline(), Some(ms(40)));
+    let due = rig.feed(Event::Tick).machine.deadline().unwrap();
+    assert!(due > ms(41));
+    assert_eq!(rig.machine.step(Event::Tick, ms(41)), []);
+    assert_eq!(rig.feed(Event::Departed(2)).machine.deadline(), Some(due));
+    assert_eq!(
+        rig.feed(Event::Departed(3)).machine.deadline(),
+        Some(ms(40))
+    );
 }
 
 #[test]

@@ -1,4 +1,13 @@
+//! The steps of a stop, and what hurries them.
+
 use super::*;
+
+fn kill_at_once() -> StopSteps {
+    StopSteps {
+        polite: None,
+        ..asked()
+    }
+}
 
 fn with_input() -> StopSteps {
     StopSteps {
@@ -39,11 +48,13 @@ fn a_leak_gets_the_polite_signal_once_and_newcomers_only_the_kill() {
 #[test]
 fn the_grace_starts_when_the_signals_are_out() {
     let mut rig = Rig::new(plan(), &[suspect(2)]);
-    rig.policy.step(stop(asked()), ms(0));
-    rig.policy.step(Event::Listed(rig.view.clone()), ms(0));
+    rig.machine.step(stop(asked()), ms(0));
+    rig.machine.step(Event::Listed(rig.view.clone()), ms(0));
     rig.now = ms(700);
     assert_eq!(
-        rig.feed(Event::Signalled).until(3000).sent(2, Signal::Kill),
+        rig.feed(Event::Signalled { is_supported: true })
+            .until(3000)
+            .sent(2, Signal::Kill),
         Some(2700)
     );
 }
@@ -90,7 +101,7 @@ fn a_written_farewell_is_followed_at_once_unless_the_input_stays_open() {
 }
 
 #[test]
-fn once_the_root_has_taken_the_hint_the_rest_get_only_the_settle() {
+fn once_the_root_has_exited_during_an_input_step_the_rest_get_only_the_settle() {
     for (exits_at, signalled_at) in [(50, 600), (200, 700)] {
         let mut rig = Rig::new(plan(), &[suspect(2)]);
         rig.feed(stop(with_input()))
@@ -131,11 +142,8 @@ fn dying_of_our_own_signals_is_no_crash() {
     );
 
     rig = Rig::new(plan(), &[suspect(1)]);
-    rig.feed(stop(StopSteps {
-        polite: None,
-        ..asked()
-    }))
-    .feed(Event::RootExited(RootExit::Signalled(Signal::Kill)));
+    rig.feed(stop(kill_at_once()))
+        .feed(Event::RootExited(RootExit::Signalled(Signal::Kill)));
     assert_eq!(rig.confirmed().ending, Ending::Forced);
 }
 
@@ -178,11 +186,7 @@ fn a_second_stop_joins_the_first_and_only_a_kill_hurries_it() {
         [None, Some(100), None]
     );
     assert_eq!(
-        rig.feed(stop(StopSteps {
-            polite: None,
-            ..asked()
-        }))
-        .sent(1, Signal::Kill),
+        rig.feed(stop(kill_at_once())).sent(1, Signal::Kill),
         Some(200)
     );
 }
@@ -226,7 +230,7 @@ fn a_stop_without_the_kill_gives_up_and_leaves_room_for_another() {
         (*at, summary.verdict, summary.fate(id(1))),
         (ms(2000), Verdict::Unconfirmed, Fate::Running)
     );
-    assert!(rig.policy.is_unclaimed());
+    assert!(!rig.machine.has_stop_begun());
     assert_eq!(
         rig.feed(stop(asked())).until(12_000).sent(1, Signal::Kill),
         Some(11_000)
@@ -237,7 +241,7 @@ fn a_stop_without_the_kill_gives_up_and_leaves_room_for_another() {
 fn a_signal_starts_no_timer_while_the_root_runs_and_skips_a_wait_afterwards() {
     let interrupt = Event::Interrupted(Signal::Interrupt);
     let mut rig = Rig::new(plan(), &[suspect(2)]);
-    assert_eq!(rig.feed(interrupt.clone()).policy.deadline(), None);
+    assert_eq!(rig.feed(interrupt.clone()).machine.deadline(), None);
     rig.feed(SUCCESS)
         .until(5)
         .feed(Event::Interrupted(Signal::Other(28)));
@@ -259,7 +263,7 @@ fn a_signal_starts_no_timer_while_the_root_runs_and_skips_a_wait_afterwards() {
 }
 
 #[test]
-fn an_interrupted_run_leaks_nothing_whichever_news_comes_first() {
+fn an_interrupted_run_leaks_nothing_whichever_event_comes_first() {
     let (signal, death) = (
         Event::Interrupted(Signal::Terminate),
         Event::RootExited(RootExit::Signalled(Signal::Terminate)),
@@ -320,60 +324,55 @@ fn a_janitor_is_stopped_last_and_never_blamed() {
 
 #[test]
 fn where_orphans_escape_members_are_frozen_until_nobody_is_new() {
-    let mut rig = Rig::new(
-        Plan {
-            proof: Proof::Listing,
-            ..plan()
-        },
-        &[],
-    );
-    let listed = |pids: &[u32]| {
-        Event::Listed(View {
-            entries: pids.iter().copied().map(suspect).collect(),
-            complete: true,
-            has_lost_proof: false,
-        })
-    };
-    rig.policy.step(
-        stop(StopSteps {
-            polite: None,
-            ..asked()
-        }),
-        ms(0),
-    );
-    assert!(
-        rig.policy
-            .step(listed(&[1]), ms(0))
-            .ends_with(&[Action::Freeze(vec![id(1)]), Action::List])
-    );
-    assert_eq!(
-        rig.policy.step(listed(&[1, 2]), ms(0)),
-        [Action::Freeze(vec![id(2)]), Action::List]
-    );
-    assert_eq!(
-        rig.policy.step(listed(&[1, 2]), ms(0)),
-        [Action::Signal(vec![id(1), id(2)], vec![Signal::Kill])]
-    );
+    let proof = Proof::Listing;
+    for (newcomers, is_storm) in [(2..6, false), (2..u32::MAX, true)] {
+        let mut rig = Rig::new(Plan { proof, ..plan() }, &[]);
+        rig.newcomers = newcomers;
+        rig.feed(stop(kill_at_once()));
+        let mut frozen = Vec::new();
+        for (_, action) in &rig.log {
+            match action {
+                Action::Freeze(members) => frozen.extend(members),
+                Action::Signal(..) => break,
+                _ => {}
+            }
+        }
+        assert!(frozen.starts_with(&[2, 3, 4, 5].map(id)));
+        // A fork storm does not put the kill off for ever.
+        assert_eq!(rig.sent(5, Signal::Kill), Some(0));
+        assert_eq!(frozen.len() < rig.view.entries.len(), is_storm);
+    }
+}
 
-    rig.policy.step(Event::Signalled, ms(0));
-    let freezes =
-        |&pid: &u32| matches!(rig.policy.step(listed(&[pid]), ms(1))[0], Action::Freeze(_));
-    assert_eq!(
-        (3..100).take_while(freezes).count(),
-        16,
-        "a storm must not put the kill off for ever"
-    );
+#[test]
+fn the_whole_tree_is_killed_at_once_only_if_nobody_is_to_be_left() {
+    for (class, is_all) in [
+        (Class::Allowed, true),
+        (Class::Spared, false),
+        (Class::Janitor, false),
+    ] {
+        let mut rig = Rig::new(plan(), &[suspect(1), member(2, class)]);
+        rig.machine.step(stop(kill_at_once()), ms(0));
+        let actions = rig.machine.step(Event::Listed(rig.view), ms(0));
+        assert_eq!(matches!(actions.last(), Some(Action::KillAll(_))), is_all);
+    }
 }
 
 #[test]
 fn a_polite_signal_that_reaches_nobody_earns_no_grace() {
     let mut rig = Rig::new(plan(), &[suspect(1)]);
-    rig.feed(stop(asked()))
-        .until(10)
-        .feed(Event::Unheard)
-        .feed(Event::Unheard)
-        .until(5000);
-    assert_eq!((rig.sent(1, Signal::Kill), rig.summary()), (Some(10), None));
+    rig.is_supported = false;
+    rig.feed(stop(asked())).until(4999);
+    assert_eq!((rig.sent(1, Signal::Kill), rig.summary()), (Some(0), None));
+}
+
+#[test]
+fn a_deadline_hurries_a_slower_stop_that_is_under_way() {
+    let mut rig = Rig::new(plan(), &[suspect(1)]);
+    rig.feed(stop(with_input())).until(200);
+    rig.feed(stop(with_input().within(ms(800))));
+    rig.feed(stop(with_input().within(ms(8000)))).until(1000);
+    assert_eq!(rig.sent(1, Signal::Kill), Some(700));
 }
 
 #[test]
@@ -416,7 +415,7 @@ fn the_timeout_stands_after_a_stop_has_given_up() {
 }
 
 #[test]
-fn a_lone_janitor_goes_straight_to_its_last_call() {
+fn a_lone_janitor_gets_a_grace_and_no_polite_signal() {
     let mut rig = Rig::after_exit(&[member(2, Class::Janitor)]);
     rig.until(3000);
     let first = rig

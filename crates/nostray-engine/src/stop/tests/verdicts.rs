@@ -1,3 +1,5 @@
+//! Which evidence leads to which verdict.
+
 use super::*;
 
 #[test]
@@ -128,7 +130,10 @@ fn nothing_follows_the_verdict() {
     let mut rig = Rig::after_exit(&[suspect(2)]);
     rig.confirmed();
     assert_eq!(
-        (rig.policy.step(Event::Empty, ms(1)), rig.policy.deadline()),
+        (
+            rig.machine.step(Event::Empty, ms(1)),
+            rig.machine.deadline()
+        ),
         (vec![], None)
     );
 }
