@@ -3,13 +3,13 @@
 use nostray::{EndedBy, Outcome, Tree};
 
 use crate::sys::{BEST_VERDICT, best_verdict_name};
-use crate::{Guard, LEAKED, QUICK, Running, Stage, TIMED_OUT, quick_stop, with_growing_timeout};
+use crate::{Guard, LEAKED, QUICK, Running, TIMED_OUT, TestDir, quick_stop, with_growing_timeout};
 
-/// A shape, and the means to make stages for it.
+/// A shape, and the means to make test directories for it.
 #[derive(Clone, Copy)]
 pub struct Case {
     pub shape: &'static str,
-    pub new_stage: fn() -> Stage,
+    pub new_dir: fn() -> TestDir,
 }
 
 impl Case {
@@ -23,52 +23,50 @@ impl Case {
         format!("shape={}", self.shape)
     }
 
-    pub fn start_guard(self, stage: &Stage) -> Running<'_> {
-        stage
-            .guard(QUICK, stage.stray(&self.hanging()))
-            .start_ready()
+    pub fn start_guard(self, dir: &TestDir) -> Running<'_> {
+        dir.guard(QUICK, dir.stray(&self.hanging())).start_ready()
     }
 }
 
 pub fn command_exits(case: Case) {
-    let stage = (case.new_stage)();
-    let run = stage.guard(QUICK, stage.stray(&case.leaving())).run();
+    let dir = (case.new_dir)();
+    let run = dir.guard(QUICK, dir.stray(&case.leaving())).run();
     run.assert_ended(LEAKED);
     assert_eq!(run.report["tree"], best_verdict_name());
 }
 
 pub fn time_runs_out(case: Case) {
     with_growing_timeout(|timeout| {
-        let stage = (case.new_stage)();
+        let dir = (case.new_dir)();
         let options = format!(
             "--settle 1d --grace 50ms --timeout {}ms",
             timeout.as_millis()
         );
-        let run = stage.guard(&options, stage.stray(&case.hanging())).run();
+        let run = dir.guard(&options, dir.stray(&case.hanging())).run();
         run.assert_ended(TIMED_OUT);
         assert_eq!(run.report["ended_by"], "timeout");
         assert_eq!(run.report["tree"], best_verdict_name());
-        stage.has(crate::roll::READY).then_some(())
+        dir.has(crate::liveness::READY).then_some(())
     });
 }
 
 pub fn guard_is_killed(case: Case) {
-    let stage = (case.new_stage)();
-    case.start_guard(&stage).kill();
-    stage.wait_gone();
-    stage.wait_for(Guard::REPORT);
+    let dir = (case.new_dir)();
+    case.start_guard(&dir).kill();
+    dir.wait_gone();
+    dir.wait_for(Guard::REPORT);
 }
 
 pub fn root_exits(case: Case) {
-    let stage = (case.new_stage)();
-    let outcome = stage
+    let dir = (case.new_dir)();
+    let outcome = dir
         .stray(&case.leaving())
         .command()
         .spawn()
         .unwrap()
         .wait()
         .unwrap();
-    stage.assert_gone();
+    dir.assert_gone();
     assert_eq!(
         (outcome.verdict, outcome.ended_by),
         (BEST_VERDICT, EndedBy::Exit)
@@ -85,11 +83,11 @@ pub fn tree_is_killed(case: Case) {
 }
 
 fn end_by_request(case: Case, end: fn(&mut Tree) -> Outcome) {
-    let stage = (case.new_stage)();
-    let mut tree = stage.tree(&case.hanging());
-    assert!(!stage.lock_is_free());
+    let dir = (case.new_dir)();
+    let mut tree = dir.tree(&case.hanging());
+    assert!(!dir.lock_is_free());
     let outcome = end(&mut tree);
-    stage.assert_gone();
+    dir.assert_gone();
     assert_eq!(
         (outcome.verdict, outcome.ended_by),
         (BEST_VERDICT, EndedBy::Stop)
@@ -98,18 +96,15 @@ fn end_by_request(case: Case, end: fn(&mut Tree) -> Outcome) {
 }
 
 pub fn tree_is_dropped(case: Case) {
-    let stage = (case.new_stage)();
-    drop(stage.tree(&case.hanging()));
-    stage.assert_gone();
+    let dir = (case.new_dir)();
+    drop(dir.tree(&case.hanging()));
+    dir.assert_gone();
 }
 
 pub fn host_is_killed(case: Case) {
-    let stage = (case.new_stage)();
-    Guard::new(
-        &stage,
-        stage.stray(&format!("own [ {} ] hang", case.hanging())),
-    )
-    .start_ready()
-    .kill();
-    stage.wait_gone();
+    let dir = (case.new_dir)();
+    Guard::new(&dir, dir.stray(&format!("own [ {} ] hang", case.hanging())))
+        .start_ready()
+        .kill();
+    dir.wait_gone();
 }

@@ -6,35 +6,35 @@ use std::process::{Child, Command, ExitStatus};
 
 use serde_json::Value;
 
-use crate::{Script, Stage, says};
+use crate::{Script, TestDir, says};
 
 pub const UNCONFIRMED: i32 = 122;
 pub const LEAKED: i32 = 123;
 pub const TIMED_OUT: i32 = 124;
 pub const FAILED: i32 = 125;
 
-/// Options for a run whose leaks will never leave by themselves.
+/// Short waits, for a run whose leaks will never exit by themselves.
 pub const QUICK: &str = "--settle 0 --grace 50ms";
 
 /// A `nostray` command that has not started. Its output goes to files, which no leak can hold up.
 pub struct Guard<'a> {
-    stage: &'a Stage,
+    dir: &'a TestDir,
     command: Command,
 }
 
 impl<'a> Guard<'a> {
-    /// Where [`Stage::guard`] has the JSON report written.
+    /// Where [`TestDir::guard`] has the JSON report written.
     pub const REPORT: &'static str = "report.json";
 
-    pub fn new(stage: &'a Stage, command_line: Script) -> Self {
-        let output = |name| File::create(stage.path(name)).expect("the stage is writable");
-        let _ = fs::remove_file(stage.path(Self::REPORT));
+    pub fn new(dir: &'a TestDir, command_line: Script) -> Self {
+        let output = |name| File::create(dir.path(name)).expect("the dir is writable");
+        let _ = fs::remove_file(dir.path(Self::REPORT));
         let mut command = command_line.bare();
         command
             .env("NOSTRAY_CONFIRM_WITHIN", "1d")
             .stdout(output("stdout"))
             .stderr(output("stderr"));
-        Self { stage, command }
+        Self { dir, command }
     }
 
     pub fn env(self, name: &str, value: impl AsRef<OsStr>) -> Self {
@@ -51,7 +51,7 @@ impl<'a> Guard<'a> {
     #[track_caller]
     pub fn start(mut self) -> Running<'a> {
         Running {
-            stage: self.stage,
+            dir: self.dir,
             child: self.command.spawn().expect("the guard starts"),
         }
     }
@@ -60,7 +60,7 @@ impl<'a> Guard<'a> {
     #[track_caller]
     pub fn start_ready(self) -> Running<'a> {
         let running = self.start();
-        running.stage.wait_ready();
+        running.dir.wait_ready();
         running
     }
 
@@ -72,7 +72,7 @@ impl<'a> Guard<'a> {
 
 /// A `nostray` command that has started. It is killed if the test ends first.
 pub struct Running<'a> {
-    stage: &'a Stage,
+    dir: &'a TestDir,
     pub child: Child,
 }
 
@@ -81,14 +81,15 @@ impl Running<'_> {
         self.child.id()
     }
 
-    /// Waits for its exit, and probes the stage before anything else can take time.
+    /// Waits for its exit, and checks at once which members are running, before they have time to
+    /// exit.
     #[track_caller]
     pub fn finish(mut self) -> Run {
         let status = self.child.wait().expect("the guard is our child");
-        let lock_was_free = self.stage.lock_is_free();
-        let left = self.stage.running();
-        self.stage.assert_not_outlasted();
-        let read = |name| fs::read(self.stage.path(name));
+        let lock_was_free = self.dir.lock_is_free();
+        let left = self.dir.running();
+        self.dir.assert_not_outlasted();
+        let read = |name| fs::read(self.dir.path(name));
         let text =
             |name| String::from_utf8_lossy(&read(name).expect("the guard's output")).into_owned();
         let parse = |bytes: Vec<u8>| serde_json::from_slice(&bytes).expect("the report is whole");
@@ -165,7 +166,7 @@ impl Run {
 
     /// The report's entry for a member.
     #[track_caller]
-    pub fn entry(&self, member: crate::Witness) -> &Value {
+    pub fn entry(&self, member: crate::ProcessId) -> &Value {
         self.processes()
             .iter()
             .find(|entry| entry["pid"] == member.pid)

@@ -1,43 +1,43 @@
 //! Support for nostray's tests on real processes.
 //!
-//! A test makes a [`Stage`], describes a process tree as a [`Script`] for the `stray` fixture (its steps are listed in
-//! `src/bin/stray/main.rs`), runs it through the command or the library, and asks the stage who is left:
+//! A test makes a [`TestDir`], describes a process tree as a [`Script`] for the `stray` fixture (its steps are listed in
+//! `src/bin/stray/main.rs`), runs it through the command or the library, and asks the test directory who is left:
 //!
 //! ```ignore
-//! let stage = stage!();
-//! let run = stage.guard(QUICK, stage.stray("spawn [ name=leak hang ]")).run();
-//! stage.assert_gone();
+//! let dir = test_dir!();
+//! let run = dir.guard(QUICK, dir.stray("spawn [ name=leak hang ]")).run();
+//! dir.assert_gone();
 //! assert_eq!(run.code(), LEAKED);
 //! ```
 //!
-//! No test measures time. To show that a wait is only a ceiling, a test sets it to [`FOREVER`]: a product that sat it out
-//! would see the fixture reach the end of its life, which fails the test.
+//! No test measures time. To show that a wait ends early, a test sets it to [`FOREVER`]. If nostray
+//! waited it out, the fixture would reach the end of its lifetime, which fails the test.
 
 pub mod endings;
 mod guard;
-pub mod roll;
+pub mod liveness;
 mod saying;
 mod script;
 mod shapes;
-mod stage;
 pub mod sys;
+mod test_dir;
 mod tools;
 mod waiting;
 
 pub use guard::{FAILED, Guard, LEAKED, QUICK, Run, Running, TIMED_OUT, UNCONFIRMED};
+pub use liveness::ProcessId;
 pub use nostray_test::{budget, wait_until};
-pub use roll::Witness;
 pub use saying::says;
 pub use script::{Script, patient_stop, quick_stop};
-pub use stage::Stage;
+pub use test_dir::TestDir;
 pub use tools::{is_available, say_skipped, works};
 pub use waiting::{FOREVER, with_growing_timeout};
 
-/// Makes a [`Stage`]. It is a macro because only a test binary is told where the fixture programs are.
+/// Makes a [`TestDir`]. It is a macro because only a test binary is told where the fixture programs are.
 #[macro_export]
-macro_rules! stage {
+macro_rules! test_dir {
     () => {
-        $crate::Stage::new(env!("CARGO_BIN_EXE_stray"), env!("CARGO_BIN_EXE_guard"))
+        $crate::TestDir::new(env!("CARGO_BIN_EXE_stray"), env!("CARGO_BIN_EXE_guard"))
     };
 }
 

@@ -1,5 +1,4 @@
-//! Finds a text in a program's output, but not by accident. The test kit's own tests include this
-//! file too.
+//! Finds a text in a program's output, matching whole words only.
 
 const PREFIX: &str = "nostray:";
 

@@ -11,7 +11,7 @@ use crate::FOREVER;
 
 const SHORT_GRACE: Duration = Duration::from_millis(50);
 
-/// A program with its arguments, to be run in a stage's folder.
+/// A program with its arguments, to be run in a test directory.
 #[derive(Clone, Debug)]
 pub struct Script {
     pub(crate) dir: PathBuf,
@@ -77,14 +77,14 @@ impl Script {
     }
 }
 
-/// The default ladder, soon over for a member that ignores it.
+/// The default stop with short waits, for a member that ignores it.
 pub fn quick_stop() -> Stop {
     patient_stop()
         .end_of_input(Some(SHORT_GRACE))
         .grace(SHORT_GRACE)
 }
 
-/// The default ladder, on which a step ends only when the tree reacts to it.
+/// The default stop with endless waits, so that a step ends only when the tree reacts to it.
 pub fn patient_stop() -> Stop {
     Stop::default()
         .end_of_input(Some(FOREVER))

@@ -9,7 +9,7 @@ macro_rules! test_shapes {
                 #[test]
                 $(#[$attribute])*
                 fn $shape() {
-                    super::$check($crate::endings::Case { shape: stringify!($shape), new_stage: || $crate::stage!() });
+                    super::$check($crate::endings::Case { shape: stringify!($shape), new_dir: || $crate::test_dir!() });
                 }
             )*
         }

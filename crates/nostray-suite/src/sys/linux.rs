@@ -4,7 +4,7 @@ use std::fs;
 
 use nostray::Verdict;
 
-use crate::roll::Sighting;
+use crate::liveness::ProcessState;
 
 pub const BEST_VERDICT: Verdict = Verdict::Confirmed;
 
@@ -33,9 +33,9 @@ pub fn stat(pid: u32) -> Option<Stat> {
     })
 }
 
-pub fn sight(pid: u32) -> Option<Sighting> {
+pub fn read_state(pid: u32) -> Option<ProcessState> {
     // A process whose main thread has exited reads as a zombie while its other threads run.
-    stat(pid).map(|stat| Sighting {
+    stat(pid).map(|stat| ProcessState {
         birth: stat.birth,
         running: !matches!(stat.state, 'Z' | 'X') || stat.threads > 1,
     })

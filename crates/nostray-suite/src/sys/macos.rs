@@ -2,11 +2,11 @@
 
 use nostray::Verdict;
 
-use crate::roll::Sighting;
+use crate::liveness::ProcessState;
 
 pub const BEST_VERDICT: Verdict = Verdict::Observed;
 
-pub fn sight(pid: u32) -> Option<Sighting> {
+pub fn read_state(pid: u32) -> Option<ProcessState> {
     // With zero here, a process vanishes as it starts to exit, before its files are closed.
     const ZOMBIES_TOO: u64 = 1;
     let size = size_of::<libc::proc_bsdinfo>() as libc::c_int;
@@ -24,7 +24,7 @@ pub fn sight(pid: u32) -> Option<Sighting> {
             info,
         )
     };
-    (written == size).then(|| Sighting {
+    (written == size).then(|| ProcessState {
         birth: info.pbi_start_tvsec * 1_000_000 + info.pbi_start_tvusec,
         running: info.pbi_status != libc::SZOMB,
     })

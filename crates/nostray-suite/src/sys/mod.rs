@@ -1,7 +1,7 @@
 //! What differs between systems. Each one provides:
 //!
-//! - `sight(pid)`: the system's own view of a process
-//! - `hold_lock(path)` and `lock_is_free(path)`: the two ends of the stage's lock
+//! - `read_state(pid)`: the system's own view of a process
+//! - `hold_lock(path)` and `lock_is_free(path)`: the two ends of the test directory's lock
 //! - `real_path(path)`: a folder's path as a process inside it reports it
 //! - `BEST_VERDICT`: the verdict of a stop that went well
 //! - `HAS_SIGNALS`: whether the polite step reaches every member, and zombies exist

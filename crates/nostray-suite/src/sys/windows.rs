@@ -14,7 +14,7 @@ use windows_sys::Win32::System::Threading::{
     WaitForSingleObject,
 };
 
-use crate::roll::Sighting;
+use crate::liveness::ProcessState;
 
 pub const BEST_VERDICT: Verdict = Verdict::Confirmed;
 pub const HAS_SIGNALS: bool = false;
@@ -51,7 +51,7 @@ fn is_in_use(error: &io::Error) -> bool {
     error.raw_os_error() == Some(ERROR_SHARING_VIOLATION as i32)
 }
 
-pub fn sight(pid: u32) -> Option<Sighting> {
+pub fn read_state(pid: u32) -> Option<ProcessState> {
     // SAFETY: takes no pointer, and a handle that it returns is ours to close.
     let process = unsafe {
         let handle = OpenProcess(
@@ -74,7 +74,7 @@ pub fn sight(pid: u32) -> Option<Sighting> {
         (known != 0, WaitForSingleObject(process.as_raw_handle(), 0))
     };
     let birth = u64::from(created.dwHighDateTime) << 32 | u64::from(created.dwLowDateTime);
-    known.then_some(Sighting {
+    known.then_some(ProcessState {
         birth,
         running: wait != WAIT_OBJECT_0,
     })

@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Stdio;
 
-use nostray_suite::{FAILED, LEAKED, QUICK, Stage, stage};
+use nostray_suite::{FAILED, LEAKED, QUICK, TestDir, test_dir};
 
 use crate::support::{leaking, read, run_leaking, write};
 
@@ -13,7 +13,7 @@ const UPDATE: &str = "--baseline known.toml --update-baseline";
 const PRUNE: &str = "--baseline known.toml --prune-baseline";
 
 /// Each entry of the file, in order, as `TEST/TAG*COUNT`.
-fn entries(stage: &Stage) -> Vec<String> {
+fn entries(dir: &TestDir) -> Vec<String> {
     let value = |entry: &str, start: &str| {
         let rest = entry.split_once(start).unwrap_or_default().1;
         String::from_iter(rest.chars().take_while(char::is_ascii_alphanumeric))
@@ -26,7 +26,7 @@ fn entries(stage: &Stage) -> Vec<String> {
             value(it, "count = ")
         )
     };
-    read(stage, FILE)
+    read(dir, FILE)
         .split("[[leak]]")
         .skip(1)
         .map(brief)
@@ -35,7 +35,7 @@ fn entries(stage: &Stage) -> Vec<String> {
 
 #[test]
 fn known_leaks_are_stopped_and_pass_in_another_folder() {
-    let (first, second) = (stage!(), stage!());
+    let (first, second) = (test_dir!(), test_dir!());
     run_leaking(&first, UPDATE, "t/db:4001 web").assert_ended(0);
     write(&second, FILE, read(&first, FILE));
     let run = run_leaking(&second, USE, "web t/db:5002");
@@ -51,11 +51,11 @@ fn known_leaks_are_stopped_and_pass_in_another_folder() {
 
 #[test]
 fn new_command_new_test_or_higher_count_fails() {
-    let stage = stage!();
-    run_leaking(&stage, UPDATE, "t/db").assert_ended(0);
-    let before = read(&stage, FILE);
+    let dir = test_dir!();
+    run_leaking(&dir, UPDATE, "t/db").assert_ended(0);
+    let before = read(&dir, FILE);
     for leaks in ["t/db t/web", "t/db u/db", "t/db db", "t/db t/db"] {
-        let run = run_leaking(&stage, USE, leaks);
+        let run = run_leaking(&dir, USE, leaks);
         run.assert_ended(LEAKED);
         run.assert_says("nostray: 1 leak\n");
         assert_eq!(
@@ -63,94 +63,92 @@ fn new_command_new_test_or_higher_count_fails() {
             leaks == "t/db t/db"
         );
     }
-    assert_eq!(read(&stage, FILE), before);
+    assert_eq!(read(&dir, FILE), before);
 }
 
 #[test]
 fn accents_match_however_a_system_spells_them() {
-    let stage = stage!();
-    run_leaking(&stage, UPDATE, "e\u{301}/e\u{301}").assert_ended(0);
-    run_leaking(&stage, USE, "é/é").assert_ended(0);
-    write(&stage, FILE, read(&stage, FILE).replace('é', "e\u{301}"));
-    run_leaking(&stage, USE, "é/é").assert_ended(0);
+    let dir = test_dir!();
+    run_leaking(&dir, UPDATE, "e\u{301}/e\u{301}").assert_ended(0);
+    run_leaking(&dir, USE, "é/é").assert_ended(0);
+    write(&dir, FILE, read(&dir, FILE).replace('é', "e\u{301}"));
+    run_leaking(&dir, USE, "é/é").assert_ended(0);
 }
 
 #[test]
 fn workers_of_a_known_leak_are_not_counted() {
-    let stage = stage!();
+    let dir = test_dir!();
     let run = |options, steps| {
-        stage
-            .guard(&format!("{QUICK} {options}"), stage.stray(steps))
+        dir.guard(&format!("{QUICK} {options}"), dir.stray(steps))
             .run()
     };
     run(UPDATE, "detach [ tag=db wide=1 hang ]").assert_ended(0);
     run(USE, "detach [ tag=db wide=3 hang ]").assert_ended(0);
-    assert_eq!(entries(&stage), ["/db*1"]);
+    assert_eq!(entries(&dir), ["/db*1"]);
 }
 
 #[test]
 fn updates_merge_and_sort() {
-    let stage = stage!();
+    let dir = test_dir!();
     for leaks in ["u/db t/web t/web", "t/web t/db db", ""] {
-        run_leaking(&stage, UPDATE, leaks).assert_ended(0);
+        run_leaking(&dir, UPDATE, leaks).assert_ended(0);
     }
-    assert_eq!(entries(&stage), ["/db*1", "t/db*1", "t/web*2", "u/db*1"]);
+    assert_eq!(entries(&dir), ["/db*1", "t/db*1", "t/web*2", "u/db*1"]);
 }
 
 #[test]
 fn entry_not_seen_is_mentioned_and_removed_only_on_request() {
-    let stage = stage!();
-    run_leaking(&stage, UPDATE, "t/db t/db fixed/web").assert_ended(0);
-    let run = run_leaking(&stage, USE, "t/db");
+    let dir = test_dir!();
+    run_leaking(&dir, UPDATE, "t/db t/db fixed/web").assert_ended(0);
+    let run = run_leaking(&dir, USE, "t/db");
     run.assert_ended(0);
     for text in ["2 baseline entries were not seen", "in fixed", "(1 of 2)"] {
         run.assert_says(text);
     }
-    let failing = stage.guard(PRUNE, stage.stray("exit=3")).run();
+    let failing = dir.guard(PRUNE, dir.stray("exit=3")).run();
     failing.assert_ended(3);
     failing.assert_says("not pruned");
-    assert_eq!(entries(&stage), ["fixed/web*1", "t/db*2"]);
-    run_leaking(&stage, PRUNE, "t/db new").assert_ended(LEAKED);
-    assert_eq!(entries(&stage), ["t/db*1"]);
+    assert_eq!(entries(&dir), ["fixed/web*1", "t/db*2"]);
+    run_leaking(&dir, PRUNE, "t/db new").assert_ended(LEAKED);
+    assert_eq!(entries(&dir), ["t/db*1"]);
 }
 
 #[test]
 fn guard_around_one_test_leaves_the_entries_of_others_alone() {
-    let stage = stage!();
-    run_leaking(&stage, UPDATE, "t/db u/db").assert_ended(0);
+    let dir = test_dir!();
+    run_leaking(&dir, UPDATE, "t/db u/db").assert_ended(0);
     let run = |test, options| {
-        stage
-            .guard(options, stage.stray(""))
+        dir.guard(options, dir.stray(""))
             .env("NOSTRAY_TEST", test)
             .run()
     };
     assert_eq!(run("clean", USE).stderr, "");
     run("t", PRUNE).assert_ended(0);
-    assert_eq!(entries(&stage), ["u/db*1"]);
+    assert_eq!(entries(&dir), ["u/db*1"]);
 }
 
 #[test]
 fn parallel_updates_lose_nothing() {
-    let stage = stage!();
+    let dir = test_dir!();
     let tests = Vec::from_iter(('a'..='p').map(String::from));
     let start = |test| {
-        let script = leaking(&stage, &format!("{test}/db")).words(&format!("mark={test} await=go"));
-        let mut guard = stage
+        let script = leaking(&dir, &format!("{test}/db")).words(&format!("mark={test} await=go"));
+        let mut guard = dir
             .guarded(&format!("{QUICK} --confirm-within 1d {UPDATE}"), &script)
             .bare();
         guard.stderr(Stdio::null()).spawn().unwrap()
     };
     let guards = Vec::from_iter(tests.iter().map(start));
-    tests.iter().for_each(|test| stage.wait_for(test));
-    stage.mark("go");
+    tests.iter().for_each(|test| dir.wait_for(test));
+    dir.mark("go");
     for mut guard in guards {
         assert!(guard.wait().unwrap().success());
     }
     assert_eq!(
-        entries(&stage),
+        entries(&dir),
         Vec::from_iter(tests.iter().map(|test| format!("{test}/db*1")))
     );
-    let names = fs::read_dir(stage.dir())
+    let names = fs::read_dir(dir.as_path())
         .unwrap()
         .map(|entry| entry.unwrap().file_name());
     assert_eq!(
@@ -163,12 +161,12 @@ fn parallel_updates_lose_nothing() {
 
 #[test]
 fn update_keeps_comments_and_line_endings() {
-    let stage = stage!();
+    let dir = test_dir!();
     let text =
         "\u{feff}# top\nversion = 1\n# why\n[[leak]]\ntest = 'z#'\ncommand = 'x' # beside\n# end\n";
-    write(&stage, FILE, text.replace('\n', "\r\n"));
-    run_leaking(&stage, UPDATE, "t/db").assert_ended(0);
-    let written = read(&stage, FILE);
+    write(&dir, FILE, text.replace('\n', "\r\n"));
+    run_leaking(&dir, UPDATE, "t/db").assert_ended(0);
+    let written = read(&dir, FILE);
     assert!(
         written.starts_with("# top\r\nversion = 1\r\n\r\n[[leak]]\r\ntest = \"t\""),
         "{written}"
@@ -179,9 +177,9 @@ fn update_keeps_comments_and_line_endings() {
 
 #[test]
 fn any_text_survives_the_file_but_a_secret() {
-    let stage = stage!();
+    let dir = test_dir!();
     let script = || {
-        let named = stage
+        let named = dir
             .stray("")
             .word("set=NOSTRAY_TEST=a\"b'\n\\ #[[é]]")
             .words("detach [");
@@ -190,27 +188,20 @@ fn any_text_survives_the_file_but_a_secret() {
             .words("hang ]")
     };
     for options in [UPDATE, USE] {
-        stage
-            .guard(&format!("{QUICK} {options}"), script())
+        dir.guard(&format!("{QUICK} {options}"), script())
             .run()
             .assert_ended(0);
     }
-    assert!(!read(&stage, FILE).contains("hunter"));
+    assert!(!read(&dir, FILE).contains("hunter"));
 }
 
 #[test]
 fn configured_baseline_is_beside_the_configuration() {
-    let stage = stage!();
-    write(&stage, "etc/nostray.toml", "baseline = 'known.toml'");
-    let run = |options| {
-        run_leaking(
-            &stage,
-            &format!("--config etc/nostray.toml {options}"),
-            "db",
-        )
-    };
+    let dir = test_dir!();
+    write(&dir, "etc/nostray.toml", "baseline = 'known.toml'");
+    let run = |options| run_leaking(&dir, &format!("--config etc/nostray.toml {options}"), "db");
     run("--update-baseline").assert_ended(0);
-    assert!(stage.has("etc/known.toml"));
+    assert!(dir.has("etc/known.toml"));
     run("").assert_ended(0);
     run("--no-baseline").assert_ended(LEAKED);
 }
@@ -248,11 +239,11 @@ fn bad_baseline_is_refused_before_anything_runs_and_left_as_it_is() {
             "known.toml:4: count",
         ),
     ] {
-        let stage = stage!();
-        text.inspect(|text| write(&stage, FILE, text));
-        let run = stage.guard(options, stage.stray("mark=ran")).run();
-        assert_eq!((run.code(), stage.has("ran")), (FAILED, false), "{options}");
+        let dir = test_dir!();
+        text.inspect(|text| write(&dir, FILE, text));
+        let run = dir.guard(options, dir.stray("mark=ran")).run();
+        assert_eq!((run.code(), dir.has("ran")), (FAILED, false), "{options}");
         run.assert_says(what);
-        assert_eq!(fs::read_to_string(stage.path(FILE)).ok().as_deref(), text);
+        assert_eq!(fs::read_to_string(dir.path(FILE)).ok().as_deref(), text);
     }
 }

@@ -1,6 +1,6 @@
 //! JUnit, GitHub, masking and the JSON Schema. Python's parsers are the judges of the formats.
 
-use nostray_suite::{FAILED, Guard, LEAKED, QUICK, Run, Script, Stage, needs, stage};
+use nostray_suite::{FAILED, Guard, LEAKED, QUICK, Run, Script, TestDir, needs, test_dir};
 
 use crate::support::{leaking, nostray, python, read, run_leaking, write};
 
@@ -29,28 +29,28 @@ for report in reports:
 print(len(reports))
 "#;
 
-pub fn cases(stage: &Stage) -> Vec<String> {
-    python(stage, LIST_CASES, "junit.xml")
+pub fn cases(dir: &TestDir) -> Vec<String> {
+    python(dir, LIST_CASES, "junit.xml")
         .lines()
         .map(String::from)
         .collect()
 }
 
-fn leaking_words(stage: &Stage, test: &str, tag: &str) -> Script {
-    let named = stage.stray("").word(format!("set=NOSTRAY_TEST={test}"));
+fn leaking_words(dir: &TestDir, test: &str, tag: &str) -> Script {
+    let named = dir.stray("").word(format!("set=NOSTRAY_TEST={test}"));
     named
         .words("detach [")
         .word(format!("tag={tag}"))
         .words("hang ]")
 }
 
-fn on_github(stage: &Stage, options: &str, script: Script) -> Run {
-    let guard = stage.guard(&format!("{QUICK} {options}"), script);
+fn on_github(dir: &TestDir, options: &str, script: Script) -> Run {
+    let guard = dir.guard(&format!("{QUICK} {options}"), script);
     let guard = guard
         .env("GITHUB_ACTIONS", "true")
-        .env("GITHUB_WORKSPACE", stage.dir());
+        .env("GITHUB_WORKSPACE", dir.as_path());
     guard
-        .env("GITHUB_STEP_SUMMARY", stage.path("summary.md"))
+        .env("GITHUB_STEP_SUMMARY", dir.path("summary.md"))
         .run()
 }
 
@@ -63,9 +63,9 @@ fn commands(run: &Run) -> Vec<&str> {
 #[test]
 fn junit_has_a_case_for_each_leaking_test() {
     needs!("python3", "-c", "");
-    let stage = stage!();
+    let dir = test_dir!();
     let outcomes = |options: &str, leaks| {
-        run_leaking(&stage, &format!("--junit junit.xml {options}"), leaks);
+        run_leaking(&dir, &format!("--junit junit.xml {options}"), leaks);
         let brief = |case: String| {
             let parts = Vec::from_iter(case.split('|'));
             let name = if parts[1].contains("stray") {
@@ -75,7 +75,7 @@ fn junit_has_a_case_for_each_leaking_test() {
             };
             format!("{} {name} {}", parts[0], parts[2])
         };
-        Vec::from_iter(cases(&stage).into_iter().map(brief))
+        Vec::from_iter(cases(&dir).into_iter().map(brief))
     };
     assert_eq!(outcomes("", ""), ["nostray.leak run passed"]);
     assert_eq!(
@@ -94,43 +94,40 @@ fn junit_has_a_case_for_each_leaking_test() {
             "nostray.baseline old skipped"
         ]
     );
-    stage
-        .guard("--junit junit.xml --timeout 1ms", stage.stray("hang"))
+    dir.guard("--junit junit.xml --timeout 1ms", dir.stray("hang"))
         .run();
-    assert!(
-        cases(&stage)[0].starts_with("nostray.timeout|") && cases(&stage)[0].contains("|error|")
-    );
+    assert!(cases(&dir)[0].starts_with("nostray.timeout|") && cases(&dir)[0].contains("|error|"));
 }
 
 #[test]
 fn unwritable_junit_path_runs_nothing() {
-    let stage = stage!();
+    let dir = test_dir!();
     for path in ["no/junit.xml", Guard::REPORT] {
-        let run = stage
-            .guard(&format!("--junit {path}"), stage.stray("mark=ran"))
+        let run = dir
+            .guard(&format!("--junit {path}"), dir.stray("mark=ran"))
             .run();
-        assert_eq!((run.code(), stage.has("ran")), (FAILED, false));
+        assert_eq!((run.code(), dir.has("ran")), (FAILED, false));
         run.assert_says(path);
     }
 }
 
 #[test]
 fn github_gets_annotations_and_a_summary() {
-    let stage = stage!();
-    write(&stage, "summary.md", "earlier\n");
-    write(&stage, "a,b.py", "");
-    assert_eq!(on_github(&stage, "", stage.stray("")).stderr, "");
-    assert!(commands(&on_github(&stage, "--no-github", leaking(&stage, "db"))).is_empty());
-    assert_eq!(read(&stage, "summary.md"), "earlier\n");
+    let dir = test_dir!();
+    write(&dir, "summary.md", "earlier\n");
+    write(&dir, "a,b.py", "");
+    assert_eq!(on_github(&dir, "", dir.stray("")).stderr, "");
+    assert!(commands(&on_github(&dir, "--no-github", leaking(&dir, "db"))).is_empty());
+    assert_eq!(read(&dir, "summary.md"), "earlier\n");
 
     for (options, level) in [("", "error"), ("--on-leak warn", "warning")] {
-        let run = on_github(&stage, options, leaking(&stage, "a,b.py::boots/db"));
+        let run = on_github(&dir, options, leaking(&dir, "a,b.py::boots/db"));
         let start =
             format!("::{level} file=a%2Cb.py,title=nostray%3A 1 leak::a,b.py::boots%0Apid ");
         assert!(matches!(commands(&run)[..], [only] if only.starts_with(&start)));
         assert_eq!(run.stdout, "");
     }
-    let summary = read(&stage, "summary.md");
+    let summary = read(&dir, "summary.md");
     assert!(summary.starts_with("earlier\n"));
     assert_eq!(summary.matches("<code>a,b.py::boots</code>").count(), 2);
 }
@@ -138,11 +135,11 @@ fn github_gets_annotations_and_a_summary() {
 #[test]
 fn hostile_text_stays_text() {
     needs!("python3", "-c", "");
-    let stage = stage!();
+    let dir = test_dir!();
     let run = on_github(
-        &stage,
+        &dir,
         "--junit junit.xml",
-        leaking_words(&stage, HOSTILE, HOSTILE),
+        leaking_words(&dir, HOSTILE, HOSTILE),
     );
     run.assert_ended(LEAKED);
     assert_eq!(run.processes()[0]["test"], HOSTILE);
@@ -151,9 +148,9 @@ fn hostile_text_stays_text() {
         panic!("a line was injected")
     };
     assert!(annotation.contains(&format!("::{}%0A", SPELLED.replace('%', "%25"))));
-    assert!(cases(&stage)[0].starts_with(&format!("nostray.leak|{SPELLED}|failure|")));
+    assert!(cases(&dir)[0].starts_with(&format!("nostray.leak|{SPELLED}|failure|")));
 
-    let summary = read(&stage, "summary.md");
+    let summary = read(&dir, "summary.md");
     let (_, table) = summary.trim_end().split_once("<table>").unwrap();
     assert!(!table.contains("\n\n") && !table.contains("<b>"), "{table}");
     assert!(
@@ -164,7 +161,7 @@ fn hostile_text_stays_text() {
 
 #[test]
 fn errors_inject_no_command() {
-    let stage = stage!();
+    let dir = test_dir!();
     for option in [
         "--settle",
         "--on-leak",
@@ -173,8 +170,8 @@ fn errors_inject_no_command() {
         "--owner",
         "--",
     ] {
-        let line = stage.nostray("run").word(option).word(HOSTILE).word("x");
-        let run = Guard::new(&stage, line).run();
+        let line = dir.nostray("run").word(option).word(HOSTILE).word("x");
+        let run = Guard::new(&dir, line).run();
         run.assert_says("[error]y");
         assert_eq!(commands(&run), [""; 0], "{option}");
     }
@@ -182,12 +179,12 @@ fn errors_inject_no_command() {
 
 #[test]
 fn secrets_reach_no_file_and_no_log() {
-    let stage = stage!();
-    let script = leaking_words(&stage, "t", "pg://me:hunter@db?token=hunter");
-    let run = on_github(&stage, "--junit junit.xml", script);
+    let dir = test_dir!();
+    let script = leaking_words(&dir, "t", "pg://me:hunter@db?token=hunter");
+    let run = on_github(&dir, "--junit junit.xml", script);
     run.assert_ended(LEAKED);
     for name in ["stderr", Guard::REPORT, "junit.xml", "summary.md"] {
-        let text = read(&stage, name);
+        let text = read(&dir, name);
         assert!(
             text.contains("pg://me:***@db?token=***") && !text.contains("hunter"),
             "{name}"
@@ -198,11 +195,11 @@ fn secrets_reach_no_file_and_no_log() {
 #[test]
 fn ps_and_stop_mask_too() {
     for command in ["ps", "ps --json", "stop", "stop --json"] {
-        let stage = stage!();
-        let script = stage.stray("name=top ready tag=?token=hunter hang");
+        let dir = test_dir!();
+        let script = dir.stray("name=top ready tag=?token=hunter hang");
         let mut top = script.bare().spawn().unwrap();
-        stage.wait_ready();
-        let run = nostray(&stage, &format!("{command} {}", stage.who("top").pid));
+        dir.wait_ready();
+        let run = nostray(&dir, &format!("{command} {}", dir.who("top").pid));
         let _ = top.kill();
         top.wait().unwrap();
         assert!(
@@ -215,17 +212,17 @@ fn ps_and_stop_mask_too() {
 
 #[test]
 fn rules_see_what_is_masked() {
-    let stage = stage!();
-    run_leaking(&stage, "--allow token=hunter", "?token=hunter").assert_ended(0);
+    let dir = test_dir!();
+    run_leaking(&dir, "--allow token=hunter", "?token=hunter").assert_ended(0);
 }
 
 #[test]
 fn real_reports_fit_the_schema() {
     needs!("python3", "-c", "import jsonschema");
-    let stage = stage!();
-    write(&stage, "reports/.keep", "");
+    let dir = test_dir!();
+    write(&dir, "reports/.keep", "");
     write(
-        &stage,
+        &dir,
         "nostray.toml",
         "[[rule]]\ncommand = 'tag=db'\naction = 'allow'\nreason = 'r'",
     );
@@ -241,18 +238,18 @@ fn real_reports_fit_the_schema() {
         ("--baseline b --update-baseline", "detach [ hang ]"),
     ];
     for (options, steps) in runs {
-        let guard = stage.guard(
+        let guard = dir.guard(
             &format!("{QUICK} --json reports {options}"),
-            stage.stray(steps),
+            dir.stray(steps),
         );
         guard
             .with(|it| it.stdout(std::process::Stdio::piped()))
             .run();
     }
-    nostray(&stage, "run --json reports -- ./missing");
+    nostray(&dir, "run --json reports -- ./missing");
     let schema = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/report.schema.json");
     assert_eq!(
-        python(&stage, VALIDATE, schema).trim(),
+        python(&dir, VALIDATE, schema).trim(),
         (runs.len() + 1).to_string()
     );
 }

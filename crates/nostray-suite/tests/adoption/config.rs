@@ -1,6 +1,6 @@
 //! `nostray.toml`.
 
-use nostray_suite::{FAILED, LEAKED, QUICK, Run, Stage, skip_unless, stage, sys};
+use nostray_suite::{FAILED, LEAKED, QUICK, Run, TestDir, skip_unless, sys, test_dir};
 
 use crate::support::{leaking, run_leaking, write};
 
@@ -18,65 +18,63 @@ fn tagged<'a>(run: &'a Run, tag: &str) -> &'a serde_json::Value {
 }
 
 #[track_caller]
-fn assert_refused(stage: &Stage, options: &str, texts: &[&str]) {
-    let run = stage.guard(options, stage.stray("mark=ran")).run();
+fn assert_refused(dir: &TestDir, options: &str, texts: &[&str]) {
+    let run = dir.guard(options, dir.stray("mark=ran")).run();
     assert_eq!(run.code(), FAILED);
-    assert!(!stage.has("ran"), "the command ran");
+    assert!(!dir.has("ran"), "the command ran");
     texts.iter().for_each(|text| run.assert_says(text));
 }
 
 #[test]
 fn flags_beat_the_environment_which_beats_the_file() {
-    let stage = stage!();
-    write(&stage, FILE, WARN);
-    run_leaking(&stage, "", "a").assert_ended(0);
+    let dir = test_dir!();
+    write(&dir, FILE, WARN);
+    run_leaking(&dir, "", "a").assert_ended(0);
     for (options, code) in [("", LEAKED), ("--on-leak warn", 0)] {
-        let guard = stage.guard(&format!("{QUICK} {options}"), leaking(&stage, "a"));
+        let guard = dir.guard(&format!("{QUICK} {options}"), leaking(&dir, "a"));
         guard
             .env("NOSTRAY_ON_LEAK", "fail")
             .run()
             .assert_ended(code);
     }
-    run_leaking(&stage, "--no-config", "a").assert_ended(LEAKED);
+    run_leaking(&dir, "--no-config", "a").assert_ended(LEAKED);
 }
 
 #[test]
 fn windows_come_from_the_file() {
-    let stage = stage!();
-    write(&stage, FILE, "settle = \"1d\"\n");
-    let script = stage.stray("name=root detach [ outlive=root pause=700ms ]");
-    stage.guard("", script).run().assert_ended(0);
+    let dir = test_dir!();
+    write(&dir, FILE, "settle = \"1d\"\n");
+    let script = dir.stray("name=root detach [ outlive=root pause=700ms ]");
+    dir.guard("", script).run().assert_ended(0);
 
-    write(&stage, FILE, "timeout = 0.05\n");
-    let run = stage.guard("", stage.stray("hang")).run();
+    write(&dir, FILE, "timeout = 0.05\n");
+    let run = dir.guard("", dir.stray("hang")).run();
     assert_eq!(run.report["ended_by"], "timeout");
 }
 
 #[test]
 fn search_goes_up_to_the_repository_root_and_no_further() {
-    let stage = stage!();
+    let dir = test_dir!();
     let run_below = |options: &str| {
-        let guard = stage.guard(&format!("{QUICK} {options}"), leaking(&stage, "a"));
-        guard
-            .with(|it| it.current_dir(stage.path("repo/a/b")))
-            .run()
+        let guard = dir.guard(&format!("{QUICK} {options}"), leaking(&dir, "a"));
+        guard.with(|it| it.current_dir(dir.path("repo/a/b"))).run()
     };
-    write(&stage, FILE, WARN);
-    write(&stage, "repo/a/b/file", "");
+    write(&dir, FILE, WARN);
+    write(&dir, "repo/a/b/file", "");
     run_below("").assert_ended(0);
-    // In a worktree or a submodule it is a file.
-    write(&stage, "repo/.git", "");
+    // In a worktree or a submodule, `.git` is a file.
+    write(&dir, "repo/.git", "");
     run_below("").assert_ended(LEAKED);
     run_below("--config ../../../nostray.toml").assert_ended(0);
-    write(&stage, "repo/nostray.toml", WARN);
+    write(&dir, "repo/nostray.toml", WARN);
     run_below("").assert_ended(0);
-    write(&stage, "repo/a/nostray.toml", "");
+    write(&dir, "repo/a/nostray.toml", "");
     run_below("").assert_ended(LEAKED);
 }
 
 #[test]
 fn first_rule_that_matches_command_and_test_decides() {
-    let stage = stage!();
+    let dir = test_dir!();
     let rules = r#"
         [[rule]]
         command = "tag=db"
@@ -94,9 +92,9 @@ fn first_rule_that_matches_command_and_test_decides() {
         action = "allow"
         reason = "to be deleted"
     "#;
-    write(&stage, FILE, rules);
+    write(&dir, FILE, rules);
     let leaks = "strict_a/db1 not_strict/db2 cache old_legacy_b/web other";
-    let run = run_leaking(&stage, "", leaks);
+    let run = run_leaking(&dir, "", leaks);
     run.assert_ended(LEAKED);
     run.assert_says("note: call db.close()");
     assert_eq!(
@@ -107,56 +105,55 @@ fn first_rule_that_matches_command_and_test_decides() {
         ["db1", "db2", "web", "other"].map(|tag| tagged(&run, tag)["rule"].as_u64()),
         [Some(0), Some(1), Some(2), None]
     );
-    run_leaking(&stage, "--allow tag=db1", "strict_a/db1").assert_ended(0);
+    run_leaking(&dir, "--allow tag=db1", "strict_a/db1").assert_ended(0);
 }
 
 #[test]
 fn rule_has_a_settle_of_its_own() {
     for action in ["leak", "allow"] {
-        let stage = stage!();
+        let dir = test_dir!();
         let rule = format!(
             "[[rule]]\ncommand = 'tag=slow'\naction = '{action}'\nsettle = '1d'\nreason = 'r'"
         );
-        write(&stage, FILE, rule);
-        let script =
-            stage.stray("name=root detach [ tag=slow outlive=root pause=200ms mark=done ]");
-        stage.guard(QUICK, script).run().assert_ended(0);
-        assert!(stage.has("done"), "{action}");
+        write(&dir, FILE, rule);
+        let script = dir.stray("name=root detach [ tag=slow outlive=root pause=200ms mark=done ]");
+        dir.guard(QUICK, script).run().assert_ended(0);
+        assert!(dir.has("done"), "{action}");
     }
 }
 
 #[test]
 fn rule_matches_text_that_looks_the_same() {
-    let stage = stage!();
+    let dir = test_dir!();
     let rule = "[[rule]]\ncommand = 'tag=é\u{a0}hang'\ntest = 'e\u{301}’s'\naction = 'allow'\nreason = 'r'";
-    write(&stage, FILE, rule);
-    run_leaking(&stage, "", "é's/e\u{301}").assert_ended(0);
+    write(&dir, FILE, rule);
+    run_leaking(&dir, "", "é's/e\u{301}").assert_ended(0);
 }
 
 #[test]
 fn rule_spares() {
-    let stage = stage!();
+    let dir = test_dir!();
     write(
-        &stage,
+        &dir,
         FILE,
         "[[rule]]\ncommand = 'tag=db'\naction = 'spare'\nreason = 'r'",
     );
-    let run = stage
-        .guard(QUICK, stage.stray("detach [ name=db tag=db hang ]"))
+    let run = dir
+        .guard(QUICK, dir.stray("detach [ name=db tag=db hang ]"))
         .run();
     skip_unless!(
         sys::HAS_SIGNALS || run.code() != FAILED,
         "this system cannot spare"
     );
-    stage.assert_only_running(&["db"]);
+    dir.assert_only_running(&["db"]);
     assert_eq!((run.code(), verdict_of(&run, "db")), (0, "spared"));
 }
 
 #[test]
 fn janitor_outlives_the_leaks_and_is_not_blamed() {
-    let stage = stage!();
+    let dir = test_dir!();
     write(
-        &stage,
+        &dir,
         FILE,
         "[[rule]]\ncommand = 'tag=sweep'\naction = 'janitor'\nreason = 'r'",
     );
@@ -166,12 +163,10 @@ fn janitor_outlives_the_leaks_and_is_not_blamed() {
         sys::HAS_SIGNALS,
         "without a polite signal the grace is sat out"
     );
-    let run = stage
-        .guard("--settle 0 --grace 1d", stage.stray(steps))
-        .run();
+    let run = dir.guard("--settle 0 --grace 1d", dir.stray(steps)).run();
     run.assert_ended(LEAKED);
     assert_eq!(verdict_of(&run, "sweep"), "allowed");
-    assert!(stage.has("swept"));
+    assert!(dir.has("swept"));
 }
 
 #[test]
@@ -221,9 +216,9 @@ fn mistake_is_told_with_its_line() {
             "needs 'command'",
         ),
     ] {
-        let stage = stage!();
-        write(&stage, FILE, text.replace('\n', "\r\n"));
-        assert_refused(&stage, "", &[&format!("nostray.toml:{line}: "), what]);
+        let dir = test_dir!();
+        write(&dir, FILE, text.replace('\n', "\r\n"));
+        assert_refused(&dir, "", &[&format!("nostray.toml:{line}: "), what]);
     }
 }
 
@@ -236,21 +231,21 @@ fn file_reads_the_same_however_it_was_saved() {
         wide(u16::to_le_bytes),
         wide(u16::to_be_bytes),
     ] {
-        let stage = stage!();
-        write(&stage, FILE, bytes);
-        run_leaking(&stage, "", "a").assert_ended(0);
+        let dir = test_dir!();
+        write(&dir, FILE, bytes);
+        run_leaking(&dir, "", "a").assert_ended(0);
     }
 }
 
 #[test]
 fn unreadable_file_is_refused() {
-    let stage = stage!();
-    assert_refused(&stage, "--config gone.toml", &["gone.toml"]);
-    assert_refused(&stage, "--config roll", &["not a regular file"]);
-    write(&stage, FILE, b"\ngrace = '\xe9'");
-    assert_refused(&stage, "", &["line 2 is not UTF-8"]);
-    write(&stage, FILE, "#".repeat(1 << 20));
-    stage.guard("", stage.stray("")).run().assert_ended(0);
-    write(&stage, FILE, "#".repeat((1 << 20) + 1));
-    assert_refused(&stage, "", &["1 MiB"]);
+    let dir = test_dir!();
+    assert_refused(&dir, "--config gone.toml", &["gone.toml"]);
+    assert_refused(&dir, "--config members", &["not a regular file"]);
+    write(&dir, FILE, b"\ngrace = '\xe9'");
+    assert_refused(&dir, "", &["line 2 is not UTF-8"]);
+    write(&dir, FILE, "#".repeat(1 << 20));
+    dir.guard("", dir.stray("")).run().assert_ended(0);
+    write(&dir, FILE, "#".repeat((1 << 20) + 1));
+    assert_refused(&dir, "", &["1 MiB"]);
 }

@@ -1,4 +1,5 @@
-//! What keeps a guard switched on: known processes, `nostray.toml`, the baseline, and reports for CI.
+//! What a team needs to adopt the guard: known processes, `nostray.toml`, the baseline, and reports
+//! for CI.
 
 mod baseline;
 mod ci;

@@ -1,6 +1,6 @@
 use nostray_suite::{FAILED, LEAKED, needs};
 
-use crate::project::{BLAME, Project, findings, rerun};
+use crate::project::{BLAME, Project, rerun, results};
 
 #[test]
 fn exactly_the_leaking_tests_are_named_serially_and_in_parallel() {
@@ -11,10 +11,10 @@ fn exactly_the_leaking_tests_are_named_serially_and_in_parallel() {
             "{BLAME} --jobs {jobs} -- cargo test -- --test-threads=1"
         ));
         run.assert_ended(LEAKED);
-        let mut findings = findings(&run);
-        findings.sort();
+        let mut results = results(&run);
+        results.sort();
         assert_eq!(
-            findings,
+            results,
             [
                 "-p leaky --doc: 1 leak in tests that cannot be run one by one [doctest]",
                 "-p leaky --test api: 1 leak only with tests together, or not every time [pair]",
@@ -35,7 +35,7 @@ fn the_printed_command_reproduces_that_leak_alone() {
         "{BLAME} -- cargo test -q --package=leaky --lib --test api --features extra gated"
     ));
     assert_eq!(
-        findings(&run),
+        results(&run),
         ["gated (-p leaky --test api): 1 leak [gated]"]
     );
     let rerun = rerun(&run);
@@ -69,10 +69,7 @@ fn an_ignored_test_is_rerun_only_if_it_ran() {
     needs!("cargo", "-V");
     let project = Project::new("cargo");
     let run = project.run(&format!("{BLAME} -- cargo test --test api -- --ignored"));
-    assert_eq!(
-        findings(&run),
-        ["slow (-p leaky --test api): 1 leak [slow]"]
-    );
+    assert_eq!(results(&run), ["slow (-p leaky --test api): 1 leak [slow]"]);
     assert!(rerun(&run).ends_with("-- --ignored --exact slow"));
 }
 
@@ -96,8 +93,8 @@ fn a_killed_blame_leaves_no_process() {
     ));
     project
         .prepare(script)
-        .env("TMPDIR", project.stage.dir())
+        .env("TMPDIR", project.dir.as_path())
         .start_ready()
         .kill();
-    project.stage.wait_gone();
+    project.dir.wait_gone();
 }

@@ -1,6 +1,6 @@
 use nostray_suite::{LEAKED, needs};
 
-use crate::project::{BLAME, Project, findings, rerun};
+use crate::project::{BLAME, Project, rerun, results};
 
 #[test]
 fn exactly_the_leaking_tests_are_named_serially_and_in_parallel() {
@@ -10,7 +10,7 @@ fn exactly_the_leaking_tests_are_named_serially_and_in_parallel() {
         let run = project.run(&format!("{BLAME} --jobs {jobs} -- go test ./..."));
         run.assert_ended(LEAKED);
         assert_eq!(
-            findings(&run),
+            results(&run),
             [
                 "TestDaemon (./api): 1 leak [daemon]",
                 "TestPlain (./api): 1 leak [plain]",
@@ -30,7 +30,7 @@ fn filters_are_honoured_and_the_printed_command_reproduces_the_leak() {
     let run = project.run(&format!(
         "{BLAME} -- go test -run Plain/x|Tidy -short -tags extra ./api ./tidy"
     ));
-    assert_eq!(findings(&run), ["TestPlain (./api): 1 leak [plain]"]);
+    assert_eq!(results(&run), ["TestPlain (./api): 1 leak [plain]"]);
     let rerun = rerun(&run);
     assert_eq!(
         rerun,

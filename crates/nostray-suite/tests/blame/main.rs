@@ -7,7 +7,7 @@ mod recipes;
 mod secrets;
 mod settings;
 
-use nostray_suite::{FAILED, Guard, stage};
+use nostray_suite::{FAILED, Guard, test_dir};
 
 // The keepers of a killed run are still leaving when its test ends.
 nostray_test::guard_suite!(settle = nostray_test::budget());
@@ -27,8 +27,8 @@ fn bad_usage_is_refused_with_its_cause() {
         ("blame --settle soon -- cargo test", "soon"),
         ("blame --jobs 0 -- cargo test", "--jobs"),
     ] {
-        let stage = stage!();
-        let run = Guard::new(&stage, stage.nostray(arguments)).run();
+        let dir = test_dir!();
+        let run = Guard::new(&dir, dir.nostray(arguments)).run();
         assert_eq!(run.code(), FAILED, "{arguments}");
         run.assert_says(cause);
     }

@@ -1,15 +1,15 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use nostray_suite::{Guard, Run, Script, Stage, stage};
+use nostray_suite::{Guard, Run, Script, TestDir, test_dir};
 use tempfile::TempDir;
 
 /// Options for leaks that will never leave by themselves.
 pub const BLAME: &str = "nostray blame --settle 0";
 
-/// A project whose tests leave their processes on a stage, with `nostray` on its PATH.
+/// A project whose tests leave their processes in a test directory, with `nostray` on its PATH.
 pub struct Project {
-    pub stage: Stage,
+    pub dir: TestDir,
     pub directory: PathBuf,
     programs: TempDir,
 }
@@ -30,7 +30,7 @@ impl Project {
             .join("tests/blame/projects")
             .join(name);
         Self {
-            stage: stage!(),
+            dir: test_dir!(),
             directory,
             programs,
         }
@@ -38,7 +38,7 @@ impl Project {
 
     pub fn script(&self, command_line: &str) -> Script {
         let (program, arguments) = command_line.split_once(' ').unwrap();
-        self.stage.program(program).words(arguments)
+        self.dir.program(program).words(arguments)
     }
 
     pub fn prepare(&self, script: Script) -> Guard<'_> {
@@ -46,7 +46,7 @@ impl Project {
         let path = [self.programs.path().to_owned()]
             .into_iter()
             .chain(env::split_paths(&path));
-        Guard::new(&self.stage, script)
+        Guard::new(&self.dir, script)
             .with(|command| command.current_dir(&self.directory))
             .env("PATH", env::join_paths(path).unwrap())
             .env(
@@ -55,7 +55,7 @@ impl Project {
             )
             .env("CARGO_TERM_COLOR", "never")
             .env("STRAY", env!("CARGO_BIN_EXE_stray"))
-            .env("STAGE", self.stage.dir())
+            .env("TEST_DIR", self.dir.as_path())
     }
 
     pub fn run(&self, command_line: &str) -> Run {
@@ -87,20 +87,20 @@ fn reported(run: &Run) -> impl Iterator<Item = &str> {
         .filter_map(|line| line.strip_prefix("nostray: "))
 }
 
-/// The headline of each finding, followed by the `tag=` of each of its processes.
-pub fn findings(run: &Run) -> Vec<String> {
-    let mut findings = Vec::new();
+/// The headline of each result, followed by the `tag=` of each of its processes.
+pub fn results(run: &Run) -> Vec<String> {
+    let mut results = Vec::new();
     for line in reported(run) {
         if !line.starts_with(' ') {
-            findings.push(line.to_owned());
+            results.push(line.to_owned());
         } else if let Some((_, tag)) = line.split_once("tag=") {
-            *findings.last_mut().unwrap() += &format!(" [{}]", tag.trim_end_matches(" hang"));
+            *results.last_mut().unwrap() += &format!(" [{}]", tag.trim_end_matches(" hang"));
         }
     }
-    findings
+    results
 }
 
-/// The command that is offered for the first finding.
+/// The command that is offered for the first result.
 pub fn rerun(run: &Run) -> &str {
     reported(run)
         .find_map(|line| line.strip_prefix("  rerun: "))

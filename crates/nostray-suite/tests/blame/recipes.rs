@@ -11,7 +11,7 @@ fn run_with(file: &str, option: &str, command: &str, arguments: &str) -> Run {
     let manual = include_str!("../../../../docs/cargo.md");
     let (_, recipe) = manual.split_once(&format!("# {file}")).unwrap();
     let project = Project::new("cargo");
-    let path = project.stage.path("recipe.toml");
+    let path = project.dir.path("recipe.toml");
     fs::write(&path, recipe.split_once("```").unwrap().0).unwrap();
     let script = project
         .script(command)

@@ -1,6 +1,6 @@
 //! What `blame` keeps from a log and from other users.
 
-use nostray_suite::{FAILED, Guard, needs, stage};
+use nostray_suite::{FAILED, Guard, needs, test_dir};
 
 use crate::project::{BLAME, Project, rerun};
 
@@ -15,8 +15,8 @@ fn the_printed_command_is_masked() {
 
 #[test]
 fn a_refused_command_is_masked() {
-    let stage = stage!();
-    let run = Guard::new(&stage, stage.nostray("blame -- make --password=hunter2")).run();
+    let dir = test_dir!();
+    let run = Guard::new(&dir, dir.nostray("blame -- make --password=hunter2")).run();
     assert_eq!(run.code(), FAILED);
     run.assert_says("make --password=***");
 }
@@ -28,20 +28,20 @@ fn the_session_is_closed_to_other_users() {
 
     needs!("go", "version");
     let project = Project::new("go");
-    let stage = &project.stage;
+    let dir = &project.dir;
     let script = project.script(&format!(
         "{BLAME} -- go test -tags named ./named -run Waits"
     ));
-    let running = project.prepare(script).env("TMPDIR", stage.dir());
+    let running = project.prepare(script).env("TMPDIR", dir.as_path());
     let running = running.start_ready();
-    let mut entries = stage.dir().read_dir().unwrap().map(Result::unwrap);
+    let mut entries = dir.as_path().read_dir().unwrap().map(Result::unwrap);
     let session = entries.find(|it| {
         it.file_name()
             .to_string_lossy()
             .starts_with("nostray-blame-")
     });
     let mode = session.unwrap().metadata().unwrap().permissions().mode();
-    stage.mark("go");
+    dir.mark("go");
     running.finish().assert_ended(0);
     assert_eq!(mode & 0o777, 0o700);
 }

@@ -4,11 +4,11 @@ use std::fs;
 
 use nostray_suite::{Guard, LEAKED, Run, needs};
 
-use crate::project::{BLAME, Project, findings};
+use crate::project::{BLAME, Project, results};
 
 /// Runs `go test` with this configuration.
 fn configured<'a>(project: &'a Project, config: &str, arguments: &str) -> Guard<'a> {
-    let path = project.stage.path("rules.toml");
+    let path = project.dir.path("rules.toml");
     fs::write(&path, config).unwrap();
     project
         .prepare(project.script(&format!("{BLAME} {arguments}")))
@@ -44,24 +44,24 @@ fn a_shared_daemon_that_a_test_started_is_a_leak() {
     let run = project.run(&format!(
         "{BLAME} -- go test -tags named ./named -run Cache"
     ));
-    assert_eq!(findings(&run), ["TestCache (./named): 1 leak"]);
+    assert_eq!(results(&run), ["TestCache (./named): 1 leak"]);
     run.assert_says("; terminated");
     assert_eq!(run.code(), LEAKED);
 }
 
 #[test]
-fn a_rule_excuses_the_test_that_it_names_and_no_other() {
+fn a_rule_exempts_the_test_that_it_names_and_no_other() {
     needs!("go", "version");
     let run = with_allowed("TestOld", "-tags named ./named -run Old");
-    assert_eq!(findings(&run), ["no leak in 1 test binary"]);
+    assert_eq!(results(&run), ["no leak in 1 test binary"]);
     assert_eq!(run.code(), 0);
 
     let run = with_allowed("TestOld", "-tags named ./named -run Old|New");
-    assert_eq!(findings(&run), ["TestNew (./named): 1 leak [new]"]);
+    assert_eq!(results(&run), ["TestNew (./named): 1 leak [new]"]);
 
     let run = with_allowed("TestPlain", "./api -run Plain|First|Second");
     assert_eq!(
-        findings(&run),
+        results(&run),
         ["./api: 1 leak only with tests together, or not every time [pair]"]
     );
 }

@@ -1,14 +1,14 @@
 //! Who is a leak, who is forgiven, and how a leak is stopped.
 
-use nostray_suite::{LEAKED, QUICK, TIMED_OUT, skip_unless, stage, sys, with_growing_timeout};
+use nostray_suite::{LEAKED, QUICK, TIMED_OUT, skip_unless, sys, test_dir, with_growing_timeout};
 
 const STRAGGLER: &str = "name=root spawn [ outlive=root mark=finished ]";
 
 #[test]
 fn clean_run_prints_nothing() {
-    let stage = stage!();
-    let run = stage
-        .guard("--settle 1d --grace 1d", stage.stray("run [ run [ ] ]"))
+    let dir = test_dir!();
+    let run = dir
+        .guard("--settle 1d --grace 1d", dir.stray("run [ run [ ] ]"))
         .run();
     run.assert_ended(0);
     assert_eq!(run.report["tree"], sys::best_verdict_name());
@@ -17,46 +17,45 @@ fn clean_run_prints_nothing() {
 
 #[test]
 fn leak_fails_a_passing_run_and_is_named() {
-    let stage = stage!();
-    let run = stage
-        .guard(QUICK, stage.stray("detach [ tag=server name=leak hang ]"))
+    let dir = test_dir!();
+    let run = dir
+        .guard(QUICK, dir.stray("detach [ tag=server name=leak hang ]"))
         .run();
     run.assert_ended(LEAKED);
-    run.assert_says(&stage.who("leak").pid.to_string());
+    run.assert_says(&dir.who("leak").pid.to_string());
     run.assert_says("tag=server");
     assert!(run.stderr.starts_with("nostray:"));
     assert_eq!(run.stdout, "");
 }
 
 #[test]
-fn default_windows_reclaim_a_stubborn_leak() {
-    let stage = stage!();
-    stage
-        .guard("", stage.stray("shape=stubborn"))
+fn default_timeouts_stop_a_stubborn_leak() {
+    let dir = test_dir!();
+    dir.guard("", dir.stray("shape=stubborn"))
         .run()
         .assert_ended(LEAKED);
 }
 
 #[test]
-fn warn_reclaims_and_names_but_passes() {
-    let stage = stage!();
-    let run = stage
+fn warn_stops_and_names_but_passes() {
+    let dir = test_dir!();
+    let run = dir
         .guard(
             &format!("{QUICK} --on-leak warn"),
-            stage.stray("detach [ name=leak hang ]"),
+            dir.stray("detach [ name=leak hang ]"),
         )
         .run();
     run.assert_ended(0);
-    run.assert_says(&stage.who("leak").pid.to_string());
+    run.assert_says(&dir.who("leak").pid.to_string());
 }
 
 #[test]
-fn ignore_reclaims_in_silence() {
-    let stage = stage!();
-    let run = stage
+fn ignore_stops_in_silence() {
+    let dir = test_dir!();
+    let run = dir
         .guard(
             &format!("{QUICK} --on-leak ignore"),
-            stage.stray("shape=detached"),
+            dir.stray("shape=detached"),
         )
         .run();
     run.assert_ended(0);
@@ -65,10 +64,10 @@ fn ignore_reclaims_in_silence() {
 
 #[test]
 fn straggler_is_forgiven_and_counted_as_soon_as_it_exits() {
-    let stage = stage!();
-    let run = stage.guard("--settle 1d", stage.stray(STRAGGLER)).run();
+    let dir = test_dir!();
+    let run = dir.guard("--settle 1d", dir.stray(STRAGGLER)).run();
     run.assert_ended(0);
-    assert!(stage.has("finished"), "it was stopped inside the settle");
+    assert!(dir.has("finished"), "it was stopped inside the settle");
     assert_eq!(run.report["forgiven"], 1);
     assert!(run.processes().is_empty());
     assert!(run.stderr.starts_with("nostray: forgave 1 "));
@@ -77,10 +76,9 @@ fn straggler_is_forgiven_and_counted_as_soon_as_it_exits() {
 
 #[test]
 fn orphan_that_exits_before_the_root_is_not_counted() {
-    let stage = stage!();
-    let script =
-        stage.stray("run [ detach [ name=orphan await=leave ] ] mark=leave outlive=orphan");
-    let run = stage.guard("--settle 1d", script).run();
+    let dir = test_dir!();
+    let script = dir.stray("run [ detach [ name=orphan await=leave ] ] mark=leave outlive=orphan");
+    let run = dir.guard("--settle 1d", script).run();
     run.assert_ended(0);
     assert_eq!(
         (&run.report["forgiven"], &run.report["unreaped"]),
@@ -89,60 +87,60 @@ fn orphan_that_exits_before_the_root_is_not_counted() {
 }
 
 #[test]
-fn polite_signal_comes_first_and_the_grace_is_a_ceiling() {
+fn polite_signal_comes_first_and_the_grace_is_an_upper_limit() {
     skip_unless!(sys::HAS_SIGNALS, "needs signals");
-    let stage = stage!();
-    let run = stage
+    let dir = test_dir!();
+    let run = dir
         .guard(
             "--settle 0 --grace 1d",
-            stage.stray("detach [ name=leak await-term mark=tidied ]"),
+            dir.stray("detach [ name=leak await-term mark=tidied ]"),
         )
         .run();
     run.assert_ended(LEAKED);
-    assert!(stage.has("tidied"));
-    assert_eq!(run.entry(stage.who("leak"))["fate"], "terminated");
+    assert!(dir.has("tidied"));
+    assert_eq!(run.entry(dir.who("leak"))["fate"], "terminated");
 }
 
 #[test]
 fn stubborn_leak_is_killed() {
-    let stage = stage!();
-    let run = stage
-        .guard(QUICK, stage.stray("detach [ deaf name=leak hang ]"))
+    let dir = test_dir!();
+    let run = dir
+        .guard(QUICK, dir.stray("detach [ deaf name=leak hang ]"))
         .run();
     run.assert_ended(LEAKED);
-    assert_eq!(run.entry(stage.who("leak"))["fate"], "killed");
+    assert_eq!(run.entry(dir.who("leak"))["fate"], "killed");
 }
 
 #[test]
 fn members_of_a_timed_out_run_are_stopped_not_leaks() {
     with_growing_timeout(|timeout| {
-        let stage = stage!();
+        let dir = test_dir!();
         let options = format!(
             "--grace 50ms --on-leak ignore --timeout {}ms",
             timeout.as_millis()
         );
-        let run = stage
+        let run = dir
             .guard(
                 &options,
-                stage.stray("name=root detach [ name=child hang ] ready hang"),
+                dir.stray("name=root detach [ name=child hang ] ready hang"),
             )
             .run();
         run.assert_ended(TIMED_OUT);
-        // A member that was still starting when the stop began may stand all the same.
-        (stage.has("ready") && run.processes().len() == 2).then(|| {
-            assert_eq!(run.entry(stage.who("root"))["verdict"], "stopped");
-            assert_eq!(run.entry(stage.who("child"))["verdict"], "stopped");
+        // A member that was still starting when the stop began may yet announce that it has
+        // started.
+        (dir.has("ready") && run.processes().len() == 2).then(|| {
+            assert_eq!(run.entry(dir.who("root"))["verdict"], "stopped");
+            assert_eq!(run.entry(dir.who("child"))["verdict"], "stopped");
         })
     });
 }
 
 #[test]
 fn settle_comes_from_the_environment() {
-    let stage = stage!();
+    let dir = test_dir!();
     // The pause is longer than the default settle.
-    let script = stage.stray("name=root spawn [ outlive=root pause=1s ]");
-    stage
-        .guard("", script)
+    let script = dir.stray("name=root spawn [ outlive=root pause=1s ]");
+    dir.guard("", script)
         .env("NOSTRAY_SETTLE", "1d")
         .run()
         .assert_ended(0);
@@ -151,22 +149,20 @@ fn settle_comes_from_the_environment() {
 #[test]
 fn grace_comes_from_the_environment() {
     skip_unless!(sys::HAS_SIGNALS, "needs signals");
-    let stage = stage!();
+    let dir = test_dir!();
     // The pause is longer than the default grace.
-    let script = stage.stray("spawn [ await-term pause=2.5s mark=tidied ]");
-    stage
-        .guard("--settle 0", script)
+    let script = dir.stray("spawn [ await-term pause=2.5s mark=tidied ]");
+    dir.guard("--settle 0", script)
         .env("NOSTRAY_GRACE", "1d")
         .run()
         .assert_ended(LEAKED);
-    assert!(stage.has("tidied"));
+    assert!(dir.has("tidied"));
 }
 
 #[test]
 fn on_leak_comes_from_the_environment() {
-    let stage = stage!();
-    stage
-        .guard(QUICK, stage.stray("shape=plain"))
+    let dir = test_dir!();
+    dir.guard(QUICK, dir.stray("shape=plain"))
         .env("NOSTRAY_ON_LEAK", "warn")
         .run()
         .assert_ended(0);
@@ -174,10 +170,10 @@ fn on_leak_comes_from_the_environment() {
 
 #[test]
 fn options_outrank_the_environment() {
-    let stage = stage!();
-    let guard = stage.guard(
+    let dir = test_dir!();
+    let guard = dir.guard(
         &format!("{QUICK} --on-leak fail"),
-        stage.stray("shape=stubborn"),
+        dir.stray("shape=stubborn"),
     );
     let guard = guard
         .env("NOSTRAY_SETTLE", "1d")
@@ -195,9 +191,9 @@ fn zombies_are_counted_and_judged_as_asked() {
         ("--zombies warn", 0, true),
         ("--zombies fail", LEAKED, true),
     ] {
-        let stage = stage!();
-        let run = stage
-            .guard(option, stage.stray("zombie [ name=zombie ] zombie"))
+        let dir = test_dir!();
+        let run = dir
+            .guard(option, dir.stray("zombie [ name=zombie ] zombie"))
             .run();
         run.assert_ended(code);
         assert_eq!(
@@ -205,7 +201,7 @@ fn zombies_are_counted_and_judged_as_asked() {
             (&2.into(), &0.into())
         );
         assert_eq!(
-            nostray_suite::says(&run.stderr, &stage.who("zombie").pid.to_string()),
+            nostray_suite::says(&run.stderr, &dir.who("zombie").pid.to_string()),
             named,
             "{option}"
         );
@@ -214,8 +210,8 @@ fn zombies_are_counted_and_judged_as_asked() {
 
 #[test]
 fn reaped_child_is_no_zombie() {
-    let stage = stage!();
-    let run = stage.guard("--zombies fail", stage.stray("run [ ]")).run();
+    let dir = test_dir!();
+    let run = dir.guard("--zombies fail", dir.stray("run [ ]")).run();
     run.assert_ended(0);
     assert_eq!(run.report["unreaped"], 0);
 }

@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::process::Stdio;
 use std::thread;
 
-use nostray_suite::{Guard, LEAKED, QUICK, stage};
+use nostray_suite::{Guard, LEAKED, QUICK, test_dir};
 
 #[test]
 fn arguments_stay_as_they_are() {
@@ -22,16 +22,13 @@ fn arguments_stay_as_they_are() {
         "naïve ☃",
         "a\nb",
     ];
-    let stage = stage!();
+    let dir = test_dir!();
     let script = words
         .iter()
-        .fold(stage.stray("print-args ["), |script, word| {
-            script.word(word)
-        })
+        .fold(dir.stray("print-args ["), |script, word| script.word(word))
         .word("]");
     assert_eq!(
-        stage
-            .guard("", script)
+        dir.guard("", script)
             .run()
             .stdout
             .split_terminator('\0')
@@ -42,31 +39,29 @@ fn arguments_stay_as_they_are() {
 
 #[test]
 fn option_parsing_stops_at_the_command() {
-    let stage = stage!();
-    let command = stage.stray("print-args [ --timeout --help ]");
+    let dir = test_dir!();
+    let command = dir.stray("print-args [ --timeout --help ]");
     let line = command
         .argv()
         .iter()
-        .fold(stage.nostray("run --settle 1s"), |line, word| {
-            line.word(word)
-        });
-    assert_eq!(Guard::new(&stage, line).run().stdout, "--timeout\0--help\0");
+        .fold(dir.nostray("run --settle 1s"), |line, word| line.word(word));
+    assert_eq!(Guard::new(&dir, line).run().stdout, "--timeout\0--help\0");
 }
 
 #[test]
 fn environment_and_directory_are_inherited() {
-    let stage = stage!();
-    let run = stage
-        .guard("", stage.stray("print-env=COLOUR print-cwd"))
+    let dir = test_dir!();
+    let run = dir
+        .guard("", dir.stray("print-env=COLOUR print-cwd"))
         .env("COLOUR", "a=b c")
         .run();
-    assert_eq!(run.stdout, format!("a=b c\n{}\n", stage.dir().display()));
+    assert_eq!(run.stdout, format!("a=b c\n{}\n", dir.as_path().display()));
 }
 
 #[test]
 fn stdout_and_stderr_stay_apart() {
-    let stage = stage!();
-    let run = stage.guard("", stage.stray("say=out complain=err")).run();
+    let dir = test_dir!();
+    let run = dir.guard("", dir.stray("say=out complain=err")).run();
     assert_eq!(
         (run.stdout.as_str(), run.stderr.as_str()),
         ("out\n", "err\n")
@@ -76,9 +71,9 @@ fn stdout_and_stderr_stay_apart() {
 #[test]
 fn every_byte_passes_through() {
     let bytes: Vec<u8> = (0..=255).cycle().take(1 << 20).collect();
-    let stage = stage!();
-    let mut guard = stage
-        .guard("", stage.stray("copy"))
+    let dir = test_dir!();
+    let mut guard = dir
+        .guard("", dir.stray("copy"))
         .with(|c| c.stdin(Stdio::piped()).stdout(Stdio::piped()))
         .start();
     let (mut input, mut output) = (
@@ -101,9 +96,9 @@ fn every_byte_passes_through() {
 
 #[test]
 fn leak_does_not_hold_up_a_reader_of_the_output() {
-    let stage = stage!();
-    let mut guard = stage
-        .guard(QUICK, stage.stray("shape=stubborn say=done"))
+    let dir = test_dir!();
+    let mut guard = dir
+        .guard(QUICK, dir.stray("shape=stubborn say=done"))
         .with(|c| c.stdout(Stdio::piped()))
         .start();
     assert_eq!(
@@ -114,12 +109,11 @@ fn leak_does_not_hold_up_a_reader_of_the_output() {
 }
 
 #[test]
-fn broken_stderr_does_not_stop_the_reclaim() {
-    let stage = stage!();
+fn broken_stderr_does_not_prevent_the_stop() {
+    let dir = test_dir!();
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    stage
-        .guard(QUICK, stage.stray("shape=stubborn"))
+    dir.guard(QUICK, dir.stray("shape=stubborn"))
         .with(|c| c.stderr(writer))
         .run()
         .assert_ended(LEAKED);
@@ -127,16 +121,15 @@ fn broken_stderr_does_not_stop_the_reclaim() {
 
 #[test]
 fn command_is_found_on_the_path() {
-    let stage = stage!();
-    let stray = stage.stray("");
+    let dir = test_dir!();
+    let stray = dir.stray("");
     let folder = std::path::Path::new(&stray.argv()[0]).parent().unwrap();
-    let command = stage
+    let command = dir
         .program("stray")
-        .word(stage.dir())
+        .word(dir.as_path())
         .words("shape=detached");
     // Nothing else is on that path, so the guard needs no other program either.
-    stage
-        .guard(QUICK, command)
+    dir.guard(QUICK, command)
         .env("PATH", folder)
         .run()
         .assert_ended(LEAKED);

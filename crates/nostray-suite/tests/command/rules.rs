@@ -2,19 +2,19 @@
 
 use std::process::Stdio;
 
-use nostray_suite::{LEAKED, QUICK, TIMED_OUT, skip_unless, stage, sys};
+use nostray_suite::{LEAKED, QUICK, TIMED_OUT, skip_unless, sys, test_dir};
 
 const THREE: &str = "detach [ name=a tag=alpha hang ] detach [ name=b tag=bravo hang ] detach [ name=c tag=charlie hang ]";
 
 #[track_caller]
 fn assert_verdicts(options: &str, code: i32, verdicts: [&str; 3]) {
-    let stage = stage!();
-    let run = stage
-        .guard(&format!("{QUICK} {options}"), stage.stray(THREE))
+    let dir = test_dir!();
+    let run = dir
+        .guard(&format!("{QUICK} {options}"), dir.stray(THREE))
         .run();
     run.assert_ended(code);
     assert_eq!(
-        ["a", "b", "c"].map(|name| run.entry(stage.who(name))["verdict"].as_str().unwrap()),
+        ["a", "b", "c"].map(|name| run.entry(dir.who(name))["verdict"].as_str().unwrap()),
         verdicts
     );
     assert_eq!(run.report["tree"], sys::best_verdict_name());
@@ -55,28 +55,26 @@ fn pattern_is_text_not_a_regular_expression() {
 
 #[test]
 fn pattern_spans_arguments() {
-    let stage = stage!();
-    let line = stage
+    let dir = test_dir!();
+    let line = dir
         .nostray("run --settle 0 --grace 50ms --allow")
         .word("tag=alpha hang")
         .word("--");
-    let line = stage
+    let line = dir
         .stray("detach [ tag=alpha hang ]")
         .argv()
         .iter()
         .fold(line, |line, word| line.word(word));
-    nostray_suite::Guard::new(&stage, line)
-        .run()
-        .assert_ended(0);
+    nostray_suite::Guard::new(&dir, line).run().assert_ended(0);
 }
 
 #[test]
 fn allowed_member_is_not_waited_for() {
-    let stage = stage!();
-    let run = stage
+    let dir = test_dir!();
+    let run = dir
         .guard(
             "--settle 1d --grace 50ms --allow tag=cache",
-            stage.stray("detach [ tag=cache hang ]"),
+            dir.stray("detach [ tag=cache hang ]"),
         )
         .run();
     run.assert_ended(0);
@@ -85,18 +83,18 @@ fn allowed_member_is_not_waited_for() {
 
 #[test]
 fn spared_member_stays_with_its_descendants() {
-    let stage = stage!();
-    let script = stage.stray("detach [ name=daemon tag=shared spawn [ name=worker hang ] hang ] detach [ name=leak hang ]");
-    let run = stage
+    let dir = test_dir!();
+    let script = dir.stray("detach [ name=daemon tag=shared spawn [ name=worker hang ] hang ] detach [ name=leak hang ]");
+    let run = dir
         .guard(&format!("{QUICK} --spare tag=shared"), script)
         .run();
-    stage.assert_only_running(&["daemon", "worker"]);
+    dir.assert_only_running(&["daemon", "worker"]);
     assert_eq!(
         (run.code(), &run.report["tree"]),
         (LEAKED, &"observed".into())
     );
     for name in ["daemon", "worker"] {
-        let entry = run.entry(stage.who(name));
+        let entry = run.entry(dir.who(name));
         assert_eq!(
             (&entry["verdict"], &entry["fate"]),
             (&"spared".into(), &"running".into())
@@ -106,50 +104,50 @@ fn spared_member_stays_with_its_descendants() {
 
 #[test]
 fn spared_member_is_not_waited_for() {
-    let stage = stage!();
-    let run = stage
+    let dir = test_dir!();
+    let run = dir
         .guard(
             "--settle 1d --grace 1d --spare tag=shared",
-            stage.stray("detach [ name=daemon tag=shared hang ]"),
+            dir.stray("detach [ name=daemon tag=shared hang ]"),
         )
         .run();
-    stage.assert_only_running(&["daemon"]);
+    dir.assert_only_running(&["daemon"]);
     assert_eq!(run.code(), 0);
 }
 
 #[test]
 fn spared_member_that_holds_the_output_is_warned_about() {
     skip_unless!(sys::HAS_SIGNALS, "Windows does not say who holds a pipe");
-    let stage = stage!();
-    let guard = stage.guard(
+    let dir = test_dir!();
+    let guard = dir.guard(
         "--spare tag=shared",
-        stage.stray("spawn [ name=daemon tag=shared hang ]"),
+        dir.stray("spawn [ name=daemon tag=shared hang ]"),
     );
     let run = guard.with(|command| command.stdout(Stdio::piped())).run();
     assert_eq!(run.code(), 0);
     run.assert_says("stdout");
-    run.assert_says(&stage.who("daemon").pid.to_string());
+    run.assert_says(&dir.who("daemon").pid.to_string());
 }
 
 #[test]
 fn root_is_never_spared() {
-    let stage = stage!();
+    let dir = test_dir!();
     let options = format!(
         "{QUICK} --spare tag=shared --timeout {}ms",
         sys::FIRST_TIMEOUT.as_millis()
     );
-    let run = stage.guard(&options, stage.stray("tag=shared hang")).run();
+    let run = dir.guard(&options, dir.stray("tag=shared hang")).run();
     run.assert_ended(TIMED_OUT);
 }
 
 #[test]
-fn outer_guard_reclaims_what_an_inner_one_spared() {
-    let stage = stage!();
-    let inner = stage.guarded(
+fn outer_guard_stops_what_an_inner_one_spared() {
+    let dir = test_dir!();
+    let inner = dir.guarded(
         "--spare tag=shared",
-        &stage.stray("detach [ name=daemon tag=shared hang ]"),
+        &dir.stray("detach [ name=daemon tag=shared hang ]"),
     );
-    let run = stage.guard(QUICK, inner).run();
+    let run = dir.guard(QUICK, inner).run();
     run.assert_ended(LEAKED);
-    assert_eq!(run.entry(stage.who("daemon"))["verdict"], "leak");
+    assert_eq!(run.entry(dir.who("daemon"))["verdict"], "leak");
 }

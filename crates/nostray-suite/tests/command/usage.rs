@@ -1,16 +1,16 @@
 //! Bad input is refused, by name, before anything runs.
 
-use nostray_suite::{FAILED, Guard, stage};
+use nostray_suite::{FAILED, Guard, test_dir};
 
 #[track_caller]
 fn assert_refused(options: &str, environment: &[(&str, &str)], culprit: &str) {
-    let stage = stage!();
-    let guard = Guard::new(&stage, stage.guarded(options, &stage.stray("mark=ran")));
+    let dir = test_dir!();
+    let guard = Guard::new(&dir, dir.guarded(options, &dir.stray("mark=ran")));
     let run = guard
         .with(|command| command.envs(environment.iter().copied()))
         .run();
     assert_eq!(run.code(), FAILED, "{options}");
-    assert!(!stage.has("ran"), "the command ran despite {options}");
+    assert!(!dir.has("ran"), "the command ran despite {options}");
     assert_eq!(run.stdout, "");
     run.assert_says(culprit);
 }
@@ -56,21 +56,21 @@ fn bad_value_in_the_environment() {
 fn empty_variable_is_unset_and_still_reaches_the_command() {
     let names = "SETTLE GRACE CONFIRM_WITHIN TIMEOUT ON_LEAK ZOMBIES BASELINE UPDATE_BASELINE \
                  CONFIG TRUST_CONFIG NO_KNOWN NO_GITHUB";
-    let stage = stage!();
+    let dir = test_dir!();
     let run = |line| {
         let empty = names.split(' ').map(|name| (format!("NOSTRAY_{name}"), ""));
-        let run = Guard::new(&stage, line).with(|it| it.envs(empty)).run();
+        let run = Guard::new(&dir, line).with(|it| it.envs(empty)).run();
         assert_eq!(run.code(), 0);
         run.stdout
     };
-    let script = stage.stray("print-env=NOSTRAY_SETTLE");
+    let script = dir.stray("print-env=NOSTRAY_SETTLE");
     let bare = run(script.clone());
-    assert_eq!(run(stage.guarded("--json s.json", &script)), bare);
-    run(stage.nostray("report s.json"));
+    assert_eq!(run(dir.guarded("--json s.json", &script)), bare);
+    run(dir.nostray("report s.json"));
 
-    let mut root = stage.stray("ready hang").bare().spawn().unwrap();
-    stage.wait_ready();
-    run(stage.nostray(&format!("stop {}", root.id())));
+    let mut root = dir.stray("ready hang").bare().spawn().unwrap();
+    dir.wait_ready();
+    run(dir.nostray(&format!("stop {}", root.id())));
     root.wait().unwrap();
 }
 
@@ -94,9 +94,9 @@ fn owner_that_is_no_pid() {
 
 #[test]
 fn no_command() {
-    let stage = stage!();
+    let dir = test_dir!();
     for line in ["", "run", "run --", "no-such-subcommand"] {
-        let run = Guard::new(&stage, stage.nostray(line)).run();
+        let run = Guard::new(&dir, dir.nostray(line)).run();
         assert_eq!(run.code(), FAILED, "nostray {line}");
         assert_ne!(run.stderr, "");
     }
@@ -104,7 +104,7 @@ fn no_command() {
 
 #[test]
 fn every_form_of_duration_is_taken() {
-    let stage = stage!();
+    let dir = test_dir!();
     for duration in [
         "0",
         "1.5",
@@ -117,8 +117,7 @@ fn every_form_of_duration_is_taken() {
         "99999999d",
     ] {
         let options = format!("--settle {duration} --grace {duration}");
-        stage
-            .guard(&options, stage.stray("exit=7"))
+        dir.guard(&options, dir.stray("exit=7"))
             .run()
             .assert_ended(7);
     }
@@ -126,8 +125,8 @@ fn every_form_of_duration_is_taken() {
 
 #[test]
 fn help_lists_every_option() {
-    let stage = stage!();
-    let run = Guard::new(&stage, stage.nostray("run --help")).run();
+    let dir = test_dir!();
+    let run = Guard::new(&dir, dir.nostray("run --help")).run();
     assert_eq!(run.code(), 0);
     let options = "settle grace confirm-within timeout on-leak only allow spare zombies owner json require-guard";
     for option in options.split(' ') {
@@ -141,8 +140,8 @@ fn help_lists_every_option() {
 
 #[test]
 fn version_is_the_packages() {
-    let stage = stage!();
-    let run = Guard::new(&stage, stage.nostray("--version")).run();
+    let dir = test_dir!();
+    let run = Guard::new(&dir, dir.nostray("--version")).run();
     assert_eq!(
         (run.code(), run.stdout.trim()),
         (0, concat!("nostray ", env!("CARGO_PKG_VERSION")))

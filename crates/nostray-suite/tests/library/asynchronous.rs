@@ -5,20 +5,20 @@ use std::time::Duration;
 use nostray::tokio::Tree;
 use nostray::{EndedBy, Ending, Signal, Stdio};
 use nostray_suite::sys::{self, BEST_VERDICT};
-use nostray_suite::{Stage, patient_stop, quick_stop, skip_unless, stage};
+use nostray_suite::{TestDir, patient_stop, quick_stop, skip_unless, test_dir};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::time::timeout;
 
 const BRIEF: Duration = Duration::from_millis(20);
 
-fn ready_tree(stage: &Stage, steps: &str) -> Tree {
-    let tree = stage
+fn ready_tree(dir: &TestDir, steps: &str) -> Tree {
+    let tree = dir
         .stray(steps)
         .command()
         .stdin(Stdio::piped())
         .spawn_async();
     let tree = tree.unwrap();
-    stage.wait_ready();
+    dir.wait_ready();
     tree
 }
 
@@ -31,9 +31,9 @@ fn nothing_is_started_outside_a_runtime() {
 }
 
 #[tokio::test]
-async fn wait_reclaims_a_leak() {
-    let stage = stage!();
-    let outcome = stage
+async fn wait_stops_a_leak() {
+    let dir = test_dir!();
+    let outcome = dir
         .stray("shape=detached exit=7")
         .command()
         .spawn_async()
@@ -41,7 +41,7 @@ async fn wait_reclaims_a_leak() {
         .wait()
         .await
         .unwrap();
-    stage.assert_gone();
+    dir.assert_gone();
     assert_eq!(
         (
             outcome.verdict,
@@ -54,8 +54,8 @@ async fn wait_reclaims_a_leak() {
 
 #[tokio::test]
 async fn pipes_are_asynchronous() {
-    let stage = stage!();
-    let mut tree = stage
+    let dir = test_dir!();
+    let mut tree = dir
         .stray("copy")
         .command()
         .stdin(Stdio::piped())
@@ -79,14 +79,14 @@ async fn pipes_are_asynchronous() {
 
 #[tokio::test]
 async fn output_cannot_hang_on_a_leak() {
-    let stage = stage!();
-    let output = stage
+    let dir = test_dir!();
+    let output = dir
         .stray("shape=stubborn flood=500000")
         .command()
         .output_async()
         .await
         .unwrap();
-    stage.assert_gone();
+    dir.assert_gone();
     assert_eq!(
         (
             output.stdout.len(),
@@ -99,57 +99,57 @@ async fn output_cannot_hang_on_a_leak() {
 
 #[tokio::test]
 async fn farewell_is_written() {
-    let stage = stage!();
-    let outcome = ready_tree(&stage, "ready read-all=heard")
+    let dir = test_dir!();
+    let outcome = ready_tree(&dir, "ready read-all=heard")
         .stop(patient_stop().farewell("quit\n", BRIEF))
         .await
         .unwrap();
-    stage.assert_gone();
+    dir.assert_gone();
     assert_eq!(
-        (stage.note("heard").as_str(), outcome.ending),
+        (dir.note("heard").as_str(), outcome.ending),
         ("quit\n", Ending::Graceful)
     );
 }
 
 #[tokio::test]
 async fn members_are_listed_and_killed() {
-    let stage = stage!();
-    let mut tree = ready_tree(&stage, "shape=detached shape=heavy ready hang");
+    let dir = test_dir!();
+    let mut tree = ready_tree(&dir, "shape=detached shape=heavy ready hang");
     assert_eq!(tree.members().await.unwrap().len(), 3);
     assert_eq!(tree.kill().await.unwrap().verdict, BEST_VERDICT);
-    stage.assert_gone();
+    dir.assert_gone();
 }
 
 #[tokio::test]
 async fn signal_reaches_the_root() {
     skip_unless!(sys::HAS_SIGNALS, "needs signals");
-    let stage = stage!();
-    let mut tree = ready_tree(&stage, "ready hang");
+    let dir = test_dir!();
+    let mut tree = ready_tree(&dir, "ready hang");
     tree.signal(Signal::Terminate).await.unwrap();
     assert_eq!(tree.wait().await.unwrap().status.unwrap().code(), None);
 }
 
 #[tokio::test]
 async fn cancelled_wait_loses_nothing() {
-    let stage = stage!();
-    let mut tree = ready_tree(&stage, "name=root ready await=leave exit=7");
+    let dir = test_dir!();
+    let mut tree = ready_tree(&dir, "name=root ready await=leave exit=7");
     for _ in 0..3 {
         assert!(timeout(BRIEF, tree.wait()).await.is_err());
     }
-    stage.assert_only_running(&["root"]);
-    stage.mark("leave");
+    dir.assert_only_running(&["root"]);
+    dir.mark("leave");
     assert_eq!(tree.wait().await.unwrap().status.unwrap().code(), Some(7));
 }
 
 #[tokio::test]
 async fn cancelled_stop_goes_on_and_can_be_awaited_again() {
-    let stage = stage!();
-    let mut tree = ready_tree(&stage, "ready read-all=heard await=leave");
+    let dir = test_dir!();
+    let mut tree = ready_tree(&dir, "ready read-all=heard await=leave");
     // The timer fires only if the stop leaves this one thread free.
     assert!(timeout(BRIEF, tree.stop(patient_stop())).await.is_err());
-    stage.mark("leave");
+    dir.mark("leave");
     let outcome = tree.wait().await.unwrap();
-    stage.assert_gone();
+    dir.assert_gone();
     assert_eq!(
         (outcome.ended_by, outcome.ending),
         (EndedBy::Stop, Ending::Graceful)
@@ -158,13 +158,13 @@ async fn cancelled_stop_goes_on_and_can_be_awaited_again() {
 
 #[tokio::test]
 async fn handles_in_other_tasks_share_one_outcome() {
-    let stage = stage!();
-    let mut tree = ready_tree(&stage, "shape=stubborn ready hang");
+    let dir = test_dir!();
+    let mut tree = ready_tree(&dir, "shape=stubborn ready hang");
     let tasks = [(); 4]
         .map(|()| tree.handle())
         .map(|handle| tokio::spawn(async move { handle.stop(quick_stop()).await.unwrap() }));
     let outcome = tree.wait().await.unwrap();
-    stage.assert_gone();
+    dir.assert_gone();
     for task in tasks {
         assert_eq!(task.await.unwrap(), outcome);
     }
@@ -172,7 +172,7 @@ async fn handles_in_other_tasks_share_one_outcome() {
 
 #[tokio::test]
 async fn drop_kills_with_no_help_from_the_runtime() {
-    let stage = stage!();
-    drop(ready_tree(&stage, "deaf shape=detached ready hang"));
-    stage.wait_gone();
+    let dir = test_dir!();
+    drop(ready_tree(&dir, "deaf shape=detached ready hang"));
+    dir.wait_gone();
 }

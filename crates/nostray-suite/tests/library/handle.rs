@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use nostray::{EndedBy, Handle, Stdio, Stop, Tree};
 use nostray_suite::sys::{self, BEST_VERDICT};
-use nostray_suite::{patient_stop, quick_stop, skip_unless, stage};
+use nostray_suite::{patient_stop, quick_stop, skip_unless, test_dir};
 
 const _: () = {
     const fn shared<T: Clone + Send + Sync>() {}
@@ -20,26 +20,26 @@ const _: () = {
 
 #[test]
 fn handle_cancels_a_wait() {
-    let stage = stage!();
-    let mut tree = stage.tree("shape=detached ready hang");
+    let dir = test_dir!();
+    let mut tree = dir.tree("shape=detached ready hang");
     let handle = tree.handle();
     let waiter = thread::spawn(move || tree.wait().unwrap());
     let outcome = handle.stop(quick_stop()).unwrap();
-    stage.assert_gone();
+    dir.assert_gone();
     assert_eq!(outcome.ended_by, EndedBy::Stop);
     assert_eq!(waiter.join().unwrap(), outcome);
 }
 
 #[test]
 fn concurrent_stops_are_one_stop() {
-    let stage = stage!();
-    let tree = stage.tree("shape=stubborn shape=detached ready hang");
+    let dir = test_dir!();
+    let tree = dir.tree("shape=stubborn shape=detached ready hang");
     let (handle, start) = (tree.handle(), Barrier::new(8));
     let stop = || {
         let handle = handle.clone();
         start.wait();
         let outcome = handle.stop(quick_stop()).unwrap();
-        stage.assert_gone();
+        dir.assert_gone();
         outcome
     };
     let outcomes = thread::scope(|scope| {
@@ -51,20 +51,20 @@ fn concurrent_stops_are_one_stop() {
     assert!(outcomes.iter().all(|outcome| *outcome == outcomes[0]));
 }
 
-/// The stops are async because one poll of a stop sends its order, whereas nothing shows that a
+/// The stops are async because one poll of a stop sends its request, whereas nothing shows that a
 /// blocked thread has sent its own.
 #[tokio::test]
 async fn later_stop_joins_the_first_and_sends_nothing() {
     skip_unless!(sys::HAS_SIGNALS, "needs signals");
-    let stage = stage!();
-    let script = stage.stray("spawn [ await-term mark=asked await=leave mark=tidied ] ready hang");
+    let dir = test_dir!();
+    let script = dir.stray("spawn [ await-term mark=asked await=leave mark=tidied ] ready hang");
     let tree = script.command().spawn_async().unwrap();
-    stage.wait_ready();
+    dir.wait_ready();
     let handle = tree.handle();
     let mut context = Context::from_waker(Waker::noop());
     let mut first = pin!(handle.stop(patient_stop()));
     assert!(first.as_mut().poll(&mut context).is_pending());
-    stage.wait_for("asked");
+    dir.wait_for("asked");
     let mut second = pin!(handle.stop(quick_stop().grace(Duration::ZERO)));
     assert!(second.as_mut().poll(&mut context).is_pending());
     // The keeper takes orders in turn. Its first answer shows that it has read the second stop,
@@ -72,47 +72,46 @@ async fn later_stop_joins_the_first_and_sends_nothing() {
     for _ in 0..2 {
         handle.members().await.unwrap();
     }
-    stage.mark("leave");
+    dir.mark("leave");
     assert_eq!(first.await.unwrap(), second.await.unwrap());
-    assert!(stage.has("tidied"));
+    assert!(dir.has("tidied"));
 }
 
 #[test]
 fn members_can_be_listed_during_a_wait() {
-    let stage = stage!();
-    let mut tree = stage.tree("shape=detached ready await=leave");
+    let dir = test_dir!();
+    let mut tree = dir.tree("shape=detached ready await=leave");
     let handle = tree.handle();
     let waiter = thread::spawn(move || tree.wait().unwrap());
     for _ in 0..20 {
         assert_eq!(handle.members().unwrap().len(), 2);
     }
-    stage.mark("leave");
+    dir.mark("leave");
     assert_eq!(handle.wait().unwrap(), waiter.join().unwrap());
 }
 
 #[test]
 fn handle_does_not_keep_the_tree_alive() {
-    let stage = stage!();
-    let handle = stage.tree("shape=detached ready hang").handle();
-    stage.assert_gone();
+    let dir = test_dir!();
+    let handle = dir.tree("shape=detached ready hang").handle();
+    dir.assert_gone();
     assert_eq!(handle.wait().unwrap().verdict, BEST_VERDICT);
 }
 
 #[test]
 fn dropping_a_handle_ends_nothing() {
-    let stage = stage!();
-    let mut tree = stage.tree("ready await=leave exit=7");
+    let dir = test_dir!();
+    let mut tree = dir.tree("ready await=leave exit=7");
     drop(tree.handle());
-    stage.mark("leave");
+    dir.mark("leave");
     assert_eq!(tree.wait().unwrap().status.unwrap().code(), Some(7));
 }
 
 #[test]
 fn handle_does_not_hold_stdin() {
-    let stage = stage!();
-    let mut tree = stage.spawn_ready(
-        stage
-            .stray("ready read-all=input")
+    let dir = test_dir!();
+    let mut tree = dir.spawn_ready(
+        dir.stray("ready read-all=input")
             .command()
             .stdin(Stdio::piped()),
     );

@@ -1,12 +1,12 @@
 //! `output` ends with the root, not with the pipes.
 
 use nostray::{Stdio, Stream};
-use nostray_suite::{skip_unless, stage, sys};
+use nostray_suite::{skip_unless, sys, test_dir};
 
 #[test]
 fn both_streams_are_captured_with_the_status() {
-    let stage = stage!();
-    let output = stage
+    let dir = test_dir!();
+    let output = dir
         .stray("say=out complain=err exit=7")
         .command()
         .output()
@@ -20,8 +20,8 @@ fn both_streams_are_captured_with_the_status() {
 
 #[test]
 fn more_than_a_pipe_holds_does_not_deadlock() {
-    let stage = stage!();
-    let output = stage
+    let dir = test_dir!();
+    let output = dir
         .stray("flood=1000000 flood=1000000")
         .command()
         .output()
@@ -34,13 +34,13 @@ fn more_than_a_pipe_holds_does_not_deadlock() {
 
 #[test]
 fn leak_that_holds_the_pipes_cannot_hang_it() {
-    let stage = stage!();
-    let output = stage
+    let dir = test_dir!();
+    let output = dir
         .stray("spawn [ say=leak deaf hang ] say=root")
         .command()
         .output()
         .unwrap();
-    stage.assert_gone();
+    dir.assert_gone();
     assert_eq!(output.stdout, b"leak\nroot\n");
     let leak = output.outcome.leaks().next().unwrap();
     assert!(
@@ -52,8 +52,8 @@ fn leak_that_holds_the_pipes_cannot_hang_it() {
 #[test]
 fn last_words_of_a_leak_are_kept() {
     skip_unless!(sys::HAS_SIGNALS, "needs signals");
-    let stage = stage!();
-    let mut command = stage.stray("spawn [ await-term flood=500000 ]").command();
+    let dir = test_dir!();
+    let mut command = dir.stray("spawn [ await-term flood=500000 ]").command();
     assert_eq!(
         command
             .grace(nostray_suite::FOREVER)
@@ -67,8 +67,8 @@ fn last_words_of_a_leak_are_kept() {
 
 #[test]
 fn spared_holder_cannot_hang_it() {
-    let stage = stage!();
-    let output = stage
+    let dir = test_dir!();
+    let output = dir
         .stray("spawn [ name=daemon tag=shared hang ] say=root")
         .command()
         .spare("tag=shared")
@@ -77,14 +77,14 @@ fn spared_holder_cannot_hang_it() {
         sys::HAS_SIGNALS || output.is_ok(),
         "this system cannot spare"
     );
-    stage.assert_only_running(&["daemon"]);
+    dir.assert_only_running(&["daemon"]);
     assert_eq!(output.unwrap().stdout, b"root\n");
 }
 
 #[test]
 fn tree_gives_what_was_piped() {
-    let stage = stage!();
-    let mut command = stage.stray("read-all=input say=out complain=err").command();
+    let dir = test_dir!();
+    let mut command = dir.stray("read-all=input say=out complain=err").command();
     let output = command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())

@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::time::Duration;
 
 use nostray::Process;
-use nostray_suite::{budget, stage, wait_until};
+use nostray_suite::{budget, test_dir, wait_until};
 
 #[test]
 fn current_process_and_its_parent_are_running() {
@@ -27,9 +27,9 @@ fn unused_pid_is_not_found() {
 
 #[test]
 fn members_are_the_root_and_every_descendant() {
-    let stage = stage!();
-    let tree = stage.tree("name=root shape=detached shape=thread_child deep=3 zombie ready hang");
-    let expected: HashSet<_> = stage
+    let dir = test_dir!();
+    let tree = dir.tree("name=root shape=detached shape=thread_child deep=3 zombie ready hang");
+    let expected: HashSet<_> = dir
         .running()
         .iter()
         .map(|member| Process::of(member.pid).unwrap())
@@ -38,22 +38,18 @@ fn members_are_the_root_and_every_descendant() {
     assert_eq!((members.len(), HashSet::from_iter(members)), (7, expected));
     assert_eq!(
         (tree.id(), tree.root()),
-        (stage.who("root").pid, Process::of(tree.id()).unwrap())
+        (dir.who("root").pid, Process::of(tree.id()).unwrap())
     );
 }
 
 #[test]
 fn exited_process_is_not_running_even_before_it_is_reaped() {
-    let stage = stage!();
-    let mut child = stage
-        .stray("name=child await=leave")
-        .bare()
-        .spawn()
-        .unwrap();
-    let (witness, process) = (stage.who("child"), Process::of(child.id()).unwrap());
+    let dir = test_dir!();
+    let mut child = dir.stray("name=child await=leave").bare().spawn().unwrap();
+    let (process_id, process) = (dir.who("child"), Process::of(child.id()).unwrap());
     assert!(process.is_running());
-    stage.mark("leave");
-    wait_until("the child has exited", || !witness.is_running());
+    dir.mark("leave");
+    wait_until("the child has exited", || !process_id.is_running());
     assert!(!process.is_running());
     assert!(child.wait().unwrap().success());
     assert!(!process.is_running() && process.wait_gone(Duration::ZERO));
@@ -61,36 +57,36 @@ fn exited_process_is_not_running_even_before_it_is_reaped() {
 
 #[test]
 fn wait_gone_returns_once_the_files_are_free() {
-    let stage = stage!();
-    let mut child = stage.stray("ballast=64 ready hang").bare().spawn().unwrap();
-    stage.wait_ready();
+    let dir = test_dir!();
+    let mut child = dir.stray("ballast=64 ready hang").bare().spawn().unwrap();
+    dir.wait_ready();
     let process = Process::of(child.id()).unwrap();
     assert!(!process.wait_gone(Duration::from_millis(20)));
     child.kill().unwrap();
     assert!(process.wait_gone(budget()));
-    stage.assert_gone();
+    dir.assert_gone();
     child.wait().unwrap();
 }
 
 #[test]
 fn description_says_what_a_report_would() {
-    let stage = stage!();
-    let _tree = stage.tree("name=root set=NOSTRAY_TEST=api::boots spawn [ name=server cd=data listen=port hang ] ready hang");
-    let server = stage.who("server");
+    let dir = test_dir!();
+    let _tree = dir.tree("name=root set=NOSTRAY_TEST=api::boots spawn [ name=server cd=data listen=port hang ] ready hang");
+    let server = dir.who("server");
     let description = Process::of(server.pid).unwrap().describe().unwrap();
     assert_eq!(
         (description.pid, description.ppid),
-        (server.pid, stage.who("root").pid)
+        (server.pid, dir.who("root").pid)
     );
     assert!(
         description.name.starts_with("stray") && description.argv.last().unwrap() == "hang",
         "{description:?}"
     );
-    assert_eq!(description.cwd, Some(stage.path("data")));
+    assert_eq!(description.cwd, Some(dir.path("data")));
     if !nostray_suite::sys::is_wine() {
         assert_eq!(
             description.ports,
-            [stage.note("port").parse::<u16>().unwrap()]
+            [dir.note("port").parse::<u16>().unwrap()]
         );
     }
     assert_eq!(description.test.as_deref(), Some("api::boots"));
@@ -98,10 +94,10 @@ fn description_says_what_a_report_would() {
 }
 
 #[test]
-fn description_displays_as_one_harmless_line() {
-    let stage = stage!();
-    let tree = stage.spawn_ready(
-        &mut stage
+fn description_displays_as_one_escaped_line() {
+    let dir = test_dir!();
+    let tree = dir.spawn_ready(
+        &mut dir
             .stray("")
             .word("tag=\x1b[2J\n")
             .words("ready hang")
@@ -116,7 +112,7 @@ fn description_displays_as_one_harmless_line() {
 
 #[test]
 fn process_that_is_gone_cannot_be_described() {
-    let stage = stage!();
-    let root = stage.tree("ready hang").root();
+    let dir = test_dir!();
+    let root = dir.tree("ready hang").root();
     assert_eq!(root.describe().unwrap_err().kind(), ErrorKind::NotFound);
 }

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 
 use nostray::{Command, Stdio};
-use nostray_suite::{skip_unless, stage, sys};
+use nostray_suite::{skip_unless, sys, test_dir};
 
 #[track_caller]
 fn printed(command: &mut Command) -> String {
@@ -26,8 +26,8 @@ fn arguments_stay_as_they_are() {
         "a\nb",
         &long,
     ];
-    let stage = stage!();
-    let mut command = stage.stray("print-args [").command();
+    let dir = test_dir!();
+    let mut command = dir.stray("print-args [").command();
     assert_eq!(
         printed(command.args(words).arg("]"))
             .split_terminator('\0')
@@ -38,8 +38,8 @@ fn arguments_stay_as_they_are() {
 
 #[test]
 fn environment_is_inherited_and_can_be_changed() {
-    let stage = stage!();
-    let mut command = stage
+    let dir = test_dir!();
+    let mut command = dir
         .stray("print-env=PATH print-env=ONE print-env=TWO print-env=THREE")
         .command();
     command
@@ -52,17 +52,17 @@ fn environment_is_inherited_and_can_be_changed() {
 
 #[test]
 fn inherited_variable_can_be_removed() {
-    let stage = stage!();
+    let dir = test_dir!();
     assert_eq!(
-        printed(stage.stray("print-env=PATH").command().env_remove("PATH")),
+        printed(dir.stray("print-env=PATH").command().env_remove("PATH")),
         "unset\n"
     );
 }
 
 #[test]
 fn environment_can_be_cleared() {
-    let stage = stage!();
-    let mut command = stage
+    let dir = test_dir!();
+    let mut command = dir
         .stray("print-env=CARGO print-env=BEFORE print-env=AFTER")
         .command();
     assert_eq!(
@@ -73,28 +73,27 @@ fn environment_can_be_cleared() {
 
 #[test]
 fn directory_is_set() {
-    let stage = stage!();
-    fs::create_dir(stage.path("inner")).unwrap();
+    let dir = test_dir!();
+    fs::create_dir(dir.path("inner")).unwrap();
     let printed = printed(
-        stage
-            .stray("print-cwd")
+        dir.stray("print-cwd")
             .command()
-            .current_dir(stage.path("inner")),
+            .current_dir(dir.path("inner")),
     );
-    assert_eq!(printed.trim_end(), stage.path("inner").to_str().unwrap());
+    assert_eq!(printed.trim_end(), dir.path("inner").to_str().unwrap());
 }
 
 #[test]
 fn program_is_looked_up_on_the_childs_path() {
-    let stage = stage!();
-    let stray = stage.stray("");
+    let dir = test_dir!();
+    let stray = dir.stray("");
     let folder = std::path::Path::new(&stray.argv()[0]).parent().unwrap();
     let mut command = Command::new("stray");
     assert_eq!(
         printed(
             command
                 .env("PATH", folder)
-                .arg(stage.dir())
+                .arg(dir.as_path())
                 .arg("say=found")
         ),
         "found\n"
@@ -103,8 +102,8 @@ fn program_is_looked_up_on_the_childs_path() {
 
 #[test]
 fn pipes_carry_input_and_output() {
-    let stage = stage!();
-    let mut command = stage.stray("copy complain=done").command();
+    let dir = test_dir!();
+    let mut command = dir.stray("copy complain=done").command();
     let mut tree = command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
@@ -125,10 +124,9 @@ fn pipes_carry_input_and_output() {
 
 #[test]
 fn only_piped_streams_have_ends() {
-    let stage = stage!();
-    let tree = stage.spawn_ready(
-        stage
-            .stray("ready hang")
+    let dir = test_dir!();
+    let tree = dir.spawn_ready(
+        dir.stray("ready hang")
             .command()
             .stdout(Stdio::null())
             .stderr(Stdio::inherit()),
@@ -138,20 +136,20 @@ fn only_piped_streams_have_ends() {
 
 #[test]
 fn files_serve_as_streams() {
-    let stage = stage!();
-    fs::write(stage.path("in"), "from a file").unwrap();
-    let mut command = stage.stray("copy").command();
+    let dir = test_dir!();
+    fs::write(dir.path("in"), "from a file").unwrap();
+    let mut command = dir.stray("copy").command();
     command
-        .stdin(File::open(stage.path("in")).unwrap())
-        .stdout(File::create(stage.path("out")).unwrap());
+        .stdin(File::open(dir.path("in")).unwrap())
+        .stdout(File::create(dir.path("out")).unwrap());
     command.spawn().unwrap().wait().unwrap();
-    assert_eq!(stage.note("out"), "from a file");
+    assert_eq!(dir.note("out"), "from a file");
 }
 
 #[test]
 fn one_tree_feeds_another() {
-    let stage = stage!();
-    let mut first = stage
+    let dir = test_dir!();
+    let mut first = dir
         .stray("say=piped")
         .command()
         .stdout(Stdio::piped())
@@ -159,8 +157,7 @@ fn one_tree_feeds_another() {
         .unwrap();
     assert_eq!(
         printed(
-            stage
-                .stray("copy")
+            dir.stray("copy")
                 .command()
                 .stdin(first.stdout.take().unwrap())
         ),
@@ -174,10 +171,9 @@ fn closed_stdout_is_seen_while_the_root_runs() {
         sys::HAS_SIGNALS,
         "the fixture closes descriptors on Unix only"
     );
-    let stage = stage!();
-    let mut tree = stage.spawn_ready(
-        stage
-            .stray("name=root ready close=1 hang")
+    let dir = test_dir!();
+    let mut tree = dir.spawn_ready(
+        dir.stray("name=root ready close=1 hang")
             .command()
             .stdout(Stdio::piped()),
     );
@@ -185,13 +181,13 @@ fn closed_stdout_is_seen_while_the_root_runs() {
         std::io::read_to_string(tree.stdout.take().unwrap()).unwrap(),
         ""
     );
-    stage.assert_only_running(&["root"]);
+    dir.assert_only_running(&["root"]);
 }
 
 #[test]
 fn command_can_be_spawned_again() {
-    let stage = stage!();
-    let mut command = stage.stray("say=again").command();
+    let dir = test_dir!();
+    let mut command = dir.stray("say=again").command();
     assert_eq!(
         [printed(&mut command), printed(&mut command)],
         ["again\n"; 2]
@@ -200,13 +196,13 @@ fn command_can_be_spawned_again() {
 
 #[test]
 fn errors_are_those_of_std() {
-    let stage = stage!();
-    fs::write(stage.path("notes.exe"), "not a program").unwrap();
+    let dir = test_dir!();
+    fs::write(dir.path("notes.exe"), "not a program").unwrap();
     for program in [
         "no-such-program".into(),
-        stage.path("missing"),
-        stage.path("notes.exe"),
-        stage.path("roll"),
+        dir.path("missing"),
+        dir.path("notes.exe"),
+        dir.path("members"),
     ] {
         let expected = std::process::Command::new(&program)
             .spawn()
@@ -219,27 +215,27 @@ fn errors_are_those_of_std() {
 
 #[test]
 fn missing_directory_is_an_error() {
-    let stage = stage!();
-    let script = stage.stray("mark=ran");
+    let dir = test_dir!();
+    let script = dir.stray("mark=ran");
     let expected = script
         .bare()
-        .current_dir(stage.path("missing"))
+        .current_dir(dir.path("missing"))
         .status()
         .unwrap_err();
     let error = script
         .command()
-        .current_dir(stage.path("missing"))
+        .current_dir(dir.path("missing"))
         .spawn()
         .map(drop)
         .unwrap_err();
     assert_eq!(error.kind(), expected.kind());
-    assert!(!stage.has("ran"));
+    assert!(!dir.has("ran"));
 }
 
 #[test]
 fn nul_is_invalid_input() {
-    let stage = stage!();
-    let command = || stage.stray("mark=ran").command();
+    let dir = test_dir!();
+    let command = || dir.stray("mark=ran").command();
     for result in [
         command().arg("tag=a\0b").spawn(),
         command().env("NAME", "a\0b").spawn(),
@@ -249,5 +245,5 @@ fn nul_is_invalid_input() {
             ErrorKind::InvalidInput
         );
     }
-    assert!(!stage.has("ran"));
+    assert!(!dir.has("ran"));
 }

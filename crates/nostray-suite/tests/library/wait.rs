@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use nostray::{EndedBy, Ending, Fate, Judgement, Outcome, Stdio, Verdict};
 use nostray_suite::sys::{self, BEST_VERDICT};
-use nostray_suite::{FOREVER, Witness, skip_unless, stage, wait_until, with_growing_timeout};
+use nostray_suite::{FOREVER, ProcessId, skip_unless, test_dir, wait_until, with_growing_timeout};
 
-fn judgement_of(member: Witness, outcome: &Outcome) -> Option<Judgement> {
+fn judgement_of(member: ProcessId, outcome: &Outcome) -> Option<Judgement> {
     outcome
         .processes
         .iter()
@@ -16,8 +16,8 @@ fn judgement_of(member: Witness, outcome: &Outcome) -> Option<Judgement> {
 
 #[test]
 fn clean_exit_has_its_status_and_nothing_else() {
-    let stage = stage!();
-    let outcome = stage
+    let dir = test_dir!();
+    let outcome = dir
         .stray("run [ ]")
         .command()
         .settle(FOREVER)
@@ -26,7 +26,7 @@ fn clean_exit_has_its_status_and_nothing_else() {
         .unwrap()
         .wait()
         .unwrap();
-    stage.assert_gone();
+    dir.assert_gone();
     assert_eq!(
         (outcome.verdict, outcome.ending, outcome.ended_by),
         (BEST_VERDICT, Ending::Graceful, EndedBy::Exit)
@@ -38,18 +38,18 @@ fn clean_exit_has_its_status_and_nothing_else() {
 
 #[test]
 fn leak_is_named_beside_a_failure() {
-    let stage = stage!();
+    let dir = test_dir!();
     let script =
-        stage.stray("set=NOSTRAY_TEST=api::boots detach [ name=leak deaf tag=server hang ] exit=7");
+        dir.stray("set=NOSTRAY_TEST=api::boots detach [ name=leak deaf tag=server hang ] exit=7");
     let outcome = script.command().spawn().unwrap().wait().unwrap();
-    stage.assert_gone();
+    dir.assert_gone();
     assert_eq!(outcome.status.unwrap().code(), Some(7));
     let [leak] = outcome.leaks().collect::<Vec<_>>()[..] else {
         panic!("{outcome:?}")
     };
     assert_eq!(
         (leak.process.pid(), leak.fate),
-        (stage.who("leak").pid, Fate::Killed)
+        (dir.who("leak").pid, Fate::Killed)
     );
     assert_eq!(leak.description.test.as_deref(), Some("api::boots"));
     assert!(leak.description.argv.contains(&"tag=server".to_owned()));
@@ -58,52 +58,52 @@ fn leak_is_named_beside_a_failure() {
 
 #[test]
 fn straggler_is_forgiven() {
-    let stage = stage!();
-    let mut command = stage
+    let dir = test_dir!();
+    let mut command = dir
         .stray("name=root spawn [ outlive=root mark=finished ]")
         .command();
     let mut tree = command.settle(FOREVER).spawn().unwrap();
     let outcome = tree.wait().unwrap();
-    stage.assert_gone();
-    assert!(stage.has("finished") && !outcome.leaked());
+    dir.assert_gone();
+    assert!(dir.has("finished") && !outcome.leaked());
 }
 
 #[test]
 fn members_outlive_the_root_until_a_wait() {
-    let stage = stage!();
+    let dir = test_dir!();
     let mut tree =
-        stage.tree("name=root detach [ name=server outlive=root ready await=ping mark=pong hang ]");
-    stage.mark("ping");
-    stage.wait_for("pong");
+        dir.tree("name=root detach [ name=server outlive=root ready await=ping mark=pong hang ]");
+    dir.mark("ping");
+    dir.wait_for("pong");
     assert_eq!(
         tree.members()
             .unwrap()
             .iter()
             .map(|member| member.pid())
             .collect::<Vec<_>>(),
-        [stage.who("server").pid]
+        [dir.who("server").pid]
     );
     assert!(tree.wait().unwrap().leaked());
-    stage.assert_gone();
+    dir.assert_gone();
 }
 
 #[test]
 fn wait_closes_stdin_as_std_does() {
-    let stage = stage!();
-    let mut tree = stage
+    let dir = test_dir!();
+    let mut tree = dir
         .stray("read-all=input")
         .command()
         .stdin(Stdio::piped())
         .spawn()
         .unwrap();
     assert!(tree.wait().unwrap().status.unwrap().success());
-    assert_eq!(stage.note("input"), "");
+    assert_eq!(dir.note("input"), "");
 }
 
 #[test]
 fn every_later_call_gives_the_same_outcome() {
-    let stage = stage!();
-    let mut tree = stage.stray("shape=plain exit=7").command().spawn().unwrap();
+    let dir = test_dir!();
+    let mut tree = dir.stray("shape=plain exit=7").command().spawn().unwrap();
     let outcome = tree.wait().unwrap();
     assert_eq!(
         (outcome.status.unwrap().code(), outcome.leaked()),
@@ -118,24 +118,24 @@ fn every_later_call_gives_the_same_outcome() {
 
 #[test]
 fn try_wait_is_none_until_the_tree_is_gone() {
-    let stage = stage!();
-    let mut tree = stage.tree("shape=detached ready await=leave exit=7");
+    let dir = test_dir!();
+    let mut tree = dir.tree("shape=detached ready await=leave exit=7");
     assert_eq!(tree.try_wait().unwrap(), None);
-    stage.mark("leave");
+    dir.mark("leave");
     wait_until("try_wait has an outcome", || {
         tree.try_wait().unwrap().is_some()
     });
-    stage.assert_gone();
+    dir.assert_gone();
     assert_eq!(tree.wait().unwrap().status.unwrap().code(), Some(7));
 }
 
 #[test]
 fn wait_timeout_leaves_the_tree_running() {
-    let stage = stage!();
-    let mut tree = stage.tree("name=root ready await=leave exit=7");
+    let dir = test_dir!();
+    let mut tree = dir.tree("name=root ready await=leave exit=7");
     assert_eq!(tree.wait_timeout(Duration::from_millis(20)).unwrap(), None);
-    stage.assert_only_running(&["root"]);
-    stage.mark("leave");
+    dir.assert_only_running(&["root"]);
+    dir.mark("leave");
     assert_eq!(
         tree.wait_timeout(Duration::MAX)
             .unwrap()
@@ -145,35 +145,35 @@ fn wait_timeout_leaves_the_tree_running() {
             .code(),
         Some(7)
     );
-    stage.assert_gone();
+    dir.assert_gone();
 }
 
 #[test]
 fn timeout_stops_the_tree_though_nobody_waits() {
     with_growing_timeout(|timeout| {
-        let stage = stage!();
-        let mut tree = stage
+        let dir = test_dir!();
+        let mut tree = dir
             .stray("shape=stubborn ready hang")
             .command()
             .timeout(timeout)
             .spawn()
             .unwrap();
-        let root = Witness::of(tree.id());
+        let root = ProcessId::of(tree.id());
         wait_until("the timeout ends the root", || !root.is_running());
         let outcome = tree.wait().unwrap();
-        assert!(stage.lock_is_free() && stage.running().is_empty());
+        assert!(dir.lock_is_free() && dir.running().is_empty());
         assert_eq!(
             (outcome.ended_by, outcome.verdict, outcome.leaked()),
             (EndedBy::Timeout, BEST_VERDICT, false)
         );
-        stage.has("ready").then_some(())
+        dir.has("ready").then_some(())
     });
 }
 
 #[test]
 fn only_and_allow_decide_who_is_a_leak() {
-    let stage = stage!();
-    let mut command = stage.stray("detach [ name=a tag=db hang ] detach [ name=b tag=db-cache hang ] detach [ name=c hang ]").command();
+    let dir = test_dir!();
+    let mut command = dir.stray("detach [ name=a tag=db hang ] detach [ name=b tag=db-cache hang ] detach [ name=c hang ]").command();
     let outcome = command
         .only("tag=db")
         .allow("tag=db-cache")
@@ -181,8 +181,8 @@ fn only_and_allow_decide_who_is_a_leak() {
         .unwrap()
         .wait()
         .unwrap();
-    stage.assert_gone();
-    let verdicts = ["a", "b", "c"].map(|name| judgement_of(stage.who(name), &outcome).unwrap());
+    dir.assert_gone();
+    let verdicts = ["a", "b", "c"].map(|name| judgement_of(dir.who(name), &outcome).unwrap());
     assert_eq!(
         verdicts,
         [Judgement::Leak, Judgement::Allowed, Judgement::Allowed]
@@ -191,8 +191,8 @@ fn only_and_allow_decide_who_is_a_leak() {
 
 #[test]
 fn spared_member_stays_and_weakens_the_verdict() {
-    let stage = stage!();
-    let spawned = stage
+    let dir = test_dir!();
+    let spawned = dir
         .stray("detach [ name=daemon tag=shared hang ]")
         .command()
         .spare("tag=shared")
@@ -202,9 +202,9 @@ fn spared_member_stays_and_weakens_the_verdict() {
         "this system cannot spare"
     );
     let outcome = spawned.unwrap().wait().unwrap();
-    stage.assert_only_running(&["daemon"]);
+    dir.assert_only_running(&["daemon"]);
     assert_eq!(
-        (outcome.verdict, judgement_of(stage.who("daemon"), &outcome)),
+        (outcome.verdict, judgement_of(dir.who("daemon"), &outcome)),
         (Verdict::Observed, Some(Judgement::Spared))
     );
 }
@@ -212,8 +212,8 @@ fn spared_member_stays_and_weakens_the_verdict() {
 #[test]
 fn zombies_are_listed() {
     skip_unless!(sys::HAS_SIGNALS, "needs zombies");
-    let stage = stage!();
-    let outcome = stage
+    let dir = test_dir!();
+    let outcome = dir
         .stray("zombie [ name=zombie ]")
         .command()
         .spawn()
@@ -226,7 +226,7 @@ fn zombies_are_listed() {
             .iter()
             .map(|zombie| zombie.pid)
             .collect::<Vec<_>>(),
-        [stage.who("zombie").pid]
+        [dir.who("zombie").pid]
     );
     assert!(!outcome.leaked());
 }
@@ -234,16 +234,16 @@ fn zombies_are_listed() {
 #[test]
 fn timeout_also_bounds_members_that_outlive_the_root() {
     with_growing_timeout(|timeout| {
-        let stage = stage!();
-        let mut tree = stage
+        let dir = test_dir!();
+        let mut tree = dir
             .stray("shape=detached ready")
             .command()
             .timeout(timeout)
             .spawn()
             .unwrap();
-        let root = Witness::of(tree.id());
+        let root = ProcessId::of(tree.id());
         wait_until("the timeout ends the tree", || {
-            !root.is_running() && stage.lock_is_free() && stage.running().is_empty()
+            !root.is_running() && dir.lock_is_free() && dir.running().is_empty()
         });
         let outcome = tree.wait().unwrap();
         outcome
@@ -256,8 +256,8 @@ fn timeout_also_bounds_members_that_outlive_the_root() {
 
 #[test]
 fn longest_durations_do_not_overflow() {
-    let stage = stage!();
-    let mut command = stage.stray("name=root spawn [ outlive=root ]").command();
+    let dir = test_dir!();
+    let mut command = dir.stray("name=root spawn [ outlive=root ]").command();
     command
         .settle(Duration::MAX)
         .grace(Duration::MAX)
@@ -267,5 +267,5 @@ fn longest_durations_do_not_overflow() {
         command.spawn().unwrap().wait().unwrap().verdict,
         BEST_VERDICT
     );
-    stage.assert_gone();
+    dir.assert_gone();
 }

@@ -1,13 +1,12 @@
 //! Each thing that a Linux machine may lack, and what the verdict then says.
 
-use nostray_suite::{FAILED, Guard, LEAKED, QUICK, Run, Stage, needs, stage, sys};
+use nostray_suite::{FAILED, Guard, LEAKED, QUICK, Run, TestDir, needs, sys, test_dir};
 use serde_json::{Value, json};
 
 const WITHOUT: &str = "NOSTRAY_WITHOUT";
 
-fn run_without(stage: &Stage, lacking: &str, steps: &str) -> Run {
-    stage
-        .guard(QUICK, stage.stray(steps))
+fn run_without(dir: &TestDir, lacking: &str, steps: &str) -> Run {
+    dir.guard(QUICK, dir.stray(steps))
         .env(WITHOUT, lacking)
         .run()
 }
@@ -26,8 +25,8 @@ fn assert_still_confirmed(lacking: &str, lost: Value) {
         "inner_reaper",
         "traced",
     ] {
-        let stage = stage!();
-        let run = run_without(&stage, lacking, &format!("shape={shape}"));
+        let dir = test_dir!();
+        let run = run_without(&dir, lacking, &format!("shape={shape}"));
         run.assert_ended(LEAKED);
         assert_eq!(
             (&run.report["tree"], &run.report["lost"]),
@@ -61,8 +60,8 @@ fn kernel_that_really_refuses_pidfds() {
         libc::SYS_close_range,
     ];
     for (calls, error) in [(&calls[..], libc::ENOSYS), (&calls[..2], libc::EPERM)] {
-        let stage = stage!();
-        let guard = stage.guard(QUICK, stage.stray("shape=respawner shape=daemon"));
+        let dir = test_dir!();
+        let guard = dir.guard(QUICK, dir.stray("shape=respawner shape=daemon"));
         let run = guard
             .with(|command| sys::sandbox::refusing(command, calls, error))
             .run();
@@ -76,9 +75,9 @@ fn kernel_that_really_refuses_pidfds() {
 
 #[test]
 fn no_proc_still_confirms_but_cannot_name() {
-    let stage = stage!();
+    let dir = test_dir!();
     let run = run_without(
-        &stage,
+        &dir,
         "proc",
         "run [ detach [ name=leak deaf deep=3 hang ] ]",
     );
@@ -90,13 +89,13 @@ fn no_proc_still_confirms_but_cannot_name() {
             .unwrap()
             .contains(&json!("proc"))
     );
-    assert_eq!(run.entry(stage.who("leak"))["argv"], json!([]));
+    assert_eq!(run.entry(dir.who("leak"))["argv"], json!([]));
 }
 
 #[test]
 fn no_subreaper_is_observed_at_best() {
-    let stage = stage!();
-    let run = run_without(&stage, "subreaper", "run [ ]");
+    let dir = test_dir!();
+    let run = run_without(&dir, "subreaper", "run [ ]");
     run.assert_ended(0);
     assert_eq!(
         (&run.report["tree"], &run.report["lost"]),
@@ -105,38 +104,33 @@ fn no_subreaper_is_observed_at_best() {
 }
 
 #[test]
-fn no_subreaper_still_reclaims_a_leak() {
-    let stage = stage!();
-    let run = run_without(
-        &stage,
-        "subreaper",
-        "run [ detach [ name=leak deaf hang ] ]",
-    );
+fn no_subreaper_still_stops_a_leak() {
+    let dir = test_dir!();
+    let run = run_without(&dir, "subreaper", "run [ detach [ name=leak deaf hang ] ]");
     run.assert_ended(LEAKED);
-    assert_eq!(run.entry(stage.who("leak"))["verdict"], "leak");
+    assert_eq!(run.entry(dir.who("leak"))["verdict"], "leak");
 }
 
 #[test]
 fn killed_guard_ends_the_tree_under_each_fallback() {
     for lacking in ["pidfd", "children", "subreaper", "proc"] {
-        let stage = stage!();
-        stage
-            .guard(QUICK, stage.stray("shape=stubborn deep=3 ready hang"))
+        let dir = test_dir!();
+        dir.guard(QUICK, dir.stray("shape=stubborn deep=3 ready hang"))
             .env(WITHOUT, lacking)
             .start_ready()
             .kill();
-        stage.wait_gone();
-        stage.wait_for(Guard::REPORT);
+        dir.wait_gone();
+        dir.wait_for(Guard::REPORT);
     }
 }
 
 #[test]
 fn named_owner_is_watched_without_pidfds() {
-    let (stage, outside) = (stage!(), stage!());
+    let (dir, outside) = (test_dir!(), test_dir!());
     let owner = Guard::new(&outside, outside.stray("ready hang")).start_ready();
     let options = format!("{QUICK} --owner {}", owner.pid());
-    let guard = stage
-        .guard(&options, stage.stray("shape=daemon ready hang"))
+    let guard = dir
+        .guard(&options, dir.stray("shape=daemon ready hang"))
         .env(WITHOUT, "pidfd")
         .start_ready();
     owner.kill();
@@ -145,9 +139,9 @@ fn named_owner_is_watched_without_pidfds() {
 
 #[test]
 fn with_no_guard_the_command_runs_after_one_warning() {
-    let stage = stage!();
+    let dir = test_dir!();
     for code in [0, 7] {
-        let run = run_without(&stage, "subreaper,proc", &format!("exit={code}"));
+        let run = run_without(&dir, "subreaper,proc", &format!("exit={code}"));
         run.assert_ended(code);
         assert_eq!(run.report["tree"], "unguarded");
         assert!(run.stderr.starts_with("nostray:") && run.stderr.lines().count() == 1);
@@ -156,13 +150,13 @@ fn with_no_guard_the_command_runs_after_one_warning() {
 
 #[test]
 fn required_guard_refuses_to_run_without_one() {
-    let stage = stage!();
-    let run = stage
-        .guard("--require-guard", stage.stray("mark=ran"))
+    let dir = test_dir!();
+    let run = dir
+        .guard("--require-guard", dir.stray("mark=ran"))
         .env(WITHOUT, "subreaper,proc")
         .run();
     assert_eq!(run.code(), FAILED);
-    assert!(!stage.has("ran"));
+    assert!(!dir.has("ran"));
 }
 
 #[test]
@@ -174,45 +168,43 @@ fn doctor_says_what_is_lost() {
         ("subreaper", "observed", "subreaper"),
         ("subreaper,proc", "unguarded", "subreaper"),
     ] {
-        let stage = stage!();
-        let run = Guard::new(&stage, stage.nostray("doctor --json"))
+        let dir = test_dir!();
+        let run = Guard::new(&dir, dir.nostray("doctor --json"))
             .env(WITHOUT, lacking)
             .run();
-        let findings: Value = serde_json::from_str(&run.stdout).unwrap();
-        assert_eq!(findings["verdict"], verdict, "{findings}");
+        let results: Value = serde_json::from_str(&run.stdout).unwrap();
+        assert_eq!(results["verdict"], verdict, "{results}");
         assert!(
-            findings["lost"].as_array().unwrap().contains(&json!(lost)),
-            "{findings}"
+            results["lost"].as_array().unwrap().contains(&json!(lost)),
+            "{results}"
         );
     }
 }
 
 #[test]
 fn doctor_leaves_no_child_though_its_guard_misses_it() {
-    let stage = stage!();
-    let mut doctor = stage
-        .program("env")
-        .word(format!("{WITHOUT}=subreaper,proc"));
-    for word in stage.nostray("doctor --json").argv() {
+    let dir = test_dir!();
+    let mut doctor = dir.program("env").word(format!("{WITHOUT}=subreaper,proc"));
+    for word in dir.nostray("doctor --json").argv() {
         doctor = doctor.word(word);
     }
     let settle = format!("--settle {}ms", nostray_test::budget().as_millis());
-    let run = stage.guard(&settle, doctor).run();
-    let findings: Value = serde_json::from_str(&run.stdout).unwrap();
-    assert_eq!(findings["found"], false, "{findings}");
+    let run = dir.guard(&settle, doctor).run();
+    let results: Value = serde_json::from_str(&run.stdout).unwrap();
+    assert_eq!(results["found"], false, "{results}");
     assert_eq!(run.report["processes"], json!([]));
 }
 
 #[test]
 fn guard_works_under_valgrind() {
     needs!("valgrind", "--version");
-    let stage = stage!();
-    let guarded = stage.guarded(QUICK, &stage.stray("shape=daemon"));
-    let mut valgrind = stage.program("valgrind").words("-q --tool=none");
+    let dir = test_dir!();
+    let guarded = dir.guarded(QUICK, &dir.stray("shape=daemon"));
+    let mut valgrind = dir.program("valgrind").words("-q --tool=none");
     for word in guarded.argv() {
         valgrind = valgrind.word(word);
     }
-    Guard::new(&stage, valgrind).run().assert_ended(LEAKED);
+    Guard::new(&dir, valgrind).run().assert_ended(LEAKED);
 }
 
 #[test]
@@ -223,15 +215,15 @@ fn library_says_what_is_lost() {
         ("proc", "Confirmed", "Proc"),
         ("subreaper", "Observed", "Subreaper"),
     ] {
-        let stage = stage!();
-        let script = stage.stray("own [ shape=stubborn deep=3 hang ] stop-tree=outcome");
+        let dir = test_dir!();
+        let script = dir.stray("own [ shape=stubborn deep=3 hang ] stop-tree=outcome");
         // Without `/proc` a host cannot find its own program, and starts the binary instead.
-        Guard::new(&stage, script)
+        Guard::new(&dir, script)
             .env(WITHOUT, lacking)
-            .env("NOSTRAY_KEEPER", &stage.nostray("").argv()[0])
+            .env("NOSTRAY_KEEPER", &dir.nostray("").argv()[0])
             .run()
             .assert_ended(0);
-        let outcome = stage.note("outcome");
+        let outcome = dir.note("outcome");
         assert!(
             outcome.starts_with(verdict) && outcome.contains(lost),
             "without {lacking}: {outcome}"

@@ -3,31 +3,31 @@
 use std::fs;
 use std::io::{self, Read};
 
-use nostray_suite::{LEAKED, Script, Stage, Witness, needs, stage, sys, wait_until};
+use nostray_suite::{LEAKED, ProcessId, Script, TestDir, needs, sys, test_dir, wait_until};
 
 const TEE: &str = "exec > >(echo $BASHPID > draft; mv draft filter; exec tee log)";
 
-fn bash(stage: &Stage, script: &str) -> Script {
-    stage.program("bash").word("-c").word(script)
+fn bash(dir: &TestDir, script: &str) -> Script {
+    dir.program("bash").word("-c").word(script)
 }
 
-fn pid_in(stage: &Stage, name: &str) -> Witness {
-    Witness::of(stage.note(name).trim().parse().unwrap())
+fn pid_in(dir: &TestDir, name: &str) -> ProcessId {
+    ProcessId::of(dir.note(name).trim().parse().unwrap())
 }
 
 /// Reads the output only when the guard has had every chance to stop the filter: it has finished,
 /// or a member that waits for the root's exit has slept through several settles.
 fn lines_for_a_late_reader(options: &str, start_filter: &str, afterwards: &str) -> (i32, usize) {
-    let stage = stage!();
+    let dir = test_dir!();
     let late = "while kill -0 $$; do sleep 0.01; done; sleep 1; : > late";
     let script = format!(
         "sh -c \"{late}\" late-marker >/dev/null 2>&1 & {start_filter}; {afterwards} seq 20000"
     );
     let (mut reader, writer) = io::pipe().unwrap();
     let options = format!("--settle 0 --grace 1d --spare late-marker {options}");
-    let guard = stage.guard(&options, bash(&stage, &format!("{script}; :")));
+    let guard = dir.guard(&options, bash(&dir, &format!("{script}; :")));
     let guard = guard.with(|command| command.stdout(writer)).start();
-    stage.wait_for("late");
+    dir.wait_for("late");
     let mut output = String::new();
     reader.read_to_string(&mut output).unwrap();
     (guard.finish().code(), output.lines().count())
@@ -60,18 +60,16 @@ fn filter_finishes_its_work_after_its_last_writer_has_been_stopped() {
 #[test]
 fn trap_can_log_through_a_filter_during_a_stop() {
     needs!("bash", "--version");
-    let stage = stage!();
+    let dir = test_dir!();
     let trap = "trap ': > trapped; until [ -e go ]; do sleep 0.01; done; echo bye; exit' TERM";
     let script = format!("{TEE}; {trap}; : > ready; for _ in $(seq 6000); do sleep 0.01; done");
-    let guard = stage
-        .guard("--grace 1d", bash(&stage, &script))
-        .start_ready();
-    let filter = pid_in(&stage, "filter");
+    let guard = dir.guard("--grace 1d", bash(&dir, &script)).start_ready();
+    let filter = pid_in(&dir, "filter");
     guard.kill();
-    stage.wait_for("trapped");
-    stage.mark("go");
+    dir.wait_for("trapped");
+    dir.mark("go");
     wait_until("the filter exits", || !filter.is_running());
-    assert_eq!(fs::read_to_string(stage.path("log")).unwrap(), "bye\n");
+    assert_eq!(fs::read_to_string(dir.path("log")).unwrap(), "bye\n");
 }
 
 #[test]
@@ -83,8 +81,8 @@ fn reader_of_a_pipe_is_otherwise_a_leak_and_gets_the_polite_signal() {
         (": | sleep 60 &", 1),
         ("sleep 60 | sleep 60 &", 2),
     ] {
-        let stage = stage!();
-        let run = stage.guard("--grace 1d", bash(&stage, script)).run();
+        let dir = test_dir!();
+        let run = dir.guard("--grace 1d", bash(&dir, script)).run();
         let fates = Vec::from_iter(
             run.processes()
                 .iter()

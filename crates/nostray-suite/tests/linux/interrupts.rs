@@ -3,47 +3,47 @@
 use std::fs;
 
 use libc::{SIGHUP, SIGINT, SIGQUIT, SIGSTOP, SIGTERM, SIGUSR1};
-use nostray_suite::{QUICK, TIMED_OUT, Witness, stage, sys, wait_until, with_growing_timeout};
+use nostray_suite::{ProcessId, QUICK, TIMED_OUT, sys, test_dir, wait_until, with_growing_timeout};
 
 use crate::signals::logged;
 
 #[test]
 fn signal_inherited_as_ignored_skips_no_wait() {
-    let stage = stage!();
-    let script = stage.stray("name=root spawn [ outlive=root ready await=leave pause=300ms ]");
-    let guard = stage.guard("--settle 1d", script);
+    let dir = test_dir!();
+    let script = dir.stray("name=root spawn [ outlive=root ready await=leave pause=300ms ]");
+    let guard = dir.guard("--settle 1d", script);
     let guard = guard
         .with(|command| sys::with_signals(command, &[SIGHUP], &[]))
         .start_ready();
     sys::signal(guard.pid(), SIGHUP);
-    stage.mark("leave");
+    dir.mark("leave");
     let run = guard.finish();
     run.assert_ended(0);
     assert_eq!(run.report["forgiven"], 1);
 }
 
 #[test]
-fn reload_that_the_command_survives_excuses_no_later_leak() {
+fn reload_that_the_command_survives_exempts_no_later_leak() {
     for signal in [SIGHUP, SIGQUIT] {
-        let stage = stage!();
+        let dir = test_dir!();
         let script = "detach [ name=leak hang ] log-signals=signals ready await=leave exit=7";
-        let guard = stage.guard(QUICK, stage.stray(script));
+        let guard = dir.guard(QUICK, dir.stray(script));
         let guard = guard.with(sys::with_default_signals).start_ready();
         sys::signal(guard.pid(), signal);
-        logged(&stage, 1);
-        stage.mark("leave");
-        assert_eq!(guard.finish().entry(stage.who("leak"))["verdict"], "leak");
+        logged(&dir, 1);
+        dir.mark("leave");
+        assert_eq!(guard.finish().entry(dir.who("leak"))["verdict"], "leak");
     }
 }
 
 #[test]
 fn interrupt_skips_the_grace_after_a_timeout() {
     with_growing_timeout(|timeout| {
-        let stage = stage!();
+        let dir = test_dir!();
         let options = format!("--timeout {}ms --grace 1d", timeout.as_millis());
-        let guard = stage.guard(&options, stage.stray("log-signals=signals hang"));
+        let guard = dir.guard(&options, dir.stray("log-signals=signals hang"));
         let mut guard = guard.with(sys::with_default_signals).start();
-        let has_term = || fs::read(stage.path("signals")).is_ok_and(|log| !log.is_empty());
+        let has_term = || fs::read(dir.path("signals")).is_ok_and(|log| !log.is_empty());
         wait_until("the time is up", || {
             has_term() || guard.child.try_wait().unwrap().is_some()
         });
@@ -56,8 +56,8 @@ fn interrupt_skips_the_grace_after_a_timeout() {
 
 #[test]
 fn flood_of_one_signal_loses_no_other() {
-    let stage = stage!();
-    let guard = stage.guard(QUICK, stage.stray("ready await-term"));
+    let dir = test_dir!();
+    let guard = dir.guard(QUICK, dir.stray("ready await-term"));
     let guard = guard
         .with(|command| sys::with_signals(command, &[SIGUSR1], &[]))
         .start_ready();
@@ -72,12 +72,12 @@ fn flood_of_one_signal_loses_no_other() {
 #[test]
 fn keeper_that_is_stopped_still_cleans_up() {
     for kills_owner in [false, true] {
-        let stage = stage!();
-        let script = stage.stray("shape=daemon name=root ready await=leave");
-        let guard = stage
+        let dir = test_dir!();
+        let script = dir.stray("shape=daemon name=root ready await=leave");
+        let guard = dir
             .guard("--settle 0 --grace 50ms --on-leak ignore", script)
             .start_ready();
-        let keeper = Witness::of(sys::parent_of(stage.who("root").pid));
+        let keeper = ProcessId::of(sys::parent_of(dir.who("root").pid));
         if kills_owner {
             // A stopped owner cannot continue the keeper, so only its death can.
             sys::signal(guard.pid(), SIGSTOP);
@@ -89,10 +89,10 @@ fn keeper_that_is_stopped_still_cleans_up() {
                 sys::is_in_state(keeper.pid, 'T')
             });
             guard.kill();
-            stage.wait_gone();
+            dir.wait_gone();
         } else {
             sys::signal(keeper.pid, SIGSTOP);
-            stage.mark("leave");
+            dir.mark("leave");
             guard.finish().assert_ended(0);
         }
     }

@@ -6,34 +6,34 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use libc::{SIGKILL, SIGTERM};
-use nostray_suite::{Guard, QUICK, Stage, stage, sys, wait_until};
+use nostray_suite::{Guard, QUICK, TestDir, sys, test_dir, wait_until};
 
 const GROWING: &str = "shape=daemon wide=3 hang";
 
-fn at_many_moments(attempt: impl Fn(&Stage, &dyn Fn())) {
+fn at_many_moments(attempt: impl Fn(&TestDir, &dyn Fn())) {
     for step in 0..40 {
-        let stage = stage!();
-        attempt(&stage, &|| {
+        let dir = test_dir!();
+        attempt(&dir, &|| {
             thread::sleep(Duration::from_micros(step * step * 15))
         });
-        wait_until("nothing runs in the stage", || !is_occupied(&stage));
-        stage.assert_not_outlasted();
+        wait_until("nothing runs in the dir", || !is_occupied(&dir));
+        dir.assert_not_outlasted();
     }
 }
 
-/// Unlike the roll, this also sees a process that has not yet run any of the fixture's code.
-fn is_occupied(stage: &Stage) -> bool {
-    let dir = stage.dir().as_os_str().as_bytes();
+/// Unlike the member list, this also sees a process that has not yet run any of the fixture's code.
+fn is_occupied(dir: &TestDir) -> bool {
+    let folder = dir.as_path().as_os_str().as_bytes();
     sys::numbered("/proc").into_iter().any(|pid| {
         let argv = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
-        argv.split(|&byte| byte == 0).any(|word| word == dir)
+        argv.split(|&byte| byte == 0).any(|word| word == folder)
     })
 }
 
 #[test]
 fn guard_is_killed() {
-    at_many_moments(|stage, delay| {
-        let guard = stage.guard(QUICK, stage.stray(GROWING)).start();
+    at_many_moments(|dir, delay| {
+        let guard = dir.guard(QUICK, dir.stray(GROWING)).start();
         delay();
         guard.kill();
     });
@@ -41,9 +41,9 @@ fn guard_is_killed() {
 
 #[test]
 fn group_is_killed() {
-    at_many_moments(|stage, delay| {
-        let guard = stage
-            .guard(QUICK, stage.stray(GROWING))
+    at_many_moments(|dir, delay| {
+        let guard = dir
+            .guard(QUICK, dir.stray(GROWING))
             .with(sys::in_new_session)
             .start();
         delay();
@@ -53,8 +53,8 @@ fn group_is_killed() {
 
 #[test]
 fn guard_is_terminated() {
-    at_many_moments(|stage, delay| {
-        let guard = stage.guard(QUICK, stage.stray(GROWING)).start();
+    at_many_moments(|dir, delay| {
+        let guard = dir.guard(QUICK, dir.stray(GROWING)).start();
         delay();
         sys::signal(guard.pid(), SIGTERM);
         let run = guard.finish();
@@ -65,8 +65,8 @@ fn guard_is_terminated() {
 
 #[test]
 fn keeper_is_killed() {
-    at_many_moments(|stage, delay| {
-        let guard = stage.guard(QUICK, stage.stray(GROWING)).start();
+    at_many_moments(|dir, delay| {
+        let guard = dir.guard(QUICK, dir.stray(GROWING)).start();
         let keeper = || sys::children_of(guard.pid()).pop();
         wait_until("there is a keeper", || keeper().is_some());
         delay();
@@ -77,8 +77,8 @@ fn keeper_is_killed() {
 
 #[test]
 fn host_is_killed() {
-    at_many_moments(|stage, delay| {
-        let host = Guard::new(stage, stage.stray(&format!("own [ {GROWING} ] hang"))).start();
+    at_many_moments(|dir, delay| {
+        let host = Guard::new(dir, dir.stray(&format!("own [ {GROWING} ] hang"))).start();
         delay();
         host.kill();
     });
@@ -86,11 +86,11 @@ fn host_is_killed() {
 
 #[test]
 fn tree_is_killed() {
-    at_many_moments(|stage, delay| {
-        let mut tree = stage.stray(GROWING).command().spawn().unwrap();
+    at_many_moments(|dir, delay| {
+        let mut tree = dir.stray(GROWING).command().spawn().unwrap();
         delay();
         let outcome = tree.kill().unwrap();
-        assert!(stage.lock_is_free() && !is_occupied(stage));
+        assert!(dir.lock_is_free() && !is_occupied(dir));
         assert_eq!(outcome.verdict, sys::BEST_VERDICT);
     });
 }

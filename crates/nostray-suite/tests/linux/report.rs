@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
 use nostray::Process;
-use nostray_suite::{LEAKED, QUICK, stage, sys, wait_until};
+use nostray_suite::{LEAKED, QUICK, sys, test_dir, wait_until};
 use serde_json::json;
 
 #[test]
@@ -18,10 +18,8 @@ fn members_that_hide_are_listed() {
         ("traced", 2),
         ("very_deep", 40),
     ] {
-        let stage = stage!();
-        let run = stage
-            .guard(QUICK, stage.stray(&format!("shape={shape}")))
-            .run();
+        let dir = test_dir!();
+        let run = dir.guard(QUICK, dir.stray(&format!("shape={shape}"))).run();
         assert_eq!(run.processes().len(), members, "{shape}");
         assert!(
             !run.stderr.contains(|c: char| c.is_control() && c != '\n'),
@@ -32,17 +30,17 @@ fn members_that_hide_are_listed() {
 
 #[test]
 fn process_without_its_main_thread_is_running() {
-    let stage = stage!();
-    let tree = stage.tree("spawn [ name=headless headless [ hang ] ] ready hang");
-    let pid = stage.who("headless").pid;
+    let dir = test_dir!();
+    let tree = dir.tree("spawn [ name=headless headless [ hang ] ] ready hang");
+    let pid = dir.who("headless").pid;
     assert!(sys::is_in_state(pid, 'Z') && Process::of(pid).unwrap().is_running());
     assert_eq!(nostray::unreaped(tree.root()).unwrap(), []);
 }
 
 #[test]
 fn long_list_is_cut_in_text_and_whole_in_json() {
-    let stage = stage!();
-    let run = stage.guard(QUICK, stage.stray("wide=150")).run();
+    let dir = test_dir!();
+    let run = dir.guard(QUICK, dir.stray("wide=150")).run();
     assert_eq!(run.processes().len(), 150);
     assert!(run.stderr.lines().count() < 150);
     run.assert_says("150 leaks");
@@ -51,12 +49,11 @@ fn long_list_is_cut_in_text_and_whole_in_json() {
 #[test]
 fn bytes_that_are_not_utf8_pass_through_and_are_reported() {
     let word = OsStr::from_bytes(b"tag=\xff\xfe");
-    let stage = stage!();
-    let run = stage
+    let dir = test_dir!();
+    let run = dir
         .guard(
             QUICK,
-            stage
-                .stray("print-args [")
+            dir.stray("print-args [")
                 .word(word)
                 .words("] detach [")
                 .word(word)
@@ -65,7 +62,7 @@ fn bytes_that_are_not_utf8_pass_through_and_are_reported() {
         .run();
     run.assert_ended(LEAKED);
     assert_eq!(
-        std::fs::read(stage.path("stdout")).unwrap(),
+        std::fs::read(dir.path("stdout")).unwrap(),
         b"tag=\xff\xfe\0"
     );
     assert!(run.processes()[0]["argv"].to_string().contains("tag="));
@@ -73,29 +70,29 @@ fn bytes_that_are_not_utf8_pass_through_and_are_reported() {
 
 #[test]
 fn leak_is_described_as_it_is_after_the_settle() {
-    let stage = stage!();
-    let successor = stage.stray("tag=successor name=leak ready hang");
-    let script = stage
+    let dir = test_dir!();
+    let successor = dir.stray("tag=successor name=leak ready hang");
+    let script = dir
         .stray("name=root spawn [ outlive=root become")
         .block(&successor)
         .word("]");
-    let guard = stage.guard("--settle 1d --grace 1d", script).start_ready();
+    let guard = dir.guard("--settle 1d --grace 1d", script).start_ready();
     sys::signal(guard.pid(), libc::SIGTERM);
     let run = guard.finish();
     assert_eq!(
-        run.entry(stage.who("leak"))["argv"][2],
+        run.entry(dir.who("leak"))["argv"][2],
         json!("tag=successor")
     );
 }
 
 #[test]
 fn every_straggler_is_counted_once() {
-    let stage = stage!();
+    let dir = test_dir!();
     let stragglers = "spawn [ await=leave ] run [ detach [ await=leave ] ] spawn [ spawn [ await=leave ] reap=code ]";
-    let guard = stage
+    let guard = dir
         .guard(
             "--settle 1d",
-            stage.stray(&format!(
+            dir.stray(&format!(
                 "name=root {stragglers} spawn [ outlive=root mark=leave ]"
             )),
         )
@@ -107,11 +104,11 @@ fn every_straggler_is_counted_once() {
 
 #[test]
 fn forgiven_and_leaked_are_told_apart() {
-    let stage = stage!();
+    let dir = test_dir!();
     let script =
-        stage.stray("name=root detach [ name=leak hang ] detach [ name=straggler outlive=root ]");
-    let guard = stage.guard("--settle 1d --grace 1d", script).start();
-    let straggler = stage.who("straggler");
+        dir.stray("name=root detach [ name=leak hang ] detach [ name=straggler outlive=root ]");
+    let guard = dir.guard("--settle 1d --grace 1d", script).start();
+    let straggler = dir.who("straggler");
     wait_until("the straggler is reaped", || !straggler.is_listed());
     sys::signal(guard.pid(), libc::SIGTERM);
     let run = guard.finish();
@@ -119,26 +116,26 @@ fn forgiven_and_leaked_are_told_apart() {
         (&run.report["forgiven"], run.processes().len()),
         (&json!(1), 1)
     );
-    assert_eq!(run.entry(stage.who("leak"))["fate"], "terminated");
+    assert_eq!(run.entry(dir.who("leak"))["fate"], "terminated");
 }
 
 #[test]
 fn forgiven_member_is_named_with_its_test() {
-    let stage = stage!();
+    let dir = test_dir!();
     let script = "name=root set=NOSTRAY_TEST=slow spawn [ name=late outlive=root ]";
-    let run = stage.guard("--settle 1d", stage.stray(script)).run();
+    let run = dir.guard("--settle 1d", dir.stray(script)).run();
     let forgiven = &run.report["forgiven_processes"][0];
-    assert_eq!(forgiven["pid"], stage.who("late").pid);
+    assert_eq!(forgiven["pid"], dir.who("late").pid);
     assert_eq!(forgiven["test"], "slow");
     run.assert_says(") in slow");
 }
 
 #[test]
 fn leaked_orphan_comes_with_a_hint_about_its_parent() {
-    let stage = stage!();
-    let script = stage.stray("detach [ name=orphan spawn [ name=child hang ] hang ]");
-    let run = stage.guard(QUICK, script).run();
-    let is_orphan = ["orphan", "child"].map(|name| run.entry(stage.who(name))["orphan"].as_bool());
+    let dir = test_dir!();
+    let script = dir.stray("detach [ name=orphan spawn [ name=child hang ] hang ]");
+    let run = dir.guard(QUICK, script).run();
+    let is_orphan = ["orphan", "child"].map(|name| run.entry(dir.who(name))["orphan"].as_bool());
     assert_eq!(is_orphan, [Some(true), Some(false)]);
     run.assert_says("parent id never becomes 1");
 }

@@ -3,7 +3,7 @@
 use std::fs;
 
 use nostray_suite::sys::sandbox::{CAP_SYS_ADMIN, is_root_with};
-use nostray_suite::{Guard, LEAKED, QUICK, Script, Stage, needs, skip_unless, stage};
+use nostray_suite::{Guard, LEAKED, QUICK, Script, TestDir, needs, skip_unless, test_dir};
 
 /// Runs its second argument in a shell, in each of 20 tests that allow its first, and prints how many failed.
 const PLUGIN: &str = r#"
@@ -22,14 +22,14 @@ for _ in range(20):
 print(failed)
 "#;
 
-fn tests(stage: &Stage, allowed: &str, script: &str) -> Script {
-    let plugin = stage.program("python3").word("-c").word(PLUGIN);
-    stage.guarded(QUICK, &plugin.word(allowed).word(script))
+fn tests(dir: &TestDir, allowed: &str, script: &str) -> Script {
+    let plugin = dir.program("python3").word("-c").word(PLUGIN);
+    dir.guarded(QUICK, &plugin.word(allowed).word(script))
 }
 
 #[track_caller]
-fn assert_every_test_fails(stage: &Stage, script: Script) {
-    let run = Guard::new(stage, script).run();
+fn assert_every_test_fails(dir: &TestDir, script: Script) {
+    let run = Guard::new(dir, script).run();
     assert_eq!((run.stdout.trim(), run.code()), ("20", LEAKED));
 }
 
@@ -40,20 +40,20 @@ fn stale_load_average_hides_no_leak() {
         is_root_with(&[CAP_SYS_ADMIN]),
         "needs root, to mount a file"
     );
-    let stage = stage!();
-    fs::write(stage.path("stale"), "0.00 0.00 0.00 1/100 4711\n").unwrap();
-    let mounting = stage.program("unshare").words("--mount sh -c");
+    let dir = test_dir!();
+    fs::write(dir.path("stale"), "0.00 0.00 0.00 1/100 4711\n").unwrap();
+    let mounting = dir.program("unshare").words("--mount sh -c");
     let mounting = mounting
         .word(r#"mount --bind stale /proc/loadavg && exec "$@""#)
         .word("sh");
-    let tests = tests(&stage, "nothing", "sleep 30 &");
-    assert_every_test_fails(&stage, tests.argv().iter().fold(mounting, Script::word));
+    let tests = tests(&dir, "nothing", "sleep 30 &");
+    assert_every_test_fails(&dir, tests.argv().iter().fold(mounting, Script::word));
 }
 
 #[test]
 fn allowance_does_not_cover_a_subshell_whose_script_mentions_it() {
     needs!("python3", "-c", "");
-    let stage = stage!();
+    let dir = test_dir!();
     let script = ": mydaemon; [ -p never ] || mkfifo never; (read -t 30 <>never; :) &";
-    assert_every_test_fails(&stage, tests(&stage, "mydaemon", script));
+    assert_every_test_fails(&dir, tests(&dir, "mydaemon", script));
 }

@@ -7,7 +7,7 @@ use nostray_suite::endings::{
     Case, command_exits, guard_is_killed, host_is_killed, root_exits, time_runs_out,
     tree_is_dropped, tree_is_stopped,
 };
-use nostray_suite::{Guard, LEAKED, QUICK, stage, sys, test_linux_shapes};
+use nostray_suite::{Guard, LEAKED, QUICK, sys, test_dir, test_linux_shapes};
 
 test_linux_shapes!(
     command_exits,
@@ -34,8 +34,8 @@ mod portable {
 }
 
 fn guard_is_terminated(case: Case) {
-    let stage = stage!();
-    let guard = case.start_guard(&stage);
+    let dir = test_dir!();
+    let guard = case.start_guard(&dir);
     sys::signal(guard.pid(), SIGTERM);
     let run = guard.finish();
     run.assert_left_nothing();
@@ -43,24 +43,24 @@ fn guard_is_terminated(case: Case) {
 }
 
 fn group_is_killed(case: Case) {
-    let stage = stage!();
-    let guard = stage
-        .guard(QUICK, stage.stray(&case.hanging()))
+    let dir = test_dir!();
+    let guard = dir
+        .guard(QUICK, dir.stray(&case.hanging()))
         .with(sys::in_new_session)
         .start_ready();
     sys::signal_group(guard.pid(), SIGKILL);
-    stage.wait_gone();
-    stage.wait_for(Guard::REPORT);
+    dir.wait_gone();
+    dir.wait_for(Guard::REPORT);
 }
 
 #[test]
 fn rules_that_match_nobody_do_not_weaken_the_proof() {
-    let stage = stage!();
+    let dir = test_dir!();
     for _ in 0..5 {
-        let run = stage
+        let run = dir
             .guard(
                 &format!("{QUICK} --spare nobody --allow nothing"),
-                stage.stray("shape=hopper"),
+                dir.stray("shape=hopper"),
             )
             .run();
         run.assert_ended(LEAKED);

@@ -3,30 +3,27 @@
 use std::net::TcpListener;
 
 use nostray_suite::sys::sandbox::{CAP_SYS_ADMIN, in_new_namespaces, is_root_with};
-use nostray_suite::{Guard, LEAKED, Run, needs, requires, skip_unless, stage, sys};
+use nostray_suite::{Guard, LEAKED, Run, needs, requires, skip_unless, sys, test_dir};
 use serde_json::json;
 
 #[test]
 fn port_held_through_io_uring_is_free_at_the_confirmation() {
     for options in ["--settle 0", "--settle 0 --on-leak ignore"] {
-        let stage = stage!();
-        let script = stage.stray("detach [ listen=port register-files=ring hang ]");
-        let run = Guard::new(&stage, stage.guarded(options, &script))
+        let dir = test_dir!();
+        let script = dir.stray("detach [ listen=port register-files=ring hang ]");
+        let run = Guard::new(&dir, dir.guarded(options, &script))
             .start()
             .child
             .wait();
-        let bound = TcpListener::bind(format!("127.0.0.1:{}", stage.note("port")));
-        skip_unless!(
-            stage.note("ring") == "true",
-            "this machine refuses io_uring"
-        );
+        let bound = TcpListener::bind(format!("127.0.0.1:{}", dir.note("port")));
+        skip_unless!(dir.note("ring") == "true", "this machine refuses io_uring");
         assert!(bound.is_ok(), "{bound:?} after {run:?}");
     }
 }
 
 /// Guards a script in which `$ENTER` runs a command in another PID namespace, of another session.
 fn beside_a_namespace(script: &str, check: impl FnOnce(Run)) {
-    let (stage, outside) = (stage!(), stage!());
+    let (dir, outside) = (test_dir!(), test_dir!());
     let (send_init, init) = std::sync::mpsc::channel();
     std::thread::scope(|scope| {
         scope.spawn(|| {
@@ -38,11 +35,11 @@ fn beside_a_namespace(script: &str, check: impl FnOnce(Run)) {
             })
         });
         let enter = format!("nsenter -t {} -p", init.recv().unwrap());
-        let guard = stage.guard(
+        let guard = dir.guard(
             "--settle 0 --grace 1d",
-            stage.program("sh").word("-c").word(script),
+            dir.program("sh").word("-c").word(script),
         );
-        // In a session of its own, the orphan is in doubt to no other test's guard.
+        // The orphan has its own session, so that no other test's guard suspects it.
         let run = guard.env("ENTER", enter).with(sys::in_new_session).run();
         outside.mark("done");
         check(run);

@@ -3,7 +3,7 @@
 
 use std::fs;
 
-use nostray_suite::{Guard, QUICK, Run, Stage, stage};
+use nostray_suite::{Guard, QUICK, Run, TestDir, test_dir};
 
 use crate::files::REPORT;
 
@@ -38,40 +38,40 @@ const OPTIONS: &[(&str, &str)] = &[
     ("man", "dir"),
 ];
 
-fn nostray(stage: &Stage, arguments: &str) -> Run {
-    Guard::new(stage, stage.nostray(arguments)).run()
+fn nostray(dir: &TestDir, arguments: &str) -> Run {
+    Guard::new(dir, dir.nostray(arguments)).run()
 }
 
 /// The parser checks each argument as it comes, so a final `--help` is reached only if it accepts
 /// those before it.
-fn parses(stage: &Stage, arguments: &str) -> bool {
-    let run = nostray(stage, &format!("{arguments} --help"));
+fn parses(dir: &TestDir, arguments: &str) -> bool {
+    let run = nostray(dir, &format!("{arguments} --help"));
     run.code() == 0 && run.stdout.contains("Usage:")
 }
 
 #[test]
 fn every_flag_still_parses() {
-    let stage = stage!();
+    let dir = test_dir!();
     for (subcommand, options) in OPTIONS {
         for option in options.split(", ").chain(["-h"]) {
             let arguments = format!("{subcommand} {option}");
-            assert!(parses(&stage, &arguments), "{arguments}");
+            assert!(parses(&dir, &arguments), "{arguments}");
         }
-        assert!(!parses(&stage, &format!("{subcommand} --no-such-flag")));
+        assert!(!parses(&dir, &format!("{subcommand} --no-such-flag")));
     }
-    assert!(!parses(&stage, "probe --close no-such-choice"));
+    assert!(!parses(&dir, "probe --close no-such-choice"));
     for arguments in ["-h", "--help", "help", "help run", "-V", "--version"] {
-        assert_eq!(nostray(&stage, arguments).code(), 0, "{arguments}");
+        assert_eq!(nostray(&dir, arguments).code(), 0, "{arguments}");
     }
 }
 
 #[test]
 fn every_variable_with_a_value_is_still_read() {
-    let stage = stage!();
-    fs::write(stage.path("old.json"), REPORT).unwrap();
-    let run = stage.guarded("", &stage.stray(""));
-    let report = stage.nostray("report old.json");
-    let stop = stage.nostray(&format!("stop --dry-run {}", std::process::id()));
+    let dir = test_dir!();
+    fs::write(dir.path("old.json"), REPORT).unwrap();
+    let run = dir.guarded("", &dir.stray(""));
+    let report = dir.nostray("report old.json");
+    let stop = dir.nostray(&format!("stop --dry-run {}", std::process::id()));
     for (command, names) in [
         (&run, "SETTLE GRACE CONFIRM_WITHIN TIMEOUT"),
         (&run, "ON_LEAK ZOMBIES BASELINE CONFIG"),
@@ -79,7 +79,7 @@ fn every_variable_with_a_value_is_still_read() {
         (&stop, "GRACE CONFIRM_WITHIN"),
     ] {
         for name in names.split(' ') {
-            let run = Guard::new(&stage, command.clone())
+            let run = Guard::new(&dir, command.clone())
                 .env(&format!("NOSTRAY_{name}"), "nonsense")
                 .run();
             assert_eq!(run.code(), 125, "{name}");
@@ -91,12 +91,12 @@ fn every_variable_with_a_value_is_still_read() {
 /// The `adoption` tests show what each switch does.
 #[test]
 fn every_switch_still_has_its_variable() {
-    let stage = stage!();
+    let dir = test_dir!();
     for (subcommand, names) in [
         ("run", "NO_KNOWN NO_GITHUB UPDATE_BASELINE TRUST_CONFIG"),
         ("report", "NO_GITHUB UPDATE_BASELINE TRUST_CONFIG"),
     ] {
-        let help = nostray(&stage, &format!("{subcommand} --help")).stdout;
+        let help = nostray(&dir, &format!("{subcommand} --help")).stdout;
         for name in names.split(' ') {
             assert!(help.contains(&format!("NOSTRAY_{name}")), "{name}");
         }
@@ -105,24 +105,24 @@ fn every_switch_still_has_its_variable() {
 
 #[test]
 fn statuses_of_run() {
-    let stage = stage!();
-    fs::write(stage.path("notes.exe"), "not a program").unwrap();
+    let dir = test_dir!();
+    fs::write(dir.path("notes.exe"), "not a program").unwrap();
     for (options, command, status) in [
-        ("", stage.stray(""), 0),
-        (QUICK, stage.stray("detach [ hang ] exit=7"), 7),
-        (QUICK, stage.stray("detach [ hang ]"), 123),
-        ("--timeout 1ms --grace 50ms", stage.stray("hang"), 124),
-        ("--no-such-flag", stage.stray(""), 125),
-        ("", stage.program("./notes.exe"), 126),
-        ("", stage.program("./missing"), 127),
+        ("", dir.stray(""), 0),
+        (QUICK, dir.stray("detach [ hang ] exit=7"), 7),
+        (QUICK, dir.stray("detach [ hang ]"), 123),
+        ("--timeout 1ms --grace 50ms", dir.stray("hang"), 124),
+        ("--no-such-flag", dir.stray(""), 125),
+        ("", dir.program("./notes.exe"), 126),
+        ("", dir.program("./missing"), 127),
     ] {
-        assert_eq!(stage.guard(options, command).run().code(), status);
+        assert_eq!(dir.guard(options, command).run().code(), status);
     }
 }
 
 #[test]
 fn statuses_of_report() {
-    let stage = stage!();
+    let dir = test_dir!();
     for (written, changed, status) in [
         (r#""baselined":false"#, r#""baselined":true"#, 0),
         (r#""code":0"#, r#""code":7"#, 1),
@@ -132,8 +132,8 @@ fn statuses_of_report() {
         (r#""ended_by":"exit""#, r#""ended_by":"timeout""#, 124),
         (r#""ended_by":"exit""#, r#""ended_by":"keeper_lost""#, 125),
     ] {
-        fs::write(stage.path("old.json"), REPORT.replace(written, changed)).unwrap();
-        let run = nostray(&stage, "report old.json");
+        fs::write(dir.path("old.json"), REPORT.replace(written, changed)).unwrap();
+        let run = nostray(&dir, "report old.json");
         assert_eq!(run.code(), status, "{changed}");
     }
 }

@@ -24,7 +24,7 @@ fn a_janitor_is_not_blamed() {
 }
 
 #[test]
-fn a_daemon_is_a_leak_with_a_cure_and_without_its_secret() {
+fn a_daemon_is_a_leak_with_advice_and_without_its_secret() {
     let Some(project) = Project::under(Runner::Cargo) else {
         return;
     };

@@ -1,4 +1,4 @@
-//! The claim, overlapping closes, and the shared deadline.
+//! Closing terminals: who gets to close one, closes that overlap, and the shared deadline.
 
 use std::io::{ErrorKind, Write};
 use std::thread;
@@ -7,18 +7,18 @@ use std::time::Duration;
 use nostray::terminal::{Close, Size, close_all};
 use nostray::{Ending, Verdict};
 use nostray_suite::sys::{self, BEST_VERDICT};
-use nostray_suite::{FOREVER, stage, wait_until, with_growing_timeout};
+use nostray_suite::{FOREVER, test_dir, wait_until, with_growing_timeout};
 
 use crate::{open, patient_close, quick_close, rest_of};
 
 #[test]
 fn close_claims_the_session_before_the_tree_has_gone() {
-    let stage = stage!();
-    let terminal = open(&stage, "name=root log-signals=signals ready hang");
+    let dir = test_dir!();
+    let terminal = open(&dir, "name=root log-signals=signals ready hang");
     let mut early = terminal.attach().unwrap();
     thread::scope(|scope| {
         let closing = scope.spawn(|| terminal.close(patient_close()).unwrap());
-        let signals = || std::fs::read(stage.path("signals")).unwrap();
+        let signals = || std::fs::read(dir.path("signals")).unwrap();
         wait_until("the root is hung up on", || !signals().is_empty());
         let refusals = [
             (&terminal).write(b"x").map(drop),
@@ -31,23 +31,23 @@ fn close_claims_the_session_before_the_tree_has_gone() {
             [ErrorKind::BrokenPipe; 4]
         );
         assert_eq!(signals(), [libc::SIGHUP as u8]);
-        stage.assert_only_running(&["root"]);
+        dir.assert_only_running(&["root"]);
 
         let hurried = terminal.close(Close::immediate()).unwrap();
-        stage.assert_gone();
+        dir.assert_gone();
         assert_eq!(closing.join().unwrap(), hurried);
     });
 }
 
 #[test]
 fn close_frees_threads_that_are_blocked_on_the_terminal() {
-    let stage = stage!();
-    let script = stage
+    let dir = test_dir!();
+    let script = dir
         .program("sh")
         .word("-c")
         .word("stty raw; echo >ready; exec sleep 100");
     let terminal = script.command().spawn_terminal(Size::default()).unwrap();
-    stage.wait_ready();
+    dir.wait_ready();
     let (started, has_started) = std::sync::mpsc::channel();
     thread::scope(|scope| {
         let reader = scope.spawn(|| rest_of(&terminal));
@@ -73,18 +73,18 @@ fn close_frees_threads_that_are_blocked_on_the_terminal() {
 
 #[test]
 fn close_all_hangs_up_on_everyone_before_it_waits_for_anyone() {
-    let stage = stage!();
+    let dir = test_dir!();
     // The first can go only once the second has lost its terminal.
-    let second = stage
+    let second = dir
         .program("sh")
         .word("-c")
         .word("trap '' HUP; echo >ready; read line; echo >went");
-    let [first, second] = [stage.stray("deaf mark=first await=went"), second]
+    let [first, second] = [dir.stray("deaf mark=first await=went"), second]
         .map(|script| script.command().spawn_terminal(Size::default()).unwrap());
-    stage.wait_ready();
-    stage.wait_for("first");
+    dir.wait_ready();
+    dir.wait_for("first");
     let outcomes = close_all([&first, &second], patient_close(), FOREVER);
-    stage.assert_gone();
+    dir.assert_gone();
     assert_eq!(outcomes.len(), 2);
     assert!(
         outcomes
@@ -96,10 +96,8 @@ fn close_all_hangs_up_on_everyone_before_it_waits_for_anyone() {
 #[test]
 fn deadline_cuts_every_wait_short_even_of_an_earlier_close() {
     with_growing_timeout(|deadline| {
-        let stages = [stage!(), stage!()];
-        let terminals = stages
-            .each_ref()
-            .map(|stage| open(stage, "deaf ready hang"));
+        let dirs = [test_dir!(), test_dir!()];
+        let terminals = dirs.each_ref().map(|dir| open(dir, "deaf ready hang"));
         let outcomes = thread::scope(|scope| {
             scope.spawn(|| terminals[0].close(patient_close()));
             wait_until("the first is closing", || terminals[0].attach().is_err());
@@ -109,7 +107,7 @@ fn deadline_cuts_every_wait_short_even_of_an_earlier_close() {
             .iter()
             .all(|outcome| outcome.verdict == BEST_VERDICT)
             .then(|| {
-                stages.iter().for_each(|stage| stage.assert_gone());
+                dirs.iter().for_each(|dir| dir.assert_gone());
                 assert!(
                     outcomes
                         .iter()
@@ -121,26 +119,26 @@ fn deadline_cuts_every_wait_short_even_of_an_earlier_close() {
 
 #[test]
 fn keeper_that_does_not_answer_cannot_hold_up_the_deadline() {
-    let stage = stage!();
-    let terminal = open(&stage, "deaf ready hang");
+    let dir = test_dir!();
+    let terminal = open(&dir, "deaf ready hang");
     let keeper = terminal.root().describe().unwrap().ppid;
     sys::signal(keeper, libc::SIGSTOP);
     let outcomes = close_all([&terminal], quick_close(), Duration::from_millis(100));
     sys::signal(keeper, libc::SIGCONT);
     assert_eq!(outcomes[0].verdict, Verdict::Unconfirmed);
-    stage.wait_gone();
+    dir.wait_gone();
 }
 
 #[test]
 fn member_that_ignores_the_hang_up_outlives_a_detached_terminal() {
-    let stage = stage!();
+    let dir = test_dir!();
     let terminal = open(
-        &stage,
+        &dir,
         "name=root spawn [ deaf name=job await=go mark=went hang ] ready hang",
     );
     drop(terminal.detach().unwrap());
-    wait_until("the root is hung up on", || !stage.who("root").is_running());
-    stage.mark("go");
-    stage.wait_for("went");
-    stage.assert_only_running(&["job"]);
+    wait_until("the root is hung up on", || !dir.who("root").is_running());
+    dir.mark("go");
+    dir.wait_for("went");
+    dir.assert_only_running(&["job"]);
 }

@@ -13,16 +13,16 @@ use std::io::Read;
 use std::time::Duration;
 
 use nostray::terminal::{Close, Size, Terminal};
-use nostray_suite::{FOREVER, Stage};
+use nostray_suite::{FOREVER, TestDir};
 
 const SHORT: Duration = Duration::from_millis(50);
 
-/// The whole ladder, soon over for a member that ignores it.
+/// Every step of a close with short waits, for a member that ignores them.
 fn quick_close() -> Close {
     patient_close().hang_up_wait(SHORT).grace(SHORT)
 }
 
-/// The whole ladder, on which a step ends only when the tree reacts to it.
+/// Every step of a close with endless waits, so that a step ends only when the tree reacts to it.
 fn patient_close() -> Close {
     let close = Close::graceful().hang_up_wait(FOREVER);
     close.grace(FOREVER).confirm_within(FOREVER)
@@ -30,13 +30,13 @@ fn patient_close() -> Close {
 
 /// The fixture on a terminal, once it has reached its `ready` step.
 #[track_caller]
-fn open(stage: &Stage, steps: &str) -> Terminal {
-    let terminal = stage
+fn open(dir: &TestDir, steps: &str) -> Terminal {
+    let terminal = dir
         .stray(steps)
         .command()
         .spawn_terminal(Size::default())
         .unwrap();
-    stage.wait_ready();
+    dir.wait_ready();
     terminal
 }
 

@@ -5,7 +5,7 @@ use std::io::Write;
 use nostray::terminal::{Close, Size, Terminal, close_all};
 use nostray::{EndedBy, Ending};
 use nostray_suite::sys::BEST_VERDICT;
-use nostray_suite::{FOREVER, Stage, Witness, stage, wait_until};
+use nostray_suite::{FOREVER, ProcessId, TestDir, test_dir, wait_until};
 
 use crate::{patient_close, quick_close};
 
@@ -29,24 +29,24 @@ enum Start {
 
 struct Tab {
     terminal: Terminal,
-    shell: Witness,
-    stage: Stage,
+    shell: ProcessId,
+    dir: TestDir,
 }
 
 impl Tab {
     fn open(shell: &str, start: Start, job: &str) -> Self {
         println!("{shell}, {start:?}: {job}");
-        let stage = stage!();
+        let dir = test_dir!();
         let no_startup_files = if shell == "zsh" { "-f" } else { "--norc" };
-        let mut command = stage
+        let mut command = dir
             .program(shell)
             .word(no_startup_files)
             .word("-i")
             .command();
-        let stray = stage.stray("");
-        command.env("S", &stray.argv()[0]).env("D", stage.dir());
+        let stray = dir.stray("");
+        command.env("S", &stray.argv()[0]).env("D", dir.as_path());
         command
-            .env("HOME", stage.dir())
+            .env("HOME", dir.as_path())
             .env("TERM", "xterm")
             .env_remove("HISTFILE");
         if start == Start::Launched {
@@ -59,18 +59,18 @@ impl Tab {
         // A shell may wait for its prompt to be read.
         let output = terminal.attach().unwrap();
         std::thread::spawn(|| crate::rest_of(output));
-        let shell = Witness::of(terminal.root().pid());
-        stage.wait_ready();
+        let shell = ProcessId::of(terminal.root().pid());
+        dir.wait_ready();
         Self {
             terminal,
             shell,
-            stage,
+            dir,
         }
     }
 
     #[track_caller]
     fn assert_running(&self) {
-        let job = self.stage.who("job");
+        let job = self.dir.who("job");
         assert!(self.shell.is_running() && job.is_running());
         assert!(
             self.terminal
@@ -83,7 +83,7 @@ impl Tab {
 
     #[track_caller]
     fn assert_gone(&self) {
-        self.stage.assert_gone();
+        self.dir.assert_gone();
         assert!(!self.shell.is_running());
     }
 }
@@ -120,7 +120,7 @@ fn all_jobs_are_closed_at_once(shell: &str) {
     tabs.iter().for_each(Tab::assert_gone);
     for (tab, outcome) in tabs.iter().zip(outcomes) {
         assert_eq!(outcome.verdict, BEST_VERDICT);
-        let job = tab.stage.who("job").pid;
+        let job = tab.dir.who("job").pid;
         assert!(
             outcome
                 .processes
@@ -136,7 +136,7 @@ fn job_stopped_by_a_key_is_closed(shell: &str) {
     tab.terminal
         .write_all(b"\x1a\"$S\" \"$D\" mark=prompted\r")
         .unwrap();
-    tab.stage.wait_for("prompted");
+    tab.dir.wait_for("prompted");
     tab.assert_running();
     assert_eq!(
         tab.terminal.close(quick_close()).unwrap().verdict,
@@ -163,7 +163,7 @@ fn job_under_nohup_gets_its_grace(shell: &str) {
     let tab = Tab::open(shell, Start::Typed, job);
     let outcome = tab.terminal.close(patient_close()).unwrap();
     tab.assert_gone();
-    assert!(tab.stage.has("tidied"));
+    assert!(tab.dir.has("tidied"));
     assert_eq!(outcome.ending, Ending::Graceful);
 }
 

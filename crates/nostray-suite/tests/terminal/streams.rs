@@ -3,31 +3,31 @@
 use std::io::Write;
 
 use nostray::terminal::{Close, Size, Terminal};
-use nostray_suite::{Stage, stage};
+use nostray_suite::{TestDir, test_dir};
 
 use crate::{open, quick_close, rest_of};
 
-fn shell(stage: &Stage, size: Size, script: &str) -> Terminal {
-    let mut command = stage.program("sh").word("-c").word(script).command();
+fn shell(dir: &TestDir, size: Size, script: &str) -> Terminal {
+    let mut command = dir.program("sh").word("-c").word(script).command();
     command.spawn_terminal(size).unwrap()
 }
 
 #[test]
 fn size_is_set_and_a_change_is_announced() {
-    let stage = stage!();
+    let dir = test_dir!();
     let script = "trap 'stty size; exit' WINCH; stty size; echo >ready; while [ -d \"$PWD\" ]; do sleep 0.05; done";
-    let terminal = shell(&stage, Size::new(100, 30), script);
-    stage.wait_ready();
+    let terminal = shell(&dir, Size::new(100, 30), script);
+    dir.wait_ready();
     terminal.resize(Size::new(132, 43)).unwrap();
     assert_eq!(rest_of(&terminal), "30 100\r\n43 132\r\n");
 }
 
 #[test]
 fn terminal_is_the_controlling_one() {
-    let stage = stage!();
-    let mut terminal = open(&stage, "ready read-tty=line hang");
+    let dir = test_dir!();
+    let mut terminal = open(&dir, "ready read-tty=line hang");
     terminal.write_all(b"secret\r").unwrap();
-    assert_eq!(stage.note("line"), "secret\n");
+    assert_eq!(dir.note("line"), "secret\n");
     terminal.write_all(b"\x03").unwrap();
     let status = terminal.wait().unwrap().status.unwrap();
     assert_eq!(
@@ -39,8 +39,8 @@ fn terminal_is_the_controlling_one() {
 #[test]
 fn unread_output_stays_readable_after_each_kind_of_close() {
     for close in [quick_close(), Close::immediate()] {
-        let stage = stage!();
-        let terminal = open(&stage, "say=first complain=last ready hang");
+        let dir = test_dir!();
+        let terminal = open(&dir, "say=first complain=last ready hang");
         terminal.close(close).unwrap();
         assert_eq!(rest_of(&terminal), "first\r\nlast\r\n");
         assert_eq!(rest_of(&terminal), "");
@@ -58,23 +58,23 @@ mod linux {
 
     #[test]
     fn every_write_that_succeeded_can_be_read_after_the_hang_up() {
-        let stage = stage!();
+        let dir = test_dir!();
         let script = "trap '' HUP; n=0; while printf x; do n=$((n+1)); [ $n = 5000 ] && echo >ready; done; echo $n >count";
-        let terminal = shell(&stage, Size::default(), script);
-        stage.wait_ready();
+        let terminal = shell(&dir, Size::default(), script);
+        dir.wait_ready();
         let root = terminal.root().pid();
         wait_until("the terminal is full", || sys::is_in_state(root, 'S'));
         terminal.close(crate::patient_close()).unwrap();
         assert_eq!(
             rest_of(&terminal).len().to_string(),
-            stage.note("count").trim()
+            dir.note("count").trim()
         );
     }
 
     #[test]
     fn no_master_reaches_a_root_a_keeper_or_another_child() {
-        let (first, second, third) = (stage!(), stage!(), stage!());
-        let terminals = [&first, &second].map(|stage| open(stage, "ready hang"));
+        let (first, second, third) = (test_dir!(), test_dir!(), test_dir!());
+        let terminals = [&first, &second].map(|dir| open(dir, "ready hang"));
         let tree = third.tree("ready hang");
         let terminals_of = |pid: u32| -> Vec<String> {
             let links = numbered(&format!("/proc/{pid}/fd")).into_iter();
@@ -95,8 +95,8 @@ mod linux {
 
     #[test]
     fn root_does_not_inherit_the_hosts_nohup() {
-        let stage = stage!();
-        let script = stage.nostray("probe --ready-on Sig --observe 1d --close kill --");
+        let dir = test_dir!();
+        let script = dir.nostray("probe --ready-on Sig --observe 1d --close kill --");
         let script = script
             .words("sh -c")
             .word("grep -E 'SigIgn|SigBlk' /proc/self/status >masks; echo Sig");
@@ -104,7 +104,7 @@ mod linux {
         sys::with_signals(&mut probe, &[libc::SIGHUP, libc::SIGINT], &[libc::SIGTERM]);
         assert!(probe.output().unwrap().status.success());
         assert_eq!(
-            stage.note("masks"),
+            dir.note("masks"),
             format!("SigBlk:\t{0:016}\nSigIgn:\t{0:016}\n", 0)
         );
     }

@@ -10,20 +10,20 @@ mod stop;
 #[cfg(target_os = "linux")]
 mod stop_on_linux;
 
-use nostray_suite::{Guard, Run, Running, Stage};
+use nostray_suite::{Guard, Run, Running, TestDir};
 use serde_json::Value;
 
 /// A tree with no keeper, once it has reached its `ready` step. Its root is named `root`.
 #[track_caller]
-fn unowned<'a>(stage: &'a Stage, steps: &str) -> Running<'a> {
-    Guard::new(stage, stage.stray(&format!("name=root {steps}"))).start_ready()
+fn unowned<'a>(dir: &'a TestDir, steps: &str) -> Running<'a> {
+    Guard::new(dir, dir.stray(&format!("name=root {steps}"))).start_ready()
 }
 
-/// `nostray ARGUMENTS PID`, with the stage's root for `PID`.
+/// `nostray ARGUMENTS PID`, with the test directory's root for `PID`.
 #[track_caller]
-fn tool<'a>(stage: &'a Stage, arguments: &str) -> Guard<'a> {
-    let root = stage.who("root").pid.to_string();
-    Guard::new(stage, stage.nostray(arguments).word(root))
+fn tool<'a>(dir: &'a TestDir, arguments: &str) -> Guard<'a> {
+    let root = dir.who("root").pid.to_string();
+    Guard::new(dir, dir.nostray(arguments).word(root))
 }
 
 #[track_caller]
@@ -32,8 +32,8 @@ fn json_of(run: &Run) -> Value {
 }
 
 #[track_caller]
-fn entry<'a>(processes: &'a Value, stage: &Stage, name: &str) -> &'a Value {
-    let pid = stage.who(name).pid;
+fn entry<'a>(processes: &'a Value, dir: &TestDir, name: &str) -> &'a Value {
+    let pid = dir.who(name).pid;
     let mut entries = processes.as_array().unwrap().iter();
     entries.find(|entry| entry["pid"] == pid).expect(name)
 }

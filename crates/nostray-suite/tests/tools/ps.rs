@@ -1,16 +1,16 @@
-use nostray_suite::{FAILED, Guard, stage};
+use nostray_suite::{FAILED, Guard, test_dir};
 use serde_json::json;
 
 use crate::{entry, json_of, tool, unowned};
 
 #[test]
 fn tree_is_drawn_with_its_facts() {
-    let stage = stage!();
+    let dir = test_dir!();
     let steps = "set=NOSTRAY_TEST=api::boots spawn [ name=server listen=port ballast=32 unset=NOSTRAY_TEST spawn [ name=worker hang ] hang ] spawn [ name=last hang ] ready hang";
-    let _root = unowned(&stage, steps);
-    let answer = json_of(&tool(&stage, "ps --json").run());
+    let _root = unowned(&dir, steps);
+    let answer = json_of(&tool(&dir, "ps --json").run());
     let [root, server, worker] =
-        ["root", "server", "worker"].map(|name| entry(&answer["processes"], &stage, name));
+        ["root", "server", "worker"].map(|name| entry(&answer["processes"], &dir, name));
     assert_eq!(
         (&answer["schema"], &answer["processes"][0]),
         (&json!(1), root)
@@ -27,13 +27,13 @@ fn tree_is_drawn_with_its_facts() {
     if cfg!(target_os = "linux") {
         assert_eq!(
             server["ports"].to_string(),
-            format!("[{}]", stage.note("port"))
+            format!("[{}]", dir.note("port"))
         );
     }
 
-    let text = tool(&stage, "ps").run().stdout;
+    let text = tool(&dir, "ps").run().stdout;
     let line = |name| {
-        let pid = format!("{} ", stage.who(name).pid);
+        let pid = format!("{} ", dir.who(name).pid);
         text.lines()
             .find(|line| line.starts_with(&pid))
             .expect(name)
@@ -53,10 +53,10 @@ fn tree_is_drawn_with_its_facts() {
 
 #[test]
 fn command_lines_stay_text() {
-    let stage = stage!();
-    let script = stage.stray("name=root ready hang").word("tag=\x1b[2J\nx");
-    let _root = Guard::new(&stage, script).start_ready();
-    let text = tool(&stage, "ps").run().stdout;
+    let dir = test_dir!();
+    let script = dir.stray("name=root ready hang").word("tag=\x1b[2J\nx");
+    let _root = Guard::new(&dir, script).start_ready();
+    let text = tool(&dir, "ps").run().stdout;
     assert!(
         text.contains(r"\u{1b}[2J\nx") && !text.contains('\x1b'),
         "{text}"
@@ -65,8 +65,8 @@ fn command_lines_stay_text() {
 
 #[test]
 fn missing_process_is_named() {
-    let stage = stage!();
-    let run = Guard::new(&stage, stage.nostray("ps 2147483644")).run();
+    let dir = test_dir!();
+    let run = Guard::new(&dir, dir.nostray("ps 2147483644")).run();
     assert_eq!((run.code(), &*run.stdout), (FAILED, ""));
     run.assert_says("process 2147483644 is not running");
 }
@@ -74,16 +74,15 @@ fn missing_process_is_named() {
 #[cfg(unix)]
 #[test]
 fn zombies_and_stopped_processes_are_marked() {
-    let stage = stage!();
+    let dir = test_dir!();
     let _root = unowned(
-        &stage,
+        &dir,
         "spawn [ name=stopped suspend ] await-stop zombie [ name=dead ] ready hang",
     );
-    let answer = json_of(&tool(&stage, "ps --json").run());
-    let text = tool(&stage, "ps").run().stdout;
-    nostray_suite::sys::signal(stage.who("stopped").pid, libc::SIGKILL);
-    let states =
-        ["stopped", "dead"].map(|name| &entry(&answer["processes"], &stage, name)["state"]);
+    let answer = json_of(&tool(&dir, "ps --json").run());
+    let text = tool(&dir, "ps").run().stdout;
+    nostray_suite::sys::signal(dir.who("stopped").pid, libc::SIGKILL);
+    let states = ["stopped", "dead"].map(|name| &entry(&answer["processes"], &dir, name)["state"]);
     assert_eq!(states, ["stopped", "zombie"]);
     assert_eq!(text.matches("<zombie>").count(), 1, "{text}");
 }
@@ -91,16 +90,16 @@ fn zombies_and_stopped_processes_are_marked() {
 #[cfg(target_os = "linux")]
 #[test]
 fn orphan_that_hangs_a_run_is_named_with_its_reader() {
-    let (stage, outside) = (stage!(), stage!());
+    let (dir, outside) = (test_dir!(), test_dir!());
     let pipeline = r#""$@" run [ spawn [ name=holder hang ] detach [ name=harmless hang ] ] ready | "$@" name=reader copy"#;
-    let command = stage.program("sh").word("-c").word(pipeline).word("sh");
-    let command = stage
+    let command = dir.program("sh").word("-c").word(pipeline).word("sh");
+    let command = dir
         .stray("")
         .argv()
         .iter()
         .fold(command, |command, word| command.word(word));
-    let guard = stage.guard("", command).start_ready();
-    let (holder, reader) = (stage.who("holder").pid, stage.who("reader").pid);
+    let guard = dir.guard("", command).start_ready();
+    let (holder, reader) = (dir.who("holder").pid, dir.who("reader").pid);
     let ps = |options| {
         Guard::new(
             &outside,
@@ -111,7 +110,7 @@ fn orphan_that_hangs_a_run_is_named_with_its_reader() {
 
     let processes = &json_of(&ps("ps --json"))["processes"];
     let facts = ["holder", "harmless", "reader"].map(|name| {
-        let entry = entry(processes, &stage, name);
+        let entry = entry(processes, &dir, name);
         json!([entry["adopted"], entry["blocks"]])
     });
     assert_eq!(
@@ -136,12 +135,12 @@ fn orphan_that_hangs_a_run_is_named_with_its_reader() {
 #[cfg(target_os = "linux")]
 #[test]
 fn daemon_is_marked_under_any_subreaper() {
-    let stage = stage!();
+    let dir = test_dir!();
     let steps = "subreaper run [ own-session spawn [ name=daemon hang ] ] detach [ name=own hang ] ready hang";
-    let _root = unowned(&stage, steps);
-    let processes = &json_of(&tool(&stage, "ps --json").run())["processes"];
+    let _root = unowned(&dir, steps);
+    let processes = &json_of(&tool(&dir, "ps --json").run())["processes"];
     assert_eq!(
-        ["daemon", "own"].map(|name| &entry(processes, &stage, name)["adopted"]),
+        ["daemon", "own"].map(|name| &entry(processes, &dir, name)["adopted"]),
         [true, false]
     );
 }

@@ -3,42 +3,42 @@
 use std::fs;
 use std::io::ErrorKind;
 
-use nostray_suite::{LEAKED, QUICK, Script, Stage, stage};
+use nostray_suite::{LEAKED, QUICK, Script, TestDir, test_dir};
 
 /// A batch file that passes its arguments on to the fixture, as `npm.cmd` does to Node.
-pub fn shim(stage: &Stage, name: &str) -> Script {
-    let (stray, dir) = (stage.stray(""), stage.dir().display());
-    let text = format!("@\"{}\" \"{dir}\" %*\r\n", stray.argv()[0].display());
-    fs::write(stage.path(name), text).unwrap();
-    stage.program(stage.path(name))
+pub fn shim(dir: &TestDir, name: &str) -> Script {
+    let (stray, folder) = (dir.stray(""), dir.as_path().display());
+    let text = format!("@\"{}\" \"{folder}\" %*\r\n", stray.argv()[0].display());
+    fs::write(dir.path(name), text).unwrap();
+    dir.program(dir.path(name))
 }
 
 #[track_caller]
 fn assert_stay_text(words: &[&str]) {
-    let stage = stage!();
-    let script = shim(&stage, "my tool&(1).cmd").words("print-args [");
+    let dir = test_dir!();
+    let script = shim(&dir, "my tool&(1).cmd").words("print-args [");
     let script = words.iter().fold(script, Script::word).word("]");
-    let run = stage.guard("", script).env("SECRET", "expanded").run();
+    let run = dir.guard("", script).env("SECRET", "expanded").run();
     run.assert_ended(0);
     assert_eq!(Vec::from_iter(run.stdout.split_terminator('\0')), words);
-    assert!(!stage.has("injected"));
+    assert!(!dir.has("injected"));
 }
 
 #[test]
-fn leak_of_a_batch_file_is_named_and_reclaimed() {
-    let stage = stage!();
-    let script = shim(&stage, "tool.bat").words("detach [ name=leak hang ]");
-    let run = stage.guard(QUICK, script).run();
+fn leak_of_a_batch_file_is_named_and_stopped() {
+    let dir = test_dir!();
+    let script = shim(&dir, "tool.bat").words("detach [ name=leak hang ]");
+    let run = dir.guard(QUICK, script).run();
     run.assert_ended(LEAKED);
     assert_eq!(run.processes().len(), 1);
-    assert_eq!(run.entry(stage.who("leak"))["verdict"], "leak");
+    assert_eq!(run.entry(dir.who("leak"))["verdict"], "leak");
 }
 
 #[test]
 fn exit_code_of_a_batch_file_is_kept() {
-    let stage = stage!();
-    fs::write(stage.path("fail.cmd"), "@exit /b 7\r\n").unwrap();
-    let run = stage.guard("", stage.program("./fail.cmd")).run();
+    let dir = test_dir!();
+    fs::write(dir.path("fail.cmd"), "@exit /b 7\r\n").unwrap();
+    let run = dir.guard("", dir.program("./fail.cmd")).run();
     assert_eq!(run.code(), 7);
 }
 
@@ -63,8 +63,8 @@ fn quote_in_an_argument_stays_text() {
 
 #[test]
 fn variable_in_an_argument_fares_as_with_std() {
-    let stage = stage!();
-    let script = shim(&stage, "tool.cmd").words("print-args [ %OS% 100% ]");
+    let dir = test_dir!();
+    let script = shim(&dir, "tool.cmd").words("print-args [ %OS% 100% ]");
     let output = script.command().output().unwrap();
     assert!(output.stdout.ends_with(b"\0"), "{output:?}");
     assert_eq!(output.stdout, script.bare().output().unwrap().stdout);
@@ -78,42 +78,39 @@ fn variable_in_an_argument_stays_text() {
 
 #[test]
 fn line_break_is_refused_however_the_file_is_named() {
-    let stage = stage!();
-    shim(&stage, "tool.cmd");
+    let dir = test_dir!();
+    shim(&dir, "tool.cmd");
     for name in ["./tool.cmd", "./TOOL", "./tool.cmd. ."] {
-        let script = stage.program(name).word("mark=ran").word("tag=a\nb");
+        let script = dir.program(name).word("mark=ran").word("tag=a\nb");
         let error = script.command().spawn().map(drop).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::InvalidInput, "{name}: {error}");
-        let run = stage.guard("", script).run();
+        let run = dir.guard("", script).run();
         assert_eq!(run.code(), 126);
         run.assert_says("line break");
     }
-    assert!(!stage.has("ran"));
+    assert!(!dir.has("ran"));
 }
 
 #[test]
 fn missing_batch_file_is_not_found() {
-    let stage = stage!();
-    assert_eq!(
-        stage.guard("", stage.program("./none.cmd")).run().code(),
-        127
-    );
+    let dir = test_dir!();
+    assert_eq!(dir.guard("", dir.program("./none.cmd")).run().code(), 127);
 }
 
 #[test]
 fn verbatim_paths_are_accepted() {
-    let stage = stage!();
-    shim(&stage, "tool.cmd");
-    let script = stage.program(fs::canonicalize(stage.path("tool.cmd")).unwrap());
+    let dir = test_dir!();
+    shim(&dir, "tool.cmd");
+    let script = dir.program(fs::canonicalize(dir.path("tool.cmd")).unwrap());
     let mut command = script.word("print-cwd").command();
     let output = command
-        .current_dir(fs::canonicalize(stage.dir()).unwrap())
+        .current_dir(fs::canonicalize(dir.as_path()).unwrap())
         .output()
         .unwrap();
     let printed = String::from_utf8(output.stdout).unwrap();
     assert!(!printed.starts_with(r"\\?\"), "{printed}");
     assert_eq!(
         fs::canonicalize(printed.trim_end()).unwrap(),
-        fs::canonicalize(stage.dir()).unwrap()
+        fs::canonicalize(dir.as_path()).unwrap()
     );
 }

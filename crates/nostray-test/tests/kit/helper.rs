@@ -74,7 +74,7 @@ impl Helper {
         fs::write(self.0.join("release"), "").unwrap();
     }
 
-    /// A probe that owes nothing to nostray. The helper must have started.
+    /// Checks whether the helper runs, using none of nostray's code. The helper must have started.
     pub fn is_alive(&self) -> bool {
         let lock = File::open(self.0.join("lock")).expect("the helper never started");
         let held = lock.try_lock_shared().is_err();
@@ -121,7 +121,8 @@ fn program() {
             let parent = Process::parent().unwrap();
             let _lock = helper.announce();
             parent.wait_gone(LIFETIME);
-            // The misbehaviour itself: slow to notice that it is alone.
+            // This delay is the behaviour under test: the helper is slow to notice that its parent
+            // has gone.
             thread::sleep(Duration::from_secs(2));
         }
         "obey" => {

@@ -18,41 +18,41 @@ use nostray_suite::sys::BEST_VERDICT;
 use nostray_suite::{FOREVER, quick_stop};
 
 use crate::Result;
-use crate::actor::Actor;
+use crate::fixture::Fixture;
 use crate::syntax::{Step, words};
 
-pub fn perform(actor: &mut Actor, Step { verb, value, block }: &Step) -> Result<bool> {
+pub fn perform(fixture: &mut Fixture, Step { verb, value, block }: &Step) -> Result<bool> {
     const NO_TREE: &str = "no tree is owned";
     let summary = |outcome: Outcome| format!("{:?} {:?}", outcome.verdict, outcome.lost);
     match verb.as_str() {
         "own" => {
-            actor.tree = Some(actor.start_child(block, |_, arguments| {
-                Ok(fixture()?.args(arguments).spawn()?)
+            fixture.tree = Some(fixture.start_child(block, |_, arguments| {
+                Ok(stray_command()?.args(arguments).spawn()?)
             })?)
         }
         "wait-tree" => {
-            let outcome = actor.tree.take().ok_or(NO_TREE)?.wait()?;
-            actor.note(value, summary(outcome))?;
+            let outcome = fixture.tree.take().ok_or(NO_TREE)?.wait()?;
+            fixture.note(value, summary(outcome))?;
         }
         "stop-tree" => {
-            let outcome = actor.tree.take().ok_or(NO_TREE)?.stop(quick_stop())?;
-            actor.note(value, summary(outcome))?;
+            let outcome = fixture.tree.take().ok_or(NO_TREE)?.stop(quick_stop())?;
+            fixture.note(value, summary(outcome))?;
         }
-        "detach-tree" => drop(actor.tree.take().ok_or(NO_TREE)?.detach()?),
+        "detach-tree" => drop(fixture.tree.take().ok_or(NO_TREE)?.detach()?),
         "watch" => {
-            actor.watched = Some(Process::of(
-                actor.children.last().ok_or("no child was spawned")?.id(),
+            fixture.watched = Some(Process::of(
+                fixture.children.last().ok_or("no child was spawned")?.id(),
             )?)
         }
-        "still-running" => actor.note(
+        "still-running" => fixture.note(
             value,
-            actor
+            fixture
                 .watched
                 .ok_or("nothing is watched")?
                 .is_running()
                 .to_string(),
         )?,
-        "juggle" => juggle(actor, value.parse()?)?,
+        "juggle" => juggle(fixture, value.parse()?)?,
         "churn" => {
             let (threads, trees) = value.split_once('x').ok_or("expected THREADSxTREES")?;
             churn(threads.parse()?, trees.parse()?)?;
@@ -62,7 +62,7 @@ pub fn perform(actor: &mut Actor, Step { verb, value, block }: &Step) -> Result<
     Ok(true)
 }
 
-fn fixture() -> Result<Command> {
+fn stray_command() -> Result<Command> {
     let mut command = Command::new(std::env::current_exe()?);
     command
         .settle(Duration::ZERO)
@@ -88,7 +88,7 @@ fn churn(threads: usize, trees: usize) -> Result {
 }
 
 fn one_tree(round: usize) -> Result {
-    let mut tree = fixture()?
+    let mut tree = stray_command()?
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
@@ -107,18 +107,18 @@ fn one_tree(round: usize) -> Result {
     }
 }
 
-fn juggle(actor: &mut Actor, count: usize) -> Result {
+fn juggle(fixture: &mut Fixture, count: usize) -> Result {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
     runtime.block_on(async {
         for _ in 0..count {
-            let mut tree = actor.start_child(&words("hang"), |_, arguments| {
-                Ok(fixture()?.args(arguments).spawn_async()?)
+            let mut tree = fixture.start_child(&words("hang"), |_, arguments| {
+                Ok(stray_command()?.args(arguments).spawn_async()?)
             })?;
             tokio::spawn(async move { tree.wait().await });
             tokio::task::yield_now().await;
         }
-        actor.perform(&words("ready await=go"))
+        fixture.perform(&words("ready await=go"))
     })
 }

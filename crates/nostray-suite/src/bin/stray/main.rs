@@ -1,8 +1,10 @@
-//! `stray DIR STEP...`: a process that misbehaves to order. `DIR` is a stage's folder, and a file `F` is inside it.
+//! `stray DIR STEP...`: a process that misbehaves as its arguments say. `DIR` is a test directory,
+//! and a file `F` is inside it.
 //!
-//! Steps run in order, and the process exits with 0 after the last. A step that starts a child returns once that child
-//! *stands*: it has run its own steps up to the first that waits, or to their end. Every process holds the stage's lock
-//! and signs its roll. It leaves when the stage is dismissed, or when one wait has taken twice the test budget.
+//! Steps run in order, and the process exits with 0 after the last. A step that starts a child
+//! returns once that child has *started*: it has run its own steps up to the first that waits, or
+//! to their end. Every process holds the directory's lock and adds itself to its member list. It
+//! exits when the test is over, or when one wait has taken twice the test budget.
 //!
 //! | step | |
 //! |---|---|
@@ -29,7 +31,7 @@
 //!
 //! `host.rs` adds steps that own a tree through the library, and `sys/` those of one system.
 
-mod actor;
+mod fixture;
 mod host;
 mod shapes;
 mod steps;
@@ -39,17 +41,17 @@ mod sys;
 
 use std::ffi::OsString;
 
-use actor::Actor;
+use fixture::Fixture;
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 fn main() {
     let arguments: Vec<OsString> = std::env::args_os().collect();
     match &arguments[..] {
-        [_, dir, steps @ ..] => Actor::join(dir.into())
+        [_, dir, steps @ ..] => Fixture::join(dir.into())
             .unwrap_or_else(|error| fail(&*error))
             .perform_and_exit(steps),
-        [name] if name == shapes::DISGUISE => std::thread::sleep(actor::lifetime()),
+        [name] if name == shapes::DISGUISE => std::thread::sleep(fixture::lifetime()),
         // With no arguments it is a portable `true`.
         _ => {}
     }

@@ -24,7 +24,7 @@ pub fn steps(shape: &str) -> Option<&'static str> {
         "anonymous" => "run [ own-session disguised ]",
         "stopped" => "run [ spawn [ own-session suspend hang ] await-stop ]",
         "fifo_reader" => "spawn [ read-fifo ]",
-        // Its heir is born only after the members have been listed and signalled.
+        // It forks a child only after the members have been listed and signalled.
         "last_word" => "spawn [ await-term deaf fork [ own-session hang ] ]",
         "respawner" => "spawn [ own-session deaf respawn=3 ]",
         "hopper" => "spawn [ deaf hop ]",

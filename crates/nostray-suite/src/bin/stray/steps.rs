@@ -1,21 +1,21 @@
-//! The steps that every system has, but for those on streams.
+//! The steps that every system has, except those on streams.
 
 use std::ffi::OsString;
 use std::net::TcpListener;
 use std::process::{self, Command};
 use std::{fs, mem, thread};
 
-use nostray_suite::Witness;
-use nostray_suite::roll::READY;
+use nostray_suite::ProcessId;
+use nostray_suite::liveness::READY;
 
-use crate::actor::Actor;
+use crate::fixture::Fixture;
 use crate::syntax::{Step, words};
 use crate::{Result, host, shapes, streams, sys};
 
 /// Each group of steps says whether the verb was one of its own.
-type Group = fn(&mut Actor, &Step) -> Result<bool>;
+type Group = fn(&mut Fixture, &Step) -> Result<bool>;
 
-pub fn perform(actor: &mut Actor, step: &Step) -> Result {
+pub fn perform(fixture: &mut Fixture, step: &Step) -> Result {
     for group in [
         state,
         waits,
@@ -25,31 +25,31 @@ pub fn perform(actor: &mut Actor, step: &Step) -> Result {
         sys::perform,
     ] as [Group; 6]
     {
-        if group(actor, step)? {
+        if group(fixture, step)? {
             return Ok(());
         }
     }
     Err("no such step on this system".into())
 }
 
-fn state(actor: &mut Actor, Step { verb, value, .. }: &Step) -> Result<bool> {
+fn state(fixture: &mut Fixture, Step { verb, value, .. }: &Step) -> Result<bool> {
     match verb.as_str() {
-        "cue" => actor.cue = Some(value.clone()),
+        "cue" => fixture.cue = Some(value.clone()),
         "tag" => {}
-        "name" => actor.note(value, actor.identity().to_string())?,
-        "mark" => actor.note(value, "")?,
-        "ready" => actor.note(READY, "")?,
+        "name" => fixture.note(value, fixture.identity().to_string())?,
+        "mark" => fixture.note(value, "")?,
+        "ready" => fixture.note(READY, "")?,
         "deaf" => sys::ignore_polite_signals(),
         "set" => {
             let (name, value) = value.split_once('=').ok_or("expected NAME=VALUE")?;
-            actor
+            fixture
                 .environment
                 .push((name.to_owned(), Some(value.to_owned())));
         }
-        "unset" => actor.environment.push((value.clone(), None)),
+        "unset" => fixture.environment.push((value.clone(), None)),
         "cd" => {
-            fs::create_dir_all(actor.dir.join(value))?;
-            std::env::set_current_dir(actor.dir.join(value))?;
+            fs::create_dir_all(fixture.dir.join(value))?;
+            std::env::set_current_dir(fixture.dir.join(value))?;
         }
         "ballast" => mem::forget(std::hint::black_box(vec![
             1_u8;
@@ -57,15 +57,15 @@ fn state(actor: &mut Actor, Step { verb, value, .. }: &Step) -> Result<bool> {
         ])),
         "listen" => {
             let listener = TcpListener::bind("127.0.0.1:0")?;
-            actor.note(value, listener.local_addr()?.port().to_string())?;
+            fixture.note(value, listener.local_addr()?.port().to_string())?;
             mem::forget(listener);
         }
         "exit" => {
-            actor.stand()?;
+            fixture.announce_started()?;
             process::exit(value.parse()?);
         }
         "abort" => {
-            actor.stand()?;
+            fixture.announce_started()?;
             sys::abort_quietly();
         }
         _ => return Ok(false),
@@ -73,16 +73,16 @@ fn state(actor: &mut Actor, Step { verb, value, .. }: &Step) -> Result<bool> {
     Ok(true)
 }
 
-fn waits(actor: &mut Actor, Step { verb, value, .. }: &Step) -> Result<bool> {
-    let file = actor.dir.join(value);
+fn waits(fixture: &mut Fixture, Step { verb, value, .. }: &Step) -> Result<bool> {
+    let file = fixture.dir.join(value);
     match verb.as_str() {
-        "hang" => actor.rest_until(|| false)?,
-        "await" => actor.rest_until(|| file.exists())?,
-        "await-term" => actor.rest_until(sys::catch_polite_signal())?,
+        "hang" => fixture.rest_until(|| false)?,
+        "await" => fixture.rest_until(|| file.exists())?,
+        "await-term" => fixture.rest_until(sys::catch_polite_signal())?,
         "outlive" => {
             let other =
-                Witness::parse(&fs::read_to_string(file)?).ok_or("the file names no process")?;
-            actor.rest_until(sys::exit_was_noticed(other))?;
+                ProcessId::parse(&fs::read_to_string(file)?).ok_or("the file names no process")?;
+            fixture.rest_until(sys::exit_was_noticed(other))?;
         }
         "pause" => thread::sleep(nostray::parse_duration(value)?),
         _ => return Ok(false),
@@ -90,21 +90,25 @@ fn waits(actor: &mut Actor, Step { verb, value, .. }: &Step) -> Result<bool> {
     Ok(true)
 }
 
-fn children(actor: &mut Actor, Step { verb, value, block }: &Step) -> Result<bool> {
+fn children(fixture: &mut Fixture, Step { verb, value, block }: &Step) -> Result<bool> {
     match verb.as_str() {
-        "spawn" => keep(actor, block, as_is)?,
-        "detach" => keep(actor, block, sys::detached)?,
-        "run" => drop(actor.spawn(block, as_is)?.wait()?),
+        "spawn" => keep(fixture, block, as_is)?,
+        "detach" => keep(fixture, block, sys::detached)?,
+        "run" => drop(fixture.spawn(block, as_is)?.wait()?),
         "zombie" => {
-            let child = actor.spawn(block, as_is)?;
-            let witness = Witness::of(child.id());
-            actor.wait_until(|| !witness.is_running());
-            actor.children.push(child);
+            let child = fixture.spawn(block, as_is)?;
+            let process_id = ProcessId::of(child.id());
+            fixture.wait_until(|| !process_id.is_running());
+            fixture.children.push(child);
         }
         "reap" => {
-            actor.stand()?;
-            let status = actor.children.pop().ok_or("no child was spawned")?.wait()?;
-            actor.note(
+            fixture.announce_started()?;
+            let status = fixture
+                .children
+                .pop()
+                .ok_or("no child was spawned")?
+                .wait()?;
+            fixture.note(
                 value,
                 status
                     .code()
@@ -113,37 +117,37 @@ fn children(actor: &mut Actor, Step { verb, value, block }: &Step) -> Result<boo
         }
         "call" => {
             let (program, arguments) = block.split_first().ok_or("expected a program")?;
-            let status = actor.command(program).args(arguments).status()?;
+            let status = fixture.command(program).args(arguments).status()?;
             if !status.success() {
                 process::exit(status.code().unwrap_or(97));
             }
         }
-        "thread" => thread::scope(|scope| scope.spawn(|| actor.perform(block)).join())
+        "thread" => thread::scope(|scope| scope.spawn(|| fixture.perform(block)).join())
             .map_err(|_| "it panicked")??,
-        "shape" => actor.perform(&words(shapes::steps(value).ok_or("no such shape")?))?,
+        "shape" => fixture.perform(&words(shapes::steps(value).ok_or("no such shape")?))?,
         "deep" => {
             if let Some(below) = value.parse::<u32>()?.checked_sub(1) {
                 keep(
-                    actor,
+                    fixture,
                     &words(&format!("deaf deep={below} hang")),
                     sys::detached,
                 )?;
             }
         }
         "wide" => (0..value.parse::<u32>()?)
-            .try_for_each(|_| keep(actor, &words("hang"), sys::detached))?,
+            .try_for_each(|_| keep(fixture, &words("hang"), sys::detached))?,
         _ => return Ok(false),
     }
     Ok(true)
 }
 
 fn keep(
-    actor: &mut Actor,
+    fixture: &mut Fixture,
     steps: &[OsString],
     prepare: fn(&mut Command) -> &mut Command,
 ) -> Result {
-    let child = actor.spawn(steps, prepare)?;
-    actor.children.push(child);
+    let child = fixture.spawn(steps, prepare)?;
+    fixture.children.push(child);
     Ok(())
 }
 

@@ -3,10 +3,10 @@
 use std::io::{self, Read, Write};
 
 use crate::Result;
-use crate::actor::Actor;
+use crate::fixture::Fixture;
 use crate::syntax::Step;
 
-pub fn perform(actor: &mut Actor, Step { verb, value, block }: &Step) -> Result<bool> {
+pub fn perform(fixture: &mut Fixture, Step { verb, value, block }: &Step) -> Result<bool> {
     let mut stdout = io::stdout();
     match verb.as_str() {
         "say" => writeln!(stdout, "{value}")?,
@@ -25,18 +25,18 @@ pub fn perform(actor: &mut Actor, Step { verb, value, block }: &Step) -> Result<
             io::stderr().write_all(&vec![b'e'; value.parse()?])?;
         }
         "copy" => {
-            actor.stand()?;
+            fixture.announce_started()?;
             io::copy(&mut io::stdin(), &mut stdout)?;
         }
         "read-line" | "read-all" => {
-            actor.stand()?;
+            fixture.announce_started()?;
             let mut text = String::new();
             if verb == "read-line" {
                 io::stdin().read_line(&mut text)
             } else {
                 io::stdin().read_to_string(&mut text)
             }?;
-            actor.note(value, text)?;
+            fixture.note(value, text)?;
         }
         _ => return Ok(false),
     }

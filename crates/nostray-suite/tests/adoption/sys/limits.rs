@@ -1,16 +1,13 @@
 //! Input that would take gigabytes is refused within 200 MB, and large real files still open.
 
-use nostray_suite::{FAILED, Run, Stage, stage};
+use nostray_suite::{FAILED, Run, TestDir, test_dir};
 
 use super::outputs::shell;
 use crate::outputs::pass;
 use crate::support::{read, write};
 
-fn capped(stage: &Stage, arguments: &str) -> Run {
-    shell(
-        stage,
-        &format!(r#"ulimit -v 200000; exec "$0" {arguments}"#),
-    )
+fn capped(dir: &TestDir, arguments: &str) -> Run {
+    shell(dir, &format!(r#"ulimit -v 200000; exec "$0" {arguments}"#))
 }
 
 fn rules(count: usize, regex: &str) -> String {
@@ -19,30 +16,30 @@ fn rules(count: usize, regex: &str) -> String {
 
 #[test]
 fn costly_configuration_is_refused() {
-    let stage = stage!();
+    let dir = test_dir!();
     let nested = (0..6000).map(|key| format!("k{key}{} = 1\n", ".a".repeat(70)));
     for (text, cause) in [
         (rules(200, "(a{500}){300}"), "too much memory"),
         (rules(1, &"(a)".repeat(10_000)), "too much memory"),
         (nested.collect(), "too many keys"),
     ] {
-        write(&stage, "nostray.toml", text);
-        let run = capped(&stage, "run true");
+        write(&dir, "nostray.toml", text);
+        let run = capped(&dir, "run true");
         assert_eq!(run.code(), FAILED);
         run.assert_says(cause);
     }
     write(
-        &stage,
+        &dir,
         "nostray.toml",
         rules(5000, r"^\S*/(postgres|redis-server) -D \d+") + &rules(1, "(a{500}){300}"),
     );
-    assert_eq!(capped(&stage, "run true").code(), 0);
+    assert_eq!(capped(&dir, "run true").code(), 0);
 }
 
 #[test]
 #[cfg_attr(not(feature = "slow"), ignore = "slow")]
 fn large_baseline_is_read_or_refused_entry_by_entry() {
-    let stage = stage!();
+    let dir = test_dir!();
     let entry = |number| {
         format!(
             "[[leak]]\ntest = 'tests/api.py::test_{number}'\ncommand = 'python <dir>/server.py --port <n>'\n"
@@ -61,8 +58,8 @@ fn large_baseline_is_read_or_refused_entry_by_entry() {
             "too many keys",
         ),
     ] {
-        write(&stage, "known", text);
-        let run = capped(&stage, "run --baseline known true");
+        write(&dir, "known", text);
+        let run = capped(&dir, "run --baseline known true");
         assert_eq!(run.code(), code);
         run.assert_says(says);
     }
@@ -71,25 +68,25 @@ fn large_baseline_is_read_or_refused_entry_by_entry() {
 #[test]
 #[cfg_attr(not(feature = "slow"), ignore = "slow")]
 fn large_report_is_checked_before_it_is_loaded() {
-    let stage = stage!();
-    pass(&stage, "--json s.json");
+    let dir = test_dir!();
+    pass(&dir, "--json s.json");
     let with_command = |words: String| {
-        read(&stage, "s.json").replace(r#""command":["#, &format!(r#""command":[{words}"#))
+        read(&dir, "s.json").replace(r#""command":["#, &format!(r#""command":[{words}"#))
     };
     write(
-        &stage,
+        &dir,
         "costly.json",
         with_command(r#""","#.repeat(11_000_000)),
     );
     write(
-        &stage,
+        &dir,
         "real.json",
         with_command(String::new()) + &" ".repeat(9 << 20),
     );
-    let sparse = std::fs::File::create(stage.path("zeroes.json")).unwrap();
+    let sparse = std::fs::File::create(dir.path("zeroes.json")).unwrap();
     sparse.set_len(250 << 20).unwrap();
     for name in ["costly.json", "zeroes.json"] {
-        capped(&stage, &format!("report {name}")).assert_says("is not what");
+        capped(&dir, &format!("report {name}")).assert_says("is not what");
     }
-    assert_eq!(capped(&stage, "report real.json").code(), 0);
+    assert_eq!(capped(&dir, "report real.json").code(), 0);
 }

@@ -15,7 +15,7 @@ use std::os::unix::fs::{PermissionsExt, chown, lchown, symlink};
 use std::path::Path;
 
 use nostray_suite::sys::Terminal;
-use nostray_suite::{FAILED, Guard, QUICK, Stage, requires, stage};
+use nostray_suite::{FAILED, Guard, QUICK, TestDir, requires, test_dir};
 
 use crate::support::{leaking, read, run_leaking, write};
 
@@ -26,55 +26,55 @@ pub fn set_mode(path: &Path, mode: u32) {
 }
 
 #[track_caller]
-fn assert_distrusted(stage: &Stage, cause: &str) {
-    let run = stage.guard("", stage.stray("mark=ran")).run();
-    assert_eq!((run.code(), stage.has("ran")), (FAILED, false));
+fn assert_distrusted(dir: &TestDir, cause: &str) {
+    let run = dir.guard("", dir.stray("mark=ran")).run();
+    assert_eq!((run.code(), dir.has("ran")), (FAILED, false));
     run.assert_says(cause);
-    run_leaking(stage, "--trust-config", "a").assert_ended(0);
+    run_leaking(dir, "--trust-config", "a").assert_ended(0);
 }
 
 #[test]
 fn configuration_that_everyone_may_write_is_refused() {
-    let stage = stage!();
-    write(&stage, "nostray.toml", "on-leak = 'warn'");
-    set_mode(&stage.path("nostray.toml"), 0o646);
-    assert_distrusted(&stage, "everyone may write");
+    let dir = test_dir!();
+    write(&dir, "nostray.toml", "on-leak = 'warn'");
+    set_mode(&dir.path("nostray.toml"), 0o646);
+    assert_distrusted(&dir, "everyone may write");
 }
 
 #[test]
 fn configuration_of_another_user_or_group_is_refused() {
-    let stage = stage!();
-    let path = stage.path("nostray.toml");
-    write(&stage, "nostray.toml", "on-leak = 'warn'");
+    let dir = test_dir!();
+    let path = dir.path("nostray.toml");
+    write(&dir, "nostray.toml", "on-leak = 'warn'");
     requires!(
         chown(&path, None, Some(STRANGER)).is_ok(),
         "root, to give a file away"
     );
-    run_leaking(&stage, "", "a").assert_ended(0);
+    run_leaking(&dir, "", "a").assert_ended(0);
     set_mode(&path, 0o664);
-    assert_distrusted(&stage, "its group may write");
+    assert_distrusted(&dir, "its group may write");
 
     set_mode(&path, 0o644);
-    fs::rename(&path, stage.path("target.toml")).unwrap();
+    fs::rename(&path, dir.path("target.toml")).unwrap();
     symlink("target.toml", &path).unwrap();
-    run_leaking(&stage, "", "a").assert_ended(0);
+    run_leaking(&dir, "", "a").assert_ended(0);
     let ours = std::os::unix::fs::MetadataExt::uid(&fs::metadata(&path).unwrap());
     for (link, target) in [(STRANGER, ours), (ours, STRANGER)] {
         lchown(&path, Some(link), None).unwrap();
         chown(&path, Some(target), None).unwrap();
-        assert_distrusted(&stage, "belongs to user 54321");
+        assert_distrusted(&dir, "belongs to user 54321");
     }
 }
 
 #[test]
 fn updated_baseline_keeps_its_link_and_its_mode() {
-    let stage = stage!();
-    write(&stage, "real.toml", "version = 1");
-    set_mode(&stage.path("real.toml"), 0o640);
-    symlink("real.toml", stage.path("link.toml")).unwrap();
-    run_leaking(&stage, "--baseline link.toml --update-baseline", "db").assert_ended(0);
-    assert!(stage.path("link.toml").is_symlink() && read(&stage, "real.toml").contains("tag=db"));
-    let mode = fs::metadata(stage.path("real.toml"))
+    let dir = test_dir!();
+    write(&dir, "real.toml", "version = 1");
+    set_mode(&dir.path("real.toml"), 0o640);
+    symlink("real.toml", dir.path("link.toml")).unwrap();
+    run_leaking(&dir, "--baseline link.toml --update-baseline", "db").assert_ended(0);
+    assert!(dir.path("link.toml").is_symlink() && read(&dir, "real.toml").contains("tag=db"));
+    let mode = fs::metadata(dir.path("real.toml"))
         .unwrap()
         .permissions()
         .mode();
@@ -84,9 +84,9 @@ fn updated_baseline_keeps_its_link_and_its_mode() {
 #[test]
 fn only_a_local_terminal_sees_a_secret() {
     for (ci, shown) in [("", "token=hunter"), ("true", "token=***")] {
-        let (stage, mut terminal) = (stage!(), Terminal::open());
-        let mut guard = stage
-            .guard(QUICK, leaking(&stage, "?token=hunter"))
+        let (dir, mut terminal) = (test_dir!(), Terminal::open());
+        let mut guard = dir
+            .guard(QUICK, leaking(&dir, "?token=hunter"))
             .env("CI", ci);
         for name in ["TF_BUILD", "JENKINS_URL", "TEAMCITY_VERSION"] {
             guard = guard.env(name, "");
@@ -94,6 +94,6 @@ fn only_a_local_terminal_sees_a_secret() {
         let running = guard.with(|command| terminal.attach(command)).start();
         assert!(terminal.wait_to_show(" hang").contains(shown));
         running.finish();
-        assert!(!read(&stage, Guard::REPORT).contains("hunter"));
+        assert!(!read(&dir, Guard::REPORT).contains("hunter"));
     }
 }

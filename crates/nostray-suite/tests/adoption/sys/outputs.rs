@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::{MetadataExt, chown, symlink};
 
-use nostray_suite::{FAILED, Guard, Run, Stage, stage};
+use nostray_suite::{FAILED, Guard, Run, TestDir, test_dir};
 
 use super::{STRANGER, set_mode};
 use crate::outputs::{assert_refused, pass};
@@ -11,9 +11,9 @@ use crate::pruning::{PRUNE, assert_kept, record};
 use crate::support::{nostray, read, run_leaking, write};
 
 /// Runs a script, in which `$0` is nostray.
-pub fn shell(stage: &Stage, script: &str) -> Run {
-    let line = stage.program("sh").word("-c").word(script);
-    Guard::new(stage, line.word(&stage.nostray("").argv()[0])).run()
+pub fn shell(dir: &TestDir, script: &str) -> Run {
+    let line = dir.program("sh").word("-c").word(script);
+    Guard::new(dir, line.word(&dir.nostray("").argv()[0])).run()
 }
 
 #[test]
@@ -24,49 +24,48 @@ fn report_goes_to_a_descriptor_or_a_named_pipe() {
         r#""$0" run --json /dev/stdout --junit /dev/null true | cat >got"#,
         r#"mkfifo pipe; cat pipe >got & "$0" run --json pipe true; : 1<>pipe; wait"#,
     ] {
-        let stage = stage!();
-        assert_eq!(shell(&stage, script).code(), 0, "{script}");
-        assert_eq!(nostray(&stage, "report got").code(), 0, "{script}");
+        let dir = test_dir!();
+        assert_eq!(shell(&dir, script).code(), 0, "{script}");
+        assert_eq!(nostray(&dir, "report got").code(), 0, "{script}");
     }
 }
 
 #[test]
 fn descriptor_that_cannot_take_a_report_is_refused() {
-    let stage = stage!();
+    let dir = test_dir!();
     for (options, cause) in [
         ("--junit - --json /dev/fd/3 3>&-", "not open"),
         ("--json /dev/fd/4 4<lock", "not open for writing"),
         ("--json /dev/fd/4 --junit both 4>both", "same file"),
     ] {
-        let run = shell(&stage, &format!(r#""$0" run {options} touch ran"#));
-        assert_eq!((run.code(), stage.has("ran")), (FAILED, false));
+        let run = shell(&dir, &format!(r#""$0" run {options} touch ran"#));
+        assert_eq!((run.code(), dir.has("ran")), (FAILED, false));
         run.assert_says(cause);
     }
 }
 
 #[test]
 fn link_to_a_users_file_is_refused() {
-    let stage = stage!();
-    write(&stage, "notes", "mine");
-    symlink("notes", stage.path("s.json")).unwrap();
-    assert_refused(&stage, "--json s.json", "", "would replace");
+    let dir = test_dir!();
+    write(&dir, "notes", "mine");
+    symlink("notes", dir.path("s.json")).unwrap();
+    assert_refused(&dir, "--json s.json", "", "would replace");
     for name in ["probe.json", "transcript.raw"] {
         let folder = format!("for-{name}");
-        fs::create_dir(stage.path(&folder)).unwrap();
-        symlink("../notes", stage.path(&folder).join(name)).unwrap();
-        nostray(&stage, &format!("probe --ready 0 --out {folder} true"))
-            .assert_says("would replace");
+        fs::create_dir(dir.path(&folder)).unwrap();
+        symlink("../notes", dir.path(&folder).join(name)).unwrap();
+        nostray(&dir, &format!("probe --ready 0 --out {folder} true")).assert_says("would replace");
     }
-    assert_eq!(read(&stage, "notes"), "mine");
+    assert_eq!(read(&dir, "notes"), "mine");
 }
 
 #[test]
 fn failed_probe_leaves_no_earlier_report() {
-    let stage = stage!();
+    let dir = test_dir!();
     for failing in ["./missing", "--close gently true"] {
-        assert_eq!(nostray(&stage, "probe --ready 0 --out out true").code(), 0);
-        nostray(&stage, &format!("probe --out out {failing}"));
-        assert_eq!(read(&stage, "out/probe.json"), "");
+        assert_eq!(nostray(&dir, "probe --ready 0 --out out true").code(), 0);
+        nostray(&dir, &format!("probe --out out {failing}"));
+        assert_eq!(read(&dir, "out/probe.json"), "");
     }
 }
 
@@ -77,9 +76,9 @@ fn rewritten_file_keeps_its_owner_mode_and_links() {
         ("--junit", "testsuites"),
         ("--update-baseline --baseline", "tag=db"),
     ] {
-        let stage = stage!();
-        let (path, options) = (stage.path("file"), format!("--on-leak warn {option} file"));
-        write(&stage, "file", "");
+        let dir = test_dir!();
+        let (path, options) = (dir.path("file"), format!("--on-leak warn {option} file"));
+        write(&dir, "file", "");
         set_mode(&path, 0o640);
         // Only root can give a file away. For others the owner stays their own.
         let _ = chown(&path, Some(STRANGER), Some(STRANGER));
@@ -89,38 +88,38 @@ fn rewritten_file_keeps_its_owner_mode_and_links() {
                 .unwrap()
         };
         let before = access();
-        run_leaking(&stage, &options, "db").assert_ended(0);
+        run_leaking(&dir, &options, "db").assert_ended(0);
         assert!(
-            access() == before && read(&stage, "file").contains(mark),
+            access() == before && read(&dir, "file").contains(mark),
             "{option}"
         );
 
-        fs::hard_link(&path, stage.path("twin")).unwrap();
-        run_leaking(&stage, &options, "web").assert_ended(0);
-        assert!(read(&stage, "twin").contains("tag=web"), "{option}");
+        fs::hard_link(&path, dir.path("twin")).unwrap();
+        run_leaking(&dir, &options, "web").assert_ended(0);
+        assert!(read(&dir, "twin").contains("tag=web"), "{option}");
     }
 }
 
 #[test]
 fn link_to_a_missing_file_is_written_through() {
-    let stage = stage!();
-    symlink("real.json", stage.path("s.json")).unwrap();
-    pass(&stage, "--json s.json");
-    assert!(stage.path("s.json").is_symlink() && stage.has("real.json"));
+    let dir = test_dir!();
+    symlink("real.json", dir.path("s.json")).unwrap();
+    pass(&dir, "--json s.json");
+    assert!(dir.path("s.json").is_symlink() && dir.has("real.json"));
 }
 
 #[test]
 fn interrupted_run_prunes_nothing_though_its_command_exits_with_0() {
-    let stage = stage!();
-    let before = record(&stage);
-    let script = stage
+    let dir = test_dir!();
+    let before = record(&dir);
+    let script = dir
         .program("sh")
         .word("-c")
         .word("trap 'exit 0' TERM; : >ready; while :; do :; done");
-    let running = stage
+    let running = dir
         .guard(&format!("{PRUNE} --timeout 2m"), script)
         .start_ready();
-    let kill = stage
+    let kill = dir
         .program("sh")
         .word("-c")
         .word(format!("kill -TERM {}", running.pid()));
@@ -128,5 +127,5 @@ fn interrupted_run_prunes_nothing_though_its_command_exits_with_0() {
     let run = running.finish();
     assert_eq!(run.code(), 0);
     run.assert_says("cut short");
-    assert_kept(&stage, &before);
+    assert_kept(&dir, &before);
 }

@@ -1,6 +1,6 @@
 //! What a plugin is told at the end of a test.
 
-use nostray_suite::{LEAKED, QUICK, Run, Stage, needs, stage};
+use nostray_suite::{LEAKED, QUICK, Run, TestDir, needs, test_dir};
 use serde_json::Value;
 
 use crate::support::leaking;
@@ -21,14 +21,14 @@ for _ in range(int(sys.argv[1])):
     print(ask(op="end", scope=scope), end="")
 "#;
 
-fn run_scopes(stage: &Stage, options: &str, times: &str) -> (Run, Vec<Value>) {
-    let plugin = stage.program("python3").word("-c").word(PLUGIN).word(times);
-    let leak = leaking(stage, "t/db?token=hunter");
+fn run_scopes(dir: &TestDir, options: &str, times: &str) -> (Run, Vec<Value>) {
+    let plugin = dir.program("python3").word("-c").word(PLUGIN).word(times);
+    let leak = leaking(dir, "t/db?token=hunter");
     let script = leak
         .argv()
         .iter()
         .fold(plugin, |script, word| script.word(word));
-    let run = stage.guard(&format!("{QUICK} {options}"), script).run();
+    let run = dir.guard(&format!("{QUICK} {options}"), script).run();
     let answers = run
         .stdout
         .lines()
@@ -40,12 +40,12 @@ fn run_scopes(stage: &Stage, options: &str, times: &str) -> (Run, Vec<Value>) {
 #[test]
 fn scopes_use_up_the_baseline_and_the_run_agrees() {
     needs!("python3", "-c", "");
-    let stage = stage!();
-    let (run, answers) = run_scopes(&stage, "--baseline b --update-baseline", "1");
+    let dir = test_dir!();
+    let (run, answers) = run_scopes(&dir, "--baseline b --update-baseline", "1");
     run.assert_ended(0);
     assert_eq!(answers[0]["failed"], false);
 
-    let (run, answers) = run_scopes(&stage, "--baseline b", "2");
+    let (run, answers) = run_scopes(&dir, "--baseline b", "2");
     run.assert_ended(LEAKED);
     assert_eq!(
         (&answers[0]["failed"], &answers[0]["report"]),
@@ -59,8 +59,8 @@ fn scopes_use_up_the_baseline_and_the_run_agrees() {
 #[test]
 fn answer_is_masked() {
     needs!("python3", "-c", "");
-    let stage = stage!();
-    let (run, answers) = run_scopes(&stage, "", "1");
+    let dir = test_dir!();
+    let (run, answers) = run_scopes(&dir, "", "1");
     assert!(answers[0]["report"].as_str().unwrap().contains("token=***"));
     assert!(!run.stdout.contains("hunter"));
 }

@@ -1,22 +1,22 @@
 //! Secrets in a process's name, and in baselines that were written when less was masked.
 
-use nostray_suite::{Guard, LEAKED, QUICK, Run, Stage, stage};
+use nostray_suite::{Guard, LEAKED, QUICK, Run, TestDir, test_dir};
 
 use super::known::shell;
 use crate::support::{nostray, read, write};
 
 /// Leaks a shell that has these arguments.
-fn leave(stage: &Stage, options: &str, arguments: &str) -> Run {
-    write(stage, "db", "sleep 120 & : > up; wait");
+fn leave(dir: &TestDir, options: &str, arguments: &str) -> Run {
+    write(dir, "db", "sleep 120 & : > up; wait");
     let script =
         format!("rm -f up; sh db {arguments} & until [ -e up ]; do kill -0 $!; sleep 0.02; done");
-    write(stage, "job", script);
+    write(dir, "job", script);
     let options = format!("{QUICK} {options}");
-    stage.guard(&options, shell(stage, ". ./job")).run()
+    dir.guard(&options, shell(dir, ". ./job")).run()
 }
 
 #[test]
-fn baseline_that_lists_a_secret_still_excuses_its_leak() {
+fn baseline_that_lists_a_secret_still_exempts_its_leak() {
     for (arguments, listed) in [
         ("--dbPass=hunter -v", "--dbPass=hunter -v"),
         (
@@ -26,25 +26,25 @@ fn baseline_that_lists_a_secret_still_excuses_its_leak() {
         ("'root:hunter@tcp(db:3306)'", "root:hunter@tcp(db:<n>)"),
         (r#"'{"password" : "hunter"}'"#, r#"{"password" : "hunter"}"#),
     ] {
-        let stage = stage!();
+        let dir = test_dir!();
         let baseline = format!("version = 1\n\n[[leak]]\ncommand = 'sh db {listed}'\ncount = 1\n");
-        write(&stage, "old.toml", &baseline);
+        write(&dir, "old.toml", &baseline);
         let run = leave(
-            &stage,
+            &dir,
             "--baseline old.toml --update-baseline --prune-baseline",
             arguments,
         );
-        assert_eq!((run.code(), read(&stage, "old.toml")), (0, baseline));
+        assert_eq!((run.code(), read(&dir, "old.toml")), (0, baseline));
         assert!(!format!("{}{}", run.stderr, run.report).contains("hunter"));
 
-        write(&stage, "saved.json", run.report.to_string());
+        write(&dir, "saved.json", run.report.to_string());
         assert_eq!(
-            nostray(&stage, "report --baseline old.toml saved.json").code(),
+            nostray(&dir, "report --baseline old.toml saved.json").code(),
             0,
             "{listed}"
         );
 
-        let other = leave(&stage, "--baseline old.toml", &format!("{arguments} more"));
+        let other = leave(&dir, "--baseline old.toml", &format!("{arguments} more"));
         assert_eq!(other.code(), LEAKED);
         assert!(!other.stderr.contains("hunter"));
     }
@@ -52,15 +52,15 @@ fn baseline_that_lists_a_secret_still_excuses_its_leak() {
 
 /// Only the rules that wrote this entry can tell where its secret ends.
 #[test]
-fn baseline_that_lists_a_secret_with_a_space_still_excuses_its_leak() {
-    let stage = stage!();
+fn baseline_that_lists_a_secret_with_a_space_still_exempts_its_leak() {
+    let dir = test_dir!();
     write(
-        &stage,
+        &dir,
         "old.toml",
         "version = 1\n[[leak]]\ncommand = 'sh db --dbPass=a b'",
     );
     assert_eq!(
-        leave(&stage, "--baseline old.toml", "'--dbPass=a b'").code(),
+        leave(&dir, "--baseline old.toml", "'--dbPass=a b'").code(),
         0
     );
 }
@@ -68,15 +68,15 @@ fn baseline_that_lists_a_secret_with_a_space_still_excuses_its_leak() {
 #[cfg(target_os = "linux")]
 #[test]
 fn name_is_masked_by_every_subcommand() {
-    let stage = stage!();
+    let dir = test_dir!();
     // The second `sleep` never waits for its children, so one of them stays a zombie.
     write(
-        &stage,
+        &dir,
         "named",
         "printf 'w token=hunter' > /proc/$$/comm; [ $1 = dead ] || { sleep 120 & : > up; wait; }",
     );
     write(
-        &stage,
+        &dir,
         "tree",
         "rm -f up; sh named alive & (sh named dead & echo $! > dead; exec sleep 120) &
         until [ -e up ] && grep -qs ') Z' /proc/$(cat dead)/stat; do kill -0 $!; sleep 0.02; done",
@@ -87,22 +87,19 @@ fn name_is_masked_by_every_subcommand() {
             "{text}"
         );
     };
-    let run = stage
-        .guard(
-            &format!("{QUICK} --zombies warn"),
-            shell(&stage, ". ./tree"),
-        )
+    let run = dir
+        .guard(&format!("{QUICK} --zombies warn"), shell(&dir, ". ./tree"))
         .run();
     assert_eq!(run.report["zombies"][0]["name"], "w token=***");
     assert_masked(run.report.to_string());
     assert_masked(run.stderr);
 
     let _root = Guard::new(
-        &stage,
-        shell(&stage, ". ./tree; echo $$ > root; : > ready; wait"),
+        &dir,
+        shell(&dir, ". ./tree; echo $$ > root; : > ready; wait"),
     )
     .start_ready();
     for tool in ["ps", "ps --json", "stop --dry-run", "stop --json"] {
-        assert_masked(nostray(&stage, &format!("{tool} {}", read(&stage, "root"))).stdout);
+        assert_masked(nostray(&dir, &format!("{tool} {}", read(&dir, "root"))).stdout);
     }
 }

@@ -3,42 +3,42 @@
 
 use std::fs;
 
-use nostray_suite::{LEAKED, Run, Stage, needs, stage, wait_until};
+use nostray_suite::{LEAKED, Run, TestDir, needs, test_dir, wait_until};
 
-use super::known::{assert_all_gone, isolated, known, shell, witness};
+use super::known::{assert_all_gone, isolated, known, process_id, shell};
 use super::set_mode;
 
 const TMUX: &str = "-f /dev/null new -d sleep 120";
 
-fn in_stage<'a>(
+fn in_dir<'a>(
     command: &'a mut std::process::Command,
-    stage: &Stage,
+    dir: &TestDir,
 ) -> &'a mut std::process::Command {
     let folders = [
-        ("TMUX_TMPDIR", stage.path("")),
-        ("SCREENDIR", stage.path("screens")),
+        ("TMUX_TMPDIR", dir.path("")),
+        ("SCREENDIR", dir.path("screens")),
     ];
-    isolated(command, stage).envs(folders).env_remove("STY")
+    isolated(command, dir).envs(folders).env_remove("STY")
 }
 
-fn run(stage: &Stage, options: &str, script: &str) -> Run {
+fn run(dir: &TestDir, options: &str, script: &str) -> Run {
     for folder in ["private", ".gnupg"] {
-        fs::create_dir(stage.path(folder)).unwrap();
-        set_mode(&stage.path(folder), 0o700);
+        fs::create_dir(dir.path(folder)).unwrap();
+        set_mode(&dir.path(folder), 0o700);
     }
-    let guard = stage.guard(options, shell(stage, script));
-    guard.with(|command| in_stage(command, stage)).run()
+    let guard = dir.guard(options, shell(dir, script));
+    guard.with(|command| in_dir(command, dir)).run()
 }
 
 /// `stop` is a client, which finds the server only if that is at the default address.
 #[track_caller]
 fn assert_shared(name: &str, start: &str, stop: &str) {
-    let stage = stage!();
+    let dir = test_dir!();
     // The forks that detach a server may take a moment to exit.
-    let run = run(&stage, "--settle 5s", start);
-    let server = witness(known(&run, name));
+    let run = run(&dir, "--settle 5s", start);
+    let server = process_id(known(&run, name));
     let was_running = server.is_running();
-    let stopped = in_stage(&mut shell(&stage, stop).bare(), &stage).status();
+    let stopped = in_dir(&mut shell(&dir, stop).bare(), &dir).status();
     assert!(was_running && stopped.unwrap().success());
     wait_until("the server has stopped", || !server.is_running());
     assert_eq!(run.code(), 0);
@@ -47,7 +47,7 @@ fn assert_shared(name: &str, start: &str, stop: &str) {
 
 #[track_caller]
 fn assert_leaks(name: &str, script: &str) {
-    let run = run(&stage!(), "--settle 0", script);
+    let run = run(&test_dir!(), "--settle 0", script);
     assert_all_gone(&run);
     assert_eq!(run.code(), LEAKED, "{script}");
     assert_eq!(known(&run, name)["verdict"], "leak", "{script}");
@@ -76,12 +76,12 @@ fn tmux_server_is_a_leak_if_it_is_private_or_a_test_started_it() {
 #[test]
 fn tmux_client_is_a_leak_beside_its_spared_server() {
     needs!("tmux", "-V");
-    let stage = stage!();
+    let dir = test_dir!();
     let client = "tmux wait-for -S began \\; wait-for never & tmux wait-for began";
-    let run = run(&stage, "--settle 0", &format!("tmux {TMUX}; {client}"));
-    let stopped = in_stage(&mut shell(&stage, "tmux kill-server").bare(), &stage).status();
+    let run = run(&dir, "--settle 0", &format!("tmux {TMUX}; {client}"));
+    let stopped = in_dir(&mut shell(&dir, "tmux kill-server").bare(), &dir).status();
     for process in run.processes() {
-        wait_until("tmux has stopped", || !witness(process).is_running());
+        wait_until("tmux has stopped", || !process_id(process).is_running());
     }
     assert!(stopped.unwrap().success());
     assert_eq!(run.code(), LEAKED);

@@ -3,27 +3,27 @@
 
 use std::fs;
 
-use nostray_suite::{Guard, Run, Stage, says, stage};
+use nostray_suite::{Guard, Run, TestDir, says, test_dir};
 
 const CONFIG: &str = include_str!("nostray.toml");
 const BASELINE: &str = include_str!("baseline.toml");
 pub const REPORT: &str = include_str!("report.json");
 
-fn stage_with_files() -> Stage {
-    let stage = stage!();
-    fs::write(stage.path("nostray.toml"), CONFIG).unwrap();
-    fs::write(stage.path("baseline.toml"), BASELINE).unwrap();
-    fs::write(stage.path("old.json"), REPORT).unwrap();
-    stage
+fn dir_with_files() -> TestDir {
+    let dir = test_dir!();
+    fs::write(dir.path("nostray.toml"), CONFIG).unwrap();
+    fs::write(dir.path("baseline.toml"), BASELINE).unwrap();
+    fs::write(dir.path("old.json"), REPORT).unwrap();
+    dir
 }
 
-fn report(stage: &Stage, options: &str) -> Run {
-    Guard::new(stage, stage.nostray("report old.json").words(options)).run()
+fn report(dir: &TestDir, options: &str) -> Run {
+    Guard::new(dir, dir.nostray("report old.json").words(options)).run()
 }
 
 #[test]
 fn report_gives_the_same_summary() {
-    let run = report(&stage_with_files(), "--no-config --zombies warn");
+    let run = report(&dir_with_files(), "--no-config --zombies warn");
     assert_eq!(run.code(), 123);
     for text in [
         "1 leak, and 7 in the baseline",
@@ -40,11 +40,11 @@ fn report_gives_the_same_summary() {
 #[cfg(unix)]
 #[test]
 fn every_entry_of_the_baseline_is_still_seen_in_the_report() {
-    let stage = stage_with_files();
-    let run = report(&stage, "--trust-config --on-leak warn --prune-baseline");
+    let dir = dir_with_files();
+    let run = report(&dir, "--trust-config --on-leak warn --prune-baseline");
     assert_eq!(run.code(), 0);
     assert!(says(&run.stdout, "1 leak, and 7 in the baseline"));
-    let pruned = fs::read_to_string(stage.path("baseline.toml")).unwrap();
+    let pruned = fs::read_to_string(dir.path("baseline.toml")).unwrap();
     assert_eq!(pruned, BASELINE);
 }
 
@@ -68,13 +68,13 @@ fn same_run_gives_the_same_report() {
         }
     }
 
-    let stage = stage_with_files();
+    let dir = dir_with_files();
     let old: Value = serde_json::from_str(REPORT).unwrap();
     let steps = old["command"].as_array().unwrap()[2..].iter();
-    let command = steps.fold(stage.stray(""), |command, step| {
+    let command = steps.fold(dir.stray(""), |command, step| {
         command.word(step.as_str().unwrap().replace("***", "hunter2"))
     });
-    let run = stage.guard("--trust-config", command).run();
+    let run = dir.guard("--trust-config", command).run();
     assert_eq!(run.code(), 123);
     assert_covers(&run.report, &old);
     assert_covers(&run.report["zombies"][0], &old["zombies"][0]);

@@ -13,19 +13,19 @@
 
 use std::{fs, io, process, thread};
 
-use nostray_suite::Witness;
+use nostray_suite::ProcessId;
 use nostray_suite::sys::{check, is_in_state, stat};
 
 use super::unix;
 use crate::Result;
-use crate::actor::Actor;
+use crate::fixture::Fixture;
 use crate::syntax::Step;
 
-pub fn perform(actor: &mut Actor, step: &Step) -> Result<bool> {
+pub fn perform(fixture: &mut Fixture, step: &Step) -> Result<bool> {
     match step.verb.as_str() {
         "headless" => {
-            let mut heir = Actor::join(actor.dir.clone())?;
-            heir.cue = actor.cue.take();
+            let mut heir = Fixture::join(fixture.dir.clone())?;
+            heir.cue = fixture.cue.take();
             let steps = step.block.to_vec();
             thread::spawn(move || {
                 heir.wait_until(|| is_in_state(process::id(), 'Z'));
@@ -34,12 +34,12 @@ pub fn perform(actor: &mut Actor, step: &Step) -> Result<bool> {
             // SAFETY: ends this thread alone, and the other one borrows nothing from it.
             unsafe { libc::syscall(libc::SYS_exit, 0) };
         }
-        "sibling" => unix::split(actor, step.block, || fork_with(libc::CLONE_PARENT))?,
-        "vfork" => unix::split(actor, step.block, || fork_with(libc::CLONE_VFORK))?,
+        "sibling" => unix::split(fixture, step.block, || fork_with(libc::CLONE_PARENT))?,
+        "vfork" => unix::split(fixture, step.block, || fork_with(libc::CLONE_VFORK))?,
         "await-thaw" => {
             let is_thawed = unix::catch(libc::SIGCONT);
-            actor.note(&step.value, "")?;
-            actor.rest_until(is_thawed)?;
+            fixture.note(&step.value, "")?;
+            fixture.rest_until(is_thawed)?;
         }
         // SAFETY: takes no pointer.
         "subreaper" => drop(check(unsafe {
@@ -53,9 +53,9 @@ pub fn perform(actor: &mut Actor, step: &Step) -> Result<bool> {
         "odd-name" => drop(check(unsafe {
             libc::prctl(libc::PR_SET_NAME, c"a) Z 0 0 (\n\xfe".as_ptr())
         })?),
-        "register-files" => actor.note(&step.value, register_files().is_ok().to_string())?,
+        "register-files" => fixture.note(&step.value, register_files().is_ok().to_string())?,
         "next-pid" if process::id() == 1 => {
-            let pid: u32 = fs::read_to_string(actor.dir.join(&step.value))?.parse()?;
+            let pid: u32 = fs::read_to_string(fixture.dir.join(&step.value))?.parse()?;
             // The probe tells two holders of a pid apart by their start, in this clock's ticks.
             let uptime = || {
                 Some(
@@ -67,10 +67,10 @@ pub fn perform(actor: &mut Actor, step: &Step) -> Result<bool> {
                 )
             };
             let earlier = uptime();
-            actor.wait_until(|| uptime() != earlier);
+            fixture.wait_until(|| uptime() != earlier);
             fs::write("/proc/sys/kernel/ns_last_pid", (pid - 1).to_string())?;
         }
-        _ => return unix::perform(actor, step),
+        _ => return unix::perform(fixture, step),
     }
     Ok(true)
 }
@@ -102,7 +102,7 @@ fn fork_with(flag: i32) -> io::Result<bool> {
 }
 
 /// A keeper that has reaped a process and gone back to sleep has done all that it does about that exit.
-pub fn exit_was_noticed(other: Witness) -> impl FnMut() -> bool {
+pub fn exit_was_noticed(other: ProcessId) -> impl FnMut() -> bool {
     let parent = stat(other.pid).map(|stat| stat.parent);
     move || !other.is_listed() && parent.is_none_or(|parent| is_in_state(parent, 'S'))
 }

@@ -20,7 +20,7 @@ pub use windows::{abort_quietly, catch_polite_signal, detached, ignore_polite_si
 
 /// These systems do not show what a keeper has seen, so it is given a second after the exit.
 #[cfg(not(target_os = "linux"))]
-pub fn exit_was_noticed(other: nostray_suite::Witness) -> impl FnMut() -> bool {
+pub fn exit_was_noticed(other: nostray_suite::ProcessId) -> impl FnMut() -> bool {
     let mut exited = None;
     move || {
         !other.is_running()

@@ -24,14 +24,14 @@ use std::time::{Duration, Instant};
 use std::{mem, ptr, thread};
 
 use libc::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, c_int};
-use nostray_suite::Witness;
+use nostray_suite::ProcessId;
 use nostray_suite::sys::{check, in_new_session};
 
-use crate::actor::{Actor, lifetime};
+use crate::fixture::{Fixture, lifetime};
 use crate::syntax::{Step, words};
 use crate::{Result, fail, shapes};
 
-pub fn perform(actor: &mut Actor, Step { verb, value, block }: &Step) -> Result<bool> {
+pub fn perform(fixture: &mut Fixture, Step { verb, value, block }: &Step) -> Result<bool> {
     match verb.as_str() {
         // SAFETY: takes no pointer.
         "own-group" => drop(check(unsafe { libc::setpgid(0, 0) })?),
@@ -51,39 +51,39 @@ pub fn perform(actor: &mut Actor, Step { verb, value, block }: &Step) -> Result<
                 check(unsafe { libc::dup2(null.as_raw_fd(), stream) })?;
             }
         }
-        "fork" => split(actor, block, fork)?,
+        "fork" => split(fixture, block, fork)?,
         "become" => {
             let (program, arguments) = block.split_first().ok_or("expected a program")?;
-            return Err(actor.command(program).args(arguments).exec().into());
+            return Err(fixture.command(program).args(arguments).exec().into());
         }
         "raise" => {
             forbid_cores();
             set_action(value.parse()?, libc::SIG_DFL);
-            raise(actor, value.parse()?)?;
+            raise(fixture, value.parse()?)?;
         }
-        "suspend" => raise(actor, libc::SIGSTOP)?,
+        "suspend" => raise(fixture, libc::SIGSTOP)?,
         "await-stop" => wait_for_a_child(libc::WUNTRACED)?,
         "log-signals" => log_signals(
             OpenOptions::new()
                 .create(true)
                 .append(true)
-                .open(actor.dir.join(value))?,
+                .open(fixture.dir.join(value))?,
         ),
         "read-tty" => {
             let mut line = String::new();
             BufReader::new(File::open("/dev/tty")?).read_line(&mut line)?;
-            actor.note(value, line)?;
+            fixture.note(value, line)?;
         }
-        "read-fifo" => read_fifo(actor)?,
+        "read-fifo" => read_fifo(fixture)?,
         "disguised" => {
             let mut command = Command::new(std::env::current_exe()?);
             let child =
                 detached(command.arg0(shapes::DISGUISE).env_clear().current_dir("/")).spawn()?;
-            Witness::of(child.id()).enrol(&actor.dir)?;
-            actor.children.push(child);
+            ProcessId::of(child.id()).register(&fixture.dir)?;
+            fixture.children.push(child);
         }
-        "respawn" => respawn(actor, value.parse()?)?,
-        "hop" => hop(actor)?,
+        "respawn" => respawn(fixture, value.parse()?)?,
+        "hop" => hop(fixture)?,
         _ => return Ok(false),
     }
     Ok(true)
@@ -168,8 +168,8 @@ fn set_action(signal: c_int, handler: libc::sighandler_t) {
     }
 }
 
-fn raise(actor: &mut Actor, signal: c_int) -> Result {
-    actor.stand()?;
+fn raise(fixture: &mut Fixture, signal: c_int) -> Result {
+    fixture.announce_started()?;
     // SAFETY: takes no pointer.
     check(unsafe { libc::raise(signal) })?;
     Ok(())
@@ -186,59 +186,64 @@ fn fork() -> io::Result<bool> {
     check(unsafe { libc::fork() }).map(|pid| pid == 0)
 }
 
-/// Runs steps in the copy of this process that `divide` makes, and waits until it stands.
-pub fn split(actor: &mut Actor, steps: &[OsString], divide: fn() -> io::Result<bool>) -> Result {
-    actor.start_child(steps, |actor, arguments| {
+/// Runs steps in the copy of this process that `divide` makes, and waits until it has started.
+pub fn split(
+    fixture: &mut Fixture,
+    steps: &[OsString],
+    divide: fn() -> io::Result<bool>,
+) -> Result {
+    fixture.start_child(steps, |fixture, arguments| {
         if divide()? {
-            carry_on_as_child(actor, &arguments[1..])
+            carry_on_as_child(fixture, &arguments[1..])
         } else {
             Ok(())
         }
     })
 }
 
-fn carry_on_as_child(parent: &Actor, steps: &[OsString]) -> ! {
-    Actor::join(parent.dir.clone())
+fn carry_on_as_child(parent: &Fixture, steps: &[OsString]) -> ! {
+    Fixture::join(parent.dir.clone())
         .unwrap_or_else(|error| fail(&*error))
         .perform_and_exit(steps)
 }
 
-fn read_fifo(actor: &mut Actor) -> Result {
-    let path = actor.dir.join("fifo");
+fn read_fifo(fixture: &mut Fixture) -> Result {
+    let path = fixture.dir.join("fifo");
     let c_path = CString::new(path.as_os_str().as_bytes())?;
     // SAFETY: the path is a C string. The alarm ends an `open` that nothing else would.
     unsafe {
         check(libc::mkfifo(c_path.as_ptr(), 0o600))?;
         libc::alarm(lifetime().as_secs().try_into()?);
     }
-    actor.stand()?;
+    fixture.announce_started()?;
     File::open(path)?;
     Ok(())
 }
 
-fn respawn(actor: &mut Actor, at_once: usize) -> Result {
+fn respawn(fixture: &mut Fixture, at_once: usize) -> Result {
     const MOST_CHILDREN: usize = 2000;
     let start = Instant::now();
     for started in 1..=MOST_CHILDREN {
         if fork()? {
             set_action(SIGTERM, libc::SIG_DFL);
-            carry_on_as_child(actor, &words("own-session hang"));
+            carry_on_as_child(fixture, &words("own-session hang"));
         }
         if started >= at_once {
-            actor.stand()?;
+            fixture.announce_started()?;
             wait_for_a_child(0)?;
-            actor.leave_if_over(start);
+            fixture.leave_if_over(start);
         }
     }
-    actor.rest_until(|| false)
+    fixture.rest_until(|| false)
 }
 
-/// Only the first pid signs the roll: the lock stands for the rest.
-fn hop(actor: &mut Actor) -> Result {
+/// Keeps moving to a new pid. Only the first is on the member list; the lock shows whether a later
+/// one is running.
+fn hop(fixture: &mut Fixture) -> Result {
     let start = Instant::now();
-    actor.stand()?;
+    fixture.announce_started()?;
     loop {
-        actor.leave_if_over(start);
+        fixture.leave_if_over(start);
         if !fork()? {
             process::exit(0);
         }

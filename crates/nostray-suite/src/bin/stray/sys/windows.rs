@@ -26,21 +26,21 @@ use windows_sys::Win32::System::Threading::{
 use windows_sys::core::BOOL;
 
 use crate::Result;
-use crate::actor::Actor;
+use crate::fixture::Fixture;
 use crate::syntax::Step;
 
 static ARRIVALS: AtomicU32 = AtomicU32::new(0);
 
-pub fn perform(actor: &mut Actor, Step { verb, value, block }: &Step) -> Result<bool> {
+pub fn perform(fixture: &mut Fixture, Step { verb, value, block }: &Step) -> Result<bool> {
     match verb.as_str() {
-        "group" => drop(actor.spawn(block, with_flags::<CREATE_NEW_PROCESS_GROUP>)?),
-        "console" => drop(actor.spawn(block, with_flags::<CREATE_NO_WINDOW>)?),
+        "group" => drop(fixture.spawn(block, with_flags::<CREATE_NEW_PROCESS_GROUP>)?),
+        "console" => drop(fixture.spawn(block, with_flags::<CREATE_NO_WINDOW>)?),
         "break-away" => {
-            let outside = actor.spawn(block, with_flags::<CREATE_BREAKAWAY_FROM_JOB>);
-            outside.or_else(|_| actor.spawn(block, with_flags::<0>))?;
+            let outside = fixture.spawn(block, with_flags::<CREATE_BREAKAWAY_FROM_JOB>);
+            outside.or_else(|_| fixture.spawn(block, with_flags::<0>))?;
         }
-        "press-ctrl-c" => actor.note(value, press_ctrl_c(actor)?.to_string())?,
-        "request" => actor.note(value, request(block)?)?,
+        "press-ctrl-c" => fixture.note(value, press_ctrl_c(fixture)?.to_string())?,
+        "request" => fixture.note(value, request(block)?)?,
         _ => return Ok(false),
     }
     Ok(true)
@@ -50,7 +50,7 @@ fn with_flags<const FLAGS: u32>(command: &mut Command) -> &mut Command {
     command.creation_flags(FLAGS)
 }
 
-fn press_ctrl_c(actor: &Actor) -> Result<u32> {
+fn press_ctrl_c(fixture: &Fixture) -> Result<u32> {
     /// This process, the guard and its deputy.
     const OURS: u32 = 3;
     let mut attached = [0; OURS as usize];
@@ -64,7 +64,7 @@ fn press_ctrl_c(actor: &Actor) -> Result<u32> {
         SetConsoleCtrlHandler(None, 0);
         GenerateConsoleCtrlEvent(CTRL_C_EVENT, 0);
     }
-    actor.wait_until(|| ARRIVALS.load(Ordering::SeqCst) > 0);
+    fixture.wait_until(|| ARRIVALS.load(Ordering::SeqCst) > 0);
     // Nothing announces that a second event will never come.
     std::thread::sleep(Duration::from_secs(1));
     Ok(ARRIVALS.load(Ordering::SeqCst))

@@ -12,7 +12,7 @@ use nostray::Command;
 pub fn reclaim() -> io::Result<String> {
     let variable = |name| std::env::var_os(name).ok_or(io::Error::other(name));
     let mut command = Command::new(variable("FIXTURE")?);
-    command.arg(variable("STAGE")?).arg("shape=daemon");
+    command.arg(variable("TEST_DIR")?).arg("shape=daemon");
     let outcome = command.confirm_within(std::time::Duration::from_secs(3600)).spawn()?.wait()?;
     Ok(format!("{:?}, {} leaked", outcome.verdict, outcome.leaks().count()))
 }

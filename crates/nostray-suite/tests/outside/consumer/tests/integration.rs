@@ -4,6 +4,6 @@
 mod released;
 
 #[test]
-fn reclaims() {
+fn stops() {
     assert_eq!(consumer::reclaim().unwrap(), "Confirmed, 1 leaked");
 }

@@ -4,7 +4,7 @@ use std::process::Command;
 /// The suite's fixture program, with these steps.
 pub fn stray(steps: &str) -> Command {
     let mut stray = Command::new(env::var_os("STRAY").unwrap());
-    stray.arg(env::var_os("STAGE").unwrap()).args(steps.split(' '));
+    stray.arg(env::var_os("TEST_DIR").unwrap()).args(steps.split(' '));
     stray
 }
 

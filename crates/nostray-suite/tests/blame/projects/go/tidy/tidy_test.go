@@ -11,7 +11,7 @@ func TestMain(m *testing.M) {
 	stray.Run("detach [ name=server await=stop ]")
 	m.Run()
 	stray.Run("mark=stop outlive=server")
-	os.Remove(os.Getenv("STAGE") + "/stop")
+	os.Remove(os.Getenv("TEST_DIR") + "/stop")
 }
 
 func TestTidy(t *testing.T) {}

@@ -10,7 +10,7 @@ unsafe extern "C" {
 
 fn main() {
     const RTLD_NOW: c_int = 2;
-    let log = std::path::Path::new(&std::env::var("STAGE").unwrap()).join("starts");
+    let log = std::path::Path::new(&std::env::var("TEST_DIR").unwrap()).join("starts");
     writeln!(std::fs::File::options().create(true).append(true).open(log).unwrap(), "main").unwrap();
     let path = CString::new(std::env::args().nth(1).unwrap()).unwrap();
     // SAFETY: both names are C strings, and the symbol has this type in `lib.rs`.

@@ -12,11 +12,11 @@ use std::time::{Duration, Instant};
 use nostray::{Command, Tree};
 use tempfile::TempDir;
 
-use crate::roll::{self, DISMISSED, LOCK, OUTLASTED, READY, ROLL};
-use crate::{Guard, Script, Witness, budget, sys, wait_until};
+use crate::liveness::{self, LOCK, MEMBERS, OUTLASTED, READY, TEST_OVER};
+use crate::{Guard, ProcessId, Script, budget, sys, wait_until};
 
 /// A folder through which a test and its fixtures talk. Dropping it tells the remaining fixtures to leave.
-pub struct Stage {
+pub struct TestDir {
     dir: PathBuf,
     stray: PathBuf,
     guard: PathBuf,
@@ -25,13 +25,13 @@ pub struct Stage {
     _watchdog: mpsc::Sender<()>,
 }
 
-impl Stage {
-    /// Use [`stage!`](crate::stage). `NOSTRAY_SUITE_BIN` names another folder with both programs, for test binaries
+impl TestDir {
+    /// Use [`test_dir!`](crate::test_dir). `NOSTRAY_SUITE_BIN` names another folder with both programs, for test binaries
     /// that run away from where they were built.
     pub fn new(stray: &str, guard: &str) -> Self {
-        let folder = TempDir::with_prefix("stage-").expect("a temporary folder");
+        let folder = TempDir::with_prefix("test-").expect("a temporary folder");
         let dir = sys::real_path(folder.path());
-        fs::create_dir(dir.join(ROLL)).expect("the roll");
+        fs::create_dir(dir.join(MEMBERS)).expect("the member list");
         fs::write(dir.join(LOCK), "").expect("the lock");
         Self {
             dir,
@@ -43,7 +43,7 @@ impl Stage {
         }
     }
 
-    pub fn dir(&self) -> &Path {
+    pub fn as_path(&self) -> &Path {
         &self.dir
     }
 
@@ -105,7 +105,7 @@ impl Stage {
 
     /// Lets a fixture past its `await=NAME` step.
     pub fn mark(&self, name: &str) {
-        fs::write(self.path(name), "").expect("the stage is writable");
+        fs::write(self.path(name), "").expect("the dir is writable");
     }
 
     #[track_caller]
@@ -127,13 +127,13 @@ impl Stage {
 
     /// The member that ran the step `name=NAME`.
     #[track_caller]
-    pub fn who(&self, name: &str) -> Witness {
-        Witness::parse(&self.note(name)).expect("the note names a process")
+    pub fn who(&self, name: &str) -> ProcessId {
+        ProcessId::parse(&self.note(name)).expect("the note names a process")
     }
 
     /// The members that are running now, in order of pid.
-    pub fn running(&self) -> Vec<Witness> {
-        let mut members = roll::read(&self.dir).expect("the roll is readable");
+    pub fn running(&self) -> Vec<ProcessId> {
+        let mut members = liveness::read(&self.dir).expect("the member list is readable");
         members.retain(|member| member.is_running());
         members
     }
@@ -144,7 +144,8 @@ impl Stage {
         sys::lock_is_free(&self.path(LOCK))
     }
 
-    /// Every member is gone at this instant. Call it first after a confirmation: it makes no allowance.
+    /// Asserts that every member is gone at this instant. It does not wait, so call it first after
+    /// a confirmation.
     #[track_caller]
     pub fn assert_gone(&self) {
         let (free, running) = (self.lock_is_free(), self.running());
@@ -153,8 +154,8 @@ impl Stage {
             "members are left: lock free: {free}, running: {running:?}"
         );
         assert!(
-            !roll::read(&self.dir)
-                .expect("the roll is readable")
+            !liveness::read(&self.dir)
+                .expect("the member list is readable")
                 .is_empty(),
             "no fixture ever ran"
         );
@@ -171,7 +172,8 @@ impl Stage {
         self.assert_not_outlasted();
     }
 
-    /// Every member goes. This is for endings that leave nobody to confirm them, such as a killed owner.
+    /// Waits until every member is gone. This is for endings that nobody confirms, such as a killed
+    /// owner.
     #[track_caller]
     pub fn wait_gone(&self) {
         wait_until("every member is gone", || {
@@ -186,10 +188,11 @@ impl Stage {
     }
 }
 
-impl Drop for Stage {
+impl Drop for TestDir {
     fn drop(&mut self) {
-        let _ = fs::write(self.path(DISMISSED), "");
-        // After a failure some member may be suspended or stuck, and the failure is the news.
+        let _ = fs::write(self.path(TEST_OVER), "");
+        // After a failure some member may be suspended or stuck. Wait only briefly, so that the
+        // failure gets reported.
         let patience = if thread::panicking() {
             Duration::from_secs(2)
         } else {

@@ -1,4 +1,4 @@
-//! One fixture process: its place on the stage, its handshakes and its bounded waits.
+//! One fixture process: its test directory, its handshakes and its bounded waits.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
@@ -6,35 +6,36 @@ use std::path::PathBuf;
 use std::process::{self, Child, Command};
 use std::time::{Duration, Instant};
 
-use nostray_suite::roll::{DISMISSED, LOCK, OUTLASTED};
-use nostray_suite::{Witness, budget};
+use nostray_suite::liveness::{LOCK, OUTLASTED, TEST_OVER};
+use nostray_suite::{ProcessId, budget};
 
 use crate::{Result, fail, steps, syntax};
 
-/// Longer than a test waits, so that a test gives up before a fixture that nothing stopped does.
+/// The longest that a fixture waits. It exceeds a test's budget, so that a test fails before a
+/// fixture that nothing stopped exits by itself.
 pub fn lifetime() -> Duration {
     budget() * 2
 }
 
-pub struct Actor {
+pub struct Fixture {
     pub dir: PathBuf,
-    /// The file that tells the parent that this process stands.
+    /// The file to create once this process has started, which its parent is waiting for.
     pub cue: Option<String>,
     /// Changes to the environment of children.
     pub environment: Vec<(String, Option<String>)>,
     pub children: Vec<Child>,
     pub tree: Option<nostray::Tree>,
     pub watched: Option<nostray::Process>,
-    identity: Witness,
+    identity: ProcessId,
     cues_given: u32,
     _lock: File,
 }
 
-impl Actor {
+impl Fixture {
     pub fn join(dir: PathBuf) -> Result<Self> {
         let lock = nostray_suite::sys::hold_lock(&dir.join(LOCK))?;
-        let identity = Witness::of(process::id());
-        identity.enrol(&dir)?;
+        let identity = ProcessId::of(process::id());
+        identity.register(&dir)?;
         let (environment, children) = (Vec::new(), Vec::new());
         Ok(Self {
             dir,
@@ -49,7 +50,7 @@ impl Actor {
         })
     }
 
-    pub fn identity(&self) -> Witness {
+    pub fn identity(&self) -> ProcessId {
         self.identity
     }
 
@@ -62,7 +63,7 @@ impl Actor {
 
     /// No destructor runs, so a tree that this process owns is left to its keeper.
     pub fn perform_and_exit(&mut self, words: &[OsString]) -> ! {
-        match self.perform(words).and_then(|()| self.stand()) {
+        match self.perform(words).and_then(|()| self.announce_started()) {
             Ok(()) => process::exit(0),
             Err(error) => fail(&*error),
         }
@@ -75,13 +76,13 @@ impl Actor {
         Ok(fs::rename(draft, self.dir.join(name))?)
     }
 
-    pub fn stand(&mut self) -> Result {
+    pub fn announce_started(&mut self) -> Result {
         self.cue.take().map_or(Ok(()), |cue| self.note(&cue, ""))
     }
 
-    /// Stands, then waits.
+    /// Announces that this process has started, and then waits.
     pub fn rest_until(&mut self, condition: impl FnMut() -> bool) -> Result {
-        self.stand()?;
+        self.announce_started()?;
         self.wait_until(condition);
         Ok(())
     }
@@ -98,7 +99,7 @@ impl Actor {
     }
 
     pub fn leave_if_over(&self, waiting_since: Instant) {
-        if self.dir.join(DISMISSED).exists() || !self.dir.exists() {
+        if self.dir.join(TEST_OVER).exists() || !self.dir.exists() {
             process::exit(98);
         }
         if waiting_since.elapsed() > lifetime() {
@@ -107,7 +108,8 @@ impl Actor {
         }
     }
 
-    /// Calls `start` with the arguments for a child that runs these steps, and waits until that child stands.
+    /// Calls `start` with the arguments for a child that runs these steps, and waits until that
+    /// child has started.
     pub fn start_child<T>(
         &mut self,
         steps: &[OsString],
@@ -130,8 +132,8 @@ impl Actor {
     ) -> Result<Child> {
         let program = std::env::current_exe()
             .or_else(|error| std::env::args_os().next().map(PathBuf::from).ok_or(error))?;
-        self.start_child(steps, |actor, arguments| {
-            Ok(prepare(actor.command(&program).args(arguments)).spawn()?)
+        self.start_child(steps, |fixture, arguments| {
+            Ok(prepare(fixture.command(&program).args(arguments)).spawn()?)
         })
     }
 
