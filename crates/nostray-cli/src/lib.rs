@@ -10,8 +10,7 @@ mod rules;
 mod status;
 
 use clap::Parser;
-use nostray_engine::protocol::Exit;
-use nostray_engine::runtime::foreground;
+use nostray_engine::runtime::Exit;
 
 use crate::commands::Command;
 use crate::output::{console, usage};
@@ -26,8 +25,9 @@ struct Cli {
 
 #[doc(hidden)]
 pub fn main() -> ! {
+    let process = os::at_start();
     let exit = match Cli::try_parse() {
-        Ok(cli) => cli.command.execute().unwrap_or_else(|failure| {
+        Ok(cli) => cli.command.execute(process).unwrap_or_else(|failure| {
             console::say(console::ERROR, &failure.message);
             Exit::Code(failure.code)
         }),
@@ -40,5 +40,5 @@ pub fn main() -> ! {
             Exit::Code(0)
         }
     };
-    foreground::exit(exit)
+    exit.now()
 }

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use crate::os::proc_records::{Stat, line_after, sockets_in, split_arguments};
 use crate::os::quoting::{batch_line, program_line, split};
-use crate::protocol::scope::Request;
-use crate::protocol::{Launch, Notice, Order, Reply, decode, encode, take_notices};
+use crate::protocol::launcher::{Event, Launch};
+use crate::protocol::{LineBuffer, Request, decode, encode, parse_request, scope};
 use crate::text::escape;
 use crate::text::parse_duration;
 
@@ -67,25 +67,29 @@ pub fn durations(bytes: &[u8]) {
 /// Nothing panics, any name arrives whole, and any text stays on its line.
 pub fn protocol(bytes: &[u8]) {
     let _ = (
-        Request::parse(bytes),
-        decode::<Order>(bytes),
-        decode::<Reply>(bytes),
+        parse_request(bytes),
+        decode::<Event>(bytes),
         decode::<Launch>(bytes),
     );
-    let mut news = bytes.to_vec();
-    take_notices(&mut news);
-    assert!(!news.contains(&b'\n') && bytes.ends_with(&news));
+    let mut lines = LineBuffer::default();
+    bytes.chunks(3).for_each(|chunk| lines.push(chunk));
+    let mut expected = Vec::from_iter(bytes.split(|&byte| byte == b'\n'));
+    expected.pop();
+    assert_eq!(Vec::from_iter(std::iter::from_fn(|| lines.pop())), expected);
 
     let name = String::from_utf8_lossy(bytes);
-    let line = encode(&serde_json::json!({ "v": 1, "op": "begin", "name": name, "later": [name] }));
-    assert!(
-        matches!(Request::parse(&line), Ok(Request::Begin(begin)) if begin.name == name && begin.is_test())
+    let line = encode(
+        &serde_json::json!({ "v": 1, "id": name, "op": "begin", "name": name, "later": [name] }),
     );
+    let (id, Ok(Request::Scope(scope::Request::Begin(begin)))) = parse_request(&line) else {
+        panic!("the request was refused")
+    };
+    assert!(id == *name && begin.name == name && begin.is_test() && !line.contains(&b'\n'));
 
     let error = std::io::Error::other(name.to_string());
-    let mut news = [encode(&Notice::CommandFailed(error.into())), b"\n".into()].concat();
-    let Some(Notice::CommandFailed(failure)) = take_notices(&mut news).pop() else {
-        panic!("the notice was lost")
+    let Ok(Event::CommandFailed(failure)) = decode(&encode(&Event::CommandFailed(error.into())))
+    else {
+        panic!("the event was lost")
     };
     assert_eq!(std::io::Error::from(failure).to_string(), name);
 }

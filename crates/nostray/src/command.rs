@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use crate::{Output, Stdio, Tree};
-use nostray_engine::protocol::Launch;
+use nostray_engine::protocol::launcher::Launch;
 use nostray_engine::runtime::OwnedTree;
 
 /// Builds a [`Tree`], as [`std::process::Command`] builds a child.

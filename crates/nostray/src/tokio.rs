@@ -28,7 +28,7 @@ use nostray_engine::model::Outcome;
 use nostray_engine::model::Process;
 use nostray_engine::model::Signal;
 use nostray_engine::os;
-use nostray_engine::os::{Channel, NewsReadiness};
+use nostray_engine::os::{Channel, KEEPER_CHECK_INTERVAL, Readiness};
 use nostray_engine::runtime::{End, OwnedTree};
 
 impl Command {
@@ -89,7 +89,7 @@ impl Tree {
     pub(super) fn new(runtime: Runtime, tree: super::Tree) -> io::Result<Self> {
         let shared = Arc::clone(&tree.ownership.handle.0);
         let handle = Handle {
-            readiness: Arc::new(NewsReadiness::new(&shared.link)?),
+            readiness: Arc::new(Readiness::new(&shared.connection)?),
             shared,
         };
         Ok(Self {
@@ -220,7 +220,7 @@ async fn read_all(pipe: Option<impl AsyncRead + Unpin>, bytes: &mut Vec<u8>) -> 
 #[derive(Clone)]
 pub struct Handle {
     shared: Arc<OwnedTree>,
-    readiness: Arc<NewsReadiness>,
+    readiness: Arc<Readiness>,
 }
 
 impl Handle {
@@ -275,7 +275,10 @@ impl Handle {
 
     pub(super) async fn end(&self) -> io::Result<End> {
         while !self.shared.has_keeper_ended() {
-            self.readiness.changed().await?;
+            timeout(KEEPER_CHECK_INTERVAL, self.readiness.changed())
+                .await
+                .ok()
+                .transpose()?;
         }
         match self.shared.known_end() {
             Some(end) => Ok(end),

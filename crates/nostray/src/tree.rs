@@ -145,7 +145,7 @@ impl Tree {
         let shared = self.shared();
         shared.begin_wait();
         let [stdout, stderr] =
-            os::read_to_end_or_quiet(pipes, &shared.link, || shared.end().is_some(), DRAIN)?;
+            os::read_to_end_or_quiet(pipes, &shared.connection, || shared.end().is_some(), DRAIN)?;
         Ok(Output {
             outcome: shared.wait()?,
             stdout,

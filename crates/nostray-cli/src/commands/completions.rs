@@ -2,7 +2,7 @@
 
 use clap::CommandFactory;
 use clap_complete::Shell;
-use nostray_engine::protocol::Exit;
+use nostray_engine::runtime::Exit;
 
 use crate::Cli;
 use crate::output::console;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use nostray::{Fate, Loss, Verdict};
-use nostray_engine::protocol::Exit;
+use nostray_engine::runtime::Exit;
 use serde::Serialize;
 
 use crate::output::console;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::CommandFactory;
-use nostray_engine::protocol::Exit;
+use nostray_engine::runtime::Exit;
 
 use crate::Cli;
 use crate::files::{Destination, Format, InUse};

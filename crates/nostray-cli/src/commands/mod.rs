@@ -10,7 +10,8 @@ mod report;
 mod run;
 mod stop;
 
-use nostray_engine::protocol::Exit;
+use nostray_engine::os::SingleThreaded;
+use nostray_engine::runtime::Exit;
 pub use probe::REPORT as PROBE_REPORT;
 
 use crate::status::Failure;
@@ -40,9 +41,9 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn execute(self) -> Result<Exit, Failure> {
+    pub fn execute(self, process: SingleThreaded) -> Result<Exit, Failure> {
         match self {
-            Self::Run(run) => run.execute(),
+            Self::Run(run) => run.execute(process),
             Self::Blame(blame) => blame.execute(),
             Self::Report(report) => report.execute(),
             Self::Probe(probe) => probe.execute(),

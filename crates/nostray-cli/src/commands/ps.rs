@@ -2,7 +2,7 @@
 
 use nostray::Process;
 use nostray_engine::inspect::snapshot;
-use nostray_engine::protocol::Exit;
+use nostray_engine::runtime::Exit;
 use serde::Serialize;
 
 use crate::output::console::{self, WARNING};

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use nostray_engine::protocol::Exit;
+use nostray_engine::runtime::Exit;
 use serde::Deserialize;
 
 use crate::config::ConfigOptions;

@@ -4,7 +4,7 @@ use std::io;
 
 use nostray::{Outcome, Process, Unowned, Verdict};
 use nostray_engine::inspect::snapshot;
-use nostray_engine::protocol::Exit;
+use nostray_engine::runtime::Exit;
 use serde::Serialize;
 
 use super::run::settings::StopOptions;

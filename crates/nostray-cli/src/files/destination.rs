@@ -2,9 +2,8 @@
 //! format, is ever replaced.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use super::{Format, InUse, atomic_file};
 use crate::os;
@@ -12,7 +11,6 @@ use crate::status::Failure;
 
 /// As many links in a row as Linux follows.
 const MOST_LINKS: usize = 40;
-const FULL_PIPE_PAUSE: Duration = Duration::from_millis(5);
 
 pub struct Destination {
     /// As the user wrote it.
@@ -60,14 +58,13 @@ impl Destination {
         descriptor_named(&self.given) == Some(1)
     }
 
-    /// The descriptor that must stay open until the output is written.
-    pub fn descriptor(&self) -> Option<i32> {
-        self.stream.as_ref().and_then(os::descriptor_of)
+    pub fn is_stream(&self) -> bool {
+        self.stream.is_some()
     }
 
     pub fn write(&self, bytes: &[u8]) -> Result<(), Failure> {
         let written = match &self.stream {
-            Some(stream) => write_stream(stream, bytes),
+            Some(stream) => crate::output::console::write_patiently(stream, bytes),
             // The command may have put a file of its own there in the meantime.
             None => (self.format.check_replaceable(&self.path))
                 .and_then(|()| atomic_file::write(&self.path, bytes, self.format.mode())),
@@ -177,24 +174,6 @@ pub(super) fn resolve(given: &Path) -> io::Result<PathBuf> {
         (Some(folder), Some(name)) => Ok(fs::canonicalize(folder)?.join(name)),
         _ => Ok(path),
     }
-}
-
-/// Writes everything, and retries when the stream is full. The command shares the stream, and may
-/// have left it non-blocking, as Node does.
-fn write_stream(mut stream: &File, mut bytes: &[u8]) -> io::Result<()> {
-    while !bytes.is_empty() {
-        match stream.write(bytes) {
-            Ok(0) => return Err(ErrorKind::WriteZero.into()),
-            Ok(written) => bytes = &bytes[written..],
-            Err(error)
-                if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) =>
-            {
-                std::thread::sleep(FULL_PIPE_PAUSE);
-            }
-            Err(error) => return Err(error),
-        }
-    }
-    Ok(())
 }
 
 fn unwritable(format: Format, given: &Path, error: &io::Error) -> Failure {

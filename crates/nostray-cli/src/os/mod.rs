@@ -8,7 +8,6 @@
 //!   or fails if replacing would lose something
 //! - `try_lock_contents(file, exclusive)`: an advisory lock; false only if another process has it
 //! - `duplicate_output(number)`: an inherited descriptor as a file that no child inherits
-//! - `descriptor_of(file)`: its number, where the guard closes the descriptors that it is not told of
 //! - `is_pipe_or_device(metadata)`, `open_pipe_or_device(path)`: a stream that has a name
 //! - `END_OF_INPUT`: the keys that end a program's input
 //! - `LONGEST_LINE`: a terminal drops the rest of a longer line, unless the shell has a line editor
@@ -23,3 +22,10 @@ mod windows;
 pub use unix::*;
 #[cfg(windows)]
 pub use windows::*;
+
+/// For the first line of `main`.
+#[allow(unsafe_code)]
+pub fn at_start() -> nostray_engine::os::SingleThreaded {
+    // SAFETY: no code of ours has run yet, and `run` starts no thread before it uses the value.
+    unsafe { nostray_engine::os::SingleThreaded::assume() }
+}

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, Metadata, OpenOptions, Permissions, TryLockError};
 use std::io;
-use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::fd::BorrowedFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
@@ -116,10 +116,6 @@ pub fn duplicate_output(number: i32) -> io::Result<File> {
         return Err(io::Error::other("that descriptor is not open for writing"));
     }
     Ok(inherited.try_clone_to_owned()?.into())
-}
-
-pub fn descriptor_of(file: &File) -> Option<i32> {
-    Some(file.as_raw_fd())
 }
 
 pub fn is_pipe_or_device(found: &Metadata) -> bool {

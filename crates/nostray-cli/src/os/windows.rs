@@ -114,10 +114,6 @@ pub fn duplicate_output(number: i32) -> io::Result<File> {
     handle.map(File::from)
 }
 
-pub fn descriptor_of(_: &File) -> Option<i32> {
-    None
-}
-
 pub fn is_pipe_or_device(_: &Metadata) -> bool {
     false
 }

@@ -1,7 +1,7 @@
 //! What the command writes: answers on standard output, and its own lines on standard error.
 
 use std::fmt::Write as _;
-use std::io::{self, IsTerminal, Write as _};
+use std::io::{self, IsTerminal};
 
 use anstream::stream::{AsLockedWrite, RawStream};
 use anstream::{AutoStream, ColorChoice};
@@ -47,8 +47,13 @@ impl Lines {
     }
 
     pub fn show(&self) {
-        if !self.0.is_empty() {
-            show_raw(&self.to_text(anstream::stderr().current_choice()));
+        show_raw(&self.for_stderr());
+    }
+
+    pub fn for_stderr(&self) -> String {
+        match self.0.is_empty() {
+            true => String::new(),
+            false => self.to_text(anstream::stderr().current_choice()),
         }
     }
 
@@ -88,16 +93,37 @@ pub fn show_raw(text: &str) {
 }
 
 /// One write, so that the reports of parallel guards do not interleave.
-fn write(mut stream: impl RawStream + AsLockedWrite, text: &str) -> io::Result<()> {
+fn write(stream: impl RawStream + AsLockedWrite, text: &str) -> io::Result<()> {
     // An old Windows console needs its colours translated.
-    if text.contains('\x1b') {
-        let mut stream = AutoStream::always(stream);
-        return stream
-            .write_all(text.as_bytes())
-            .and_then(|()| stream.flush());
+    match text.contains('\x1b') {
+        true => write_patiently(AutoStream::always(stream), text.as_bytes()),
+        false => write_patiently(stream, text.as_bytes()),
     }
-    stream.write_all(text.as_bytes())?;
-    stream.flush()
+}
+
+/// As `write_all` and `flush`, but it waits for room in a stream that is non-blocking. The command
+/// shares our streams, and may have made them so, as Node does.
+pub fn write_patiently(mut stream: impl io::Write, mut bytes: &[u8]) -> io::Result<()> {
+    loop {
+        let written = match bytes.is_empty() {
+            true => stream.flush().map(|()| None),
+            false => stream.write(bytes).map(Some),
+        };
+        match written {
+            Ok(None) => return Ok(()),
+            Ok(Some(0)) => return Err(io::ErrorKind::WriteZero.into()),
+            Ok(Some(length)) => bytes = &bytes[length..],
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted
+                ) =>
+            {
+                std::thread::sleep(std::time::Duration::from_millis(5));
+            }
+            Err(error) => return Err(error),
+        }
+    }
 }
 
 /// Shows a library's message, which may quote the user's text and has no `nostray:` in front.

@@ -10,8 +10,8 @@ pub mod subtree;
 use std::fmt;
 
 use nostray::{EndedBy, Fate, Judgement, Loss, Member, Outcome, Stream, Verdict};
+use nostray_engine::model::StatusExt;
 use nostray_engine::model::{Attribution, Check, NamedBy, Obstacle, forgiven_in, interrupt_of};
-use nostray_engine::runtime::foreground;
 use serde::{Deserialize, Serialize};
 use subtree::{Subtree, subtrees};
 
@@ -122,15 +122,14 @@ impl Report {
     ) -> Self {
         let (code, signal) = outcome
             .status
-            .map(foreground::exit_code)
+            .map(StatusExt::code_and_signal)
             .unwrap_or_default();
         Self {
             schema: SCHEMA,
             command: command.to_vec(),
             ended_by: outcome.ended_by,
-            // A Windows exit code uses all 32 bits, and is shown unsigned.
             status: Status {
-                code: code.map(|code| code.cast_unsigned().into()),
+                code: code.map(i64::from),
                 signal,
             },
             tree: outcome.verdict,

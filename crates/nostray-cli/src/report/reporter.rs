@@ -81,10 +81,6 @@ impl PendingOutput {
 }
 
 impl Reporter {
-    pub fn names_command(&self) -> bool {
-        self.junit.is_some() || self.github
-    }
-
     /// Marks the leaks that the baseline lists. The baseline's counts apply to each run separately.
     pub fn apply_baseline(&self, reports: &mut [Report]) -> Seen {
         let mut most = Seen::default();

@@ -25,7 +25,7 @@ pub fn assign(
     is_new: bool,
     records: &[MemberRecord],
     scopes: &Scopes,
-    tracker: &mut impl Tracker,
+    tracker: &mut dyn Tracker,
 ) -> Option<ScopeAssignment> {
     let parent = member.parent.map(|parent| &records[parent]);
     let inherited = || {
@@ -107,7 +107,7 @@ fn by_variable(
     member: &MemberRecord,
     records: &[MemberRecord],
     scopes: &Scopes,
-    tracker: &mut impl Tracker,
+    tracker: &mut dyn Tracker,
     is_eligible: impl Fn(&Scope) -> bool,
 ) -> Option<ScopeAssignment> {
     // A plugin need not wait for the answer to a concurrent `begin`, so its child may be listed

@@ -1,135 +1,145 @@
-//! The keeper's loop: changes in the tree and the owner's orders become events for the policy.
+//! The keeper's loop: changes in the tree, and the passing of time, become events for the stop machine.
 
+use std::collections::VecDeque;
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
-use super::Overseer;
+use serde_json::{Value, json};
+
+use super::connections::{Connections, ReplyTo, Role};
 use super::scope_handler::ScopeHandler;
-use super::stop_driver::{KeeperState, StopDriver};
-use crate::model::Process;
-use crate::model::{CaughtSignal, Change, Incoming, KeeperIo, Tracker};
+use super::state::KeeperState;
+use super::stop_driver::StopDriver;
+use super::{KeeperConfig, KeeperEvent};
 use crate::model::{
-    Classifier, EndedBy, Judgement, Member, Outcome, Plan, StopSteps, Timeouts, Verdict,
+    Change, Classifier, EndedBy, Interest, Judgement, KeeperIo, LAUNCHER, Member, Outcome, Plan,
+    StopSteps, Tracker, Verdict, Wakeup,
 };
-use crate::protocol::{Notice, Order, Reply, decode, encode};
+use crate::protocol::launcher::{self, Finished};
 use crate::stop::{Event, RootExit};
 
-/// Whom a keeper serves.
-#[derive(Clone, Copy)]
-pub enum Purpose<'a> {
-    /// The library, which decides when the root's exit ends the tree.
-    Library,
-    /// Nobody: it makes one stop, in the thread of whoever wants it.
-    Unattended,
-    /// The `nostray` command. See `Job` for the switches.
-    Command {
-        overseer: &'a dyn Overseer,
-        announce: bool,
-        describe: bool,
-        full_report: bool,
-    },
+/// After the end, control connections are served for this long, unless they close sooner.
+const LINGER: Duration = Duration::from_secs(2);
+
+pub struct Keeper<'a> {
+    pub(super) state: KeeperState<'a>,
+    pub(super) config: KeeperConfig,
+    pub(super) tree: StopDriver,
+    pub(super) scope_handler: ScopeHandler,
+    pub(super) events: VecDeque<KeeperEvent>,
+    pub(super) root_pid: Option<u32>,
+    pub(super) status: Option<ExitStatus>,
+    pub(super) phase: Phase,
+    /// The `wait` and `stop` requests that the end of the tree will answer.
+    pub(super) waiting: Vec<ReplyTo>,
+    /// The `stop` requests without the kill, which are also answered if the stop gives up.
+    pub(super) trying: Vec<ReplyTo>,
+    pub(super) is_acknowledged: bool,
+    launcher_may_be_suspended: bool,
 }
 
-pub struct Keeper<'a, E, S> {
-    state: KeeperState<'a, E, S>,
-    purpose: Purpose<'a>,
-    timeouts: Timeouts,
-    tree: StopDriver,
-    scope_handler: ScopeHandler,
-    status: Option<ExitStatus>,
-    owner_may_be_suspended: bool,
-    is_detached: bool,
+pub(super) enum Phase {
+    Holding,
+    Detached,
+    /// With the report, in the form that peers other than the launcher get.
+    Finished(Value),
 }
 
-impl<'a, E: Tracker, S: KeeperIo> Keeper<'a, E, S> {
+impl<'a> Keeper<'a> {
     pub fn new(
-        tracker: E,
-        io: &'a mut S,
+        tracker: Box<dyn Tracker + 'a>,
+        connections: Connections<'a>,
         classifier: &'a dyn Classifier,
-        timeouts: Timeouts,
-        purpose: Purpose<'a>,
+        config: KeeperConfig,
     ) -> Self {
-        let (held, announce, describe) = match purpose {
-            Purpose::Library | Purpose::Unattended => (true, false, true),
-            Purpose::Command {
-                announce, describe, ..
-            } => (false, announce, describe),
+        let plan = Plan {
+            timeouts: config.timeouts,
+            proof: tracker.proof(),
+            held: config.holds_tree,
+            announce: config.announces_waits,
         };
-        let mut tree = StopDriver::new(
-            Plan {
-                timeouts,
-                proof: tracker.proof(),
-                held,
-                announce,
-            },
-            None,
-            io.now(),
-        );
-        tree.describes = describe;
-        Self {
+        let mut tree = StopDriver::new(plan, None, connections.now());
+        tree.describes = config.describes_members;
+        let mut keeper = Self {
+            root_pid: tracker.root_pid(),
             state: KeeperState {
                 tracker,
-                io,
+                connections,
                 classifier,
                 member_table: Default::default(),
                 scopes: Default::default(),
             },
-            purpose,
-            timeouts,
+            config,
             tree,
-            scope_handler: ScopeHandler::new(timeouts),
+            scope_handler: ScopeHandler::new(config.timeouts),
+            events: VecDeque::new(),
             status: None,
-            owner_may_be_suspended: false,
-            is_detached: false,
-        }
+            phase: Phase::Holding,
+            waiting: Vec::new(),
+            trying: Vec::new(),
+            is_acknowledged: false,
+            launcher_may_be_suspended: false,
+        };
+        keeper.tell_hosts(&json!({ "event": "started", "pid": keeper.root_pid }));
+        keeper
     }
 
-    /// Returns the outcome and the unfinished scopes, or `None` if the owner detached the tree.
-    pub fn run(mut self) -> Option<(Outcome, Vec<String>)> {
-        while !self.is_detached {
-            if let Some(outcome) = self.turn() {
-                return Some(self.conclude(outcome));
+    /// Keeps the tree and serves the peers until there is an event.
+    pub fn next_event(&mut self) -> KeeperEvent {
+        loop {
+            if let Some(event) = self.turn() {
+                return event;
             }
         }
-        None
     }
 
-    /// Does what is due, and then sleeps unless that has ended the tree.
-    pub(super) fn turn(&mut self) -> Option<Outcome> {
+    pub fn answer(&mut self, to: &ReplyTo, answer: Value) {
+        self.state.connections.answer(to, answer);
+    }
+
+    /// Does what is due, and then sleeps unless that has led to an event.
+    pub(super) fn turn(&mut self) -> Option<KeeperEvent> {
+        if let Some(event) = self.events.pop_front() {
+            return Some(event);
+        } else if matches!(self.phase, Phase::Detached) {
+            return Some(KeeperEvent::Ended(None));
+        }
         let may_have_more = self.follow_changes();
         self.tree.tick_if_due(&mut self.state);
         if let Some(outcome) = self.tree.gave_up.take() {
-            if matches!(self.purpose, Purpose::Unattended) {
-                return Some(outcome);
+            let outcome = self.completed(outcome);
+            if self.trying.is_empty() && self.state.connections.role(LAUNCHER).is_none() {
+                // Nobody is there who could ask for another stop.
+                return Some(KeeperEvent::Ended(Some(outcome.into())));
             }
-            let reply = Reply::GaveUp(self.completed(outcome));
-            self.state.io.reply(&encode(&reply));
+            for to in std::mem::take(&mut self.trying) {
+                self.answer(&to, json!({ "outcome": outcome }));
+            }
         }
         if let Some(outcome) = self.tree.outcome.take() {
             // A listing may show the root dead before its status has been collected.
             while self.status.is_none() && self.follow_changes() {}
-            return Some(outcome);
+            let finished = self.conclude(outcome);
+            self.events.push_back(KeeperEvent::Ended(Some(finished)));
         }
-        if let Purpose::Command { overseer, .. } = self.purpose {
-            self.scope_handler.advance(&mut self.state, overseer);
+        self.scope_handler
+            .advance(&mut self.state, &mut self.events);
+        if self.events.is_empty() {
+            let deadlines = [self.tree.deadline(), self.scope_handler.deadline()];
+            let at_once = may_have_more.then_some(Duration::ZERO);
+            self.serve(deadlines.into_iter().flatten().chain(at_once).min());
         }
-        let deadlines = self
-            .tree
-            .deadline()
-            .into_iter()
-            .chain(self.scope_handler.deadline());
-        let until = deadlines
-            .chain(may_have_more.then_some(Duration::ZERO))
-            .min();
-        for incoming in self.state.io.wait(until) {
-            self.take(incoming);
+        self.events.pop_front()
+    }
+
+    fn serve(&mut self, until: Option<Duration>) {
+        for incoming in self.state.connections.wait(until) {
+            self.dispatch(incoming);
         }
-        None
     }
 
     /// Returns whether anything had changed.
     fn follow_changes(&mut self) -> bool {
-        let root = self.state.tracker.root_pid();
         let changes = self.state.tracker.changes();
         for &change in &changes {
             match change {
@@ -137,32 +147,30 @@ impl<'a, E: Tracker, S: KeeperIo> Keeper<'a, E, S> {
                     self.status = Some(status);
                     self.state
                         .member_table
-                        .note_departure(root.unwrap_or_default());
-                    self.resume_owner();
+                        .note_departure(self.root_pid.unwrap_or_default());
+                    self.resume_launcher();
+                    let mut event = self.exit_status();
+                    event["event"] = "exited".into();
+                    self.tell_hosts(&event);
                     // An owner that closes a terminal asks for the stop and then hangs up, which
                     // ends the root. That request is waiting by now, and must be served first, or
                     // the run would seem to have ended by a crash that left leaks.
-                    for incoming in self.state.io.wait(Some(Duration::ZERO)) {
-                        self.take(incoming);
-                    }
-                    if !self.is_detached {
-                        self.feed(Event::RootExited(root_exit(status, &self.state.tracker)));
-                    }
+                    self.serve(Some(Duration::ZERO));
+                    self.feed(Event::RootExited(root_exit(status, &*self.state.tracker)));
                 }
                 Change::Departed(pid) => {
                     self.state.member_table.note_departure(pid);
                     self.feed(Event::Departed(pid));
                 }
-                Change::RootResumed => self.resume_owner(),
-                // Once a stop has begun, it is the keeper that may have frozen the root.
+                Change::RootResumed => self.resume_launcher(),
+                // Once a stop has begun, it may be the keeper that has suspended the root.
                 Change::RootSuspended(signal)
-                    if matches!(self.purpose, Purpose::Command { .. })
-                        && !self.tree.has_stop_begun() =>
+                    if self.config.reports_suspension && !self.tree.has_stop_begun() =>
                 {
-                    self.owner_may_be_suspended = true;
+                    self.launcher_may_be_suspended = true;
                     self.state
-                        .io
-                        .notify(&encode(&Notice::RootSuspended(signal)));
+                        .connections
+                        .send(LAUNCHER, &launcher::Event::RootSuspended(signal));
                 }
                 Change::RootSuspended(_) => {}
             }
@@ -173,118 +181,117 @@ impl<'a, E: Tracker, S: KeeperIo> Keeper<'a, E, S> {
         !changes.is_empty()
     }
 
-    /// The news goes first: see `SignalForwarder::suspend` for the race that this order closes.
-    fn resume_owner(&mut self) {
-        if std::mem::take(&mut self.owner_may_be_suspended) {
-            self.state.io.notify(&encode(&Notice::RootResumed));
-            self.state.io.resume_owner();
+    /// The event is sent before the signal. `SignalForwarder::suspend` has the race that this closes.
+    fn resume_launcher(&mut self) {
+        if std::mem::take(&mut self.launcher_may_be_suspended) {
+            self.state
+                .connections
+                .send(LAUNCHER, &launcher::Event::RootResumed);
+            self.state.connections.io.resume_launcher();
         }
     }
 
-    fn feed(&mut self, event: Event) {
-        self.tree.feed(event, &mut self.state);
-    }
-
-    fn take(&mut self, incoming: Incoming) {
-        match incoming {
-            _ if self.is_detached => {}
-            Incoming::Order(line) => decode(&line).into_iter().for_each(|order| self.obey(order)),
-            Incoming::OwnerGone => self.feed(Event::Stop(
-                EndedBy::Owner,
-                StopSteps::unasked(&self.timeouts),
-            )),
-            Incoming::InputWritten => self.feed(Event::FarewellWritten),
-            from_client => self.scope_handler.take(from_client, &mut self.state),
+    pub(super) fn feed(&mut self, event: Event) {
+        if matches!(self.phase, Phase::Holding) {
+            self.tree.feed(event, &mut self.state);
         }
     }
 
-    fn obey(&mut self, order: Order) {
-        match order {
-            Order::Await => self.feed(Event::Awaited),
-            Order::Stop { steps, farewell } => {
-                if !self.tree.has_stop_begun() {
-                    self.tree.farewell = farewell;
-                }
-                self.feed(Event::Stop(EndedBy::Stop, steps));
-            }
-            Order::Relay(caught) => self.relay(caught),
-            Order::SignalRoot(signal) => {
-                let result = self.state.tracker.signal_root(signal).map_err(Into::into);
-                self.state.io.reply(&encode(&Reply::Signalled(result)));
-            }
-            Order::Members => {
-                let alive = |listing: crate::model::Listing| {
-                    listing
-                        .processes
-                        .iter()
-                        .filter(|seen| seen.is_alive())
-                        .map(|seen| Process(seen.id))
-                        .collect()
-                };
-                let result = self.state.tracker.list().map(alive).map_err(Into::into);
-                self.state.io.reply(&encode(&Reply::Members(result)));
-            }
-            Order::Detach => {
-                self.is_detached =
-                    !self.tree.has_stop_begun() && self.state.tracker.release().is_ok();
-                // The owner has let go and waits for the end, so even a stop without the kill must finish.
-                if !self.is_detached {
-                    self.feed(Event::Stop(
-                        EndedBy::Stop,
-                        StopSteps::unasked(&self.timeouts),
-                    ));
-                }
-            }
+    /// Sends a public event to every owner but the launcher, which has private ones.
+    fn tell_hosts(&mut self, event: &Value) {
+        let connections = &mut self.state.connections;
+        let is_host = |&(id, role): &(_, _)| role == Role::Owner && id != LAUNCHER;
+        for (host, _) in Vec::from_iter(connections.peers().filter(is_host)) {
+            connections.send(host, event);
         }
     }
 
-    fn relay(&mut self, caught: CaughtSignal) {
-        let tracker = &mut self.state.tracker;
-        if !(caught.from_terminal && tracker.root_shares_terminal_signals()) {
-            // A root of another user cannot be signalled, as it could not have been unguarded.
-            let _ = tracker.signal_root(caught.signal);
-        }
-        if !caught.was_ignored {
-            self.feed(Event::Interrupted(caught.signal));
-        }
-    }
-
-    pub(super) fn conclude(mut self, mut outcome: Outcome) -> (Outcome, Vec<String>) {
-        self.resume_owner();
+    fn conclude(&mut self, mut outcome: Outcome) -> Finished {
+        self.resume_launcher();
         let unfinished = self.state.scopes.unfinished();
         self.scope_handler.merge_into(&mut outcome, &mut self.state);
         let is_spared = |member: &Member| member.verdict == Judgement::Spared;
         if outcome.processes.iter().any(is_spared) {
-            // If this fails, they end with the keeper.
+            // If this fails, the spared members end with the keeper.
             let _ = self.state.tracker.release();
         }
-        (self.completed(outcome), unfinished)
+        Finished {
+            outcome: self.completed(outcome),
+            unfinished,
+        }
     }
 
     fn completed(&self, outcome: Outcome) -> Outcome {
         // Probing for losses takes time, and a tree that ended unaided needed no fallback.
         let was_uneventful = outcome.verdict == Verdict::Confirmed && outcome.processes.is_empty();
-        let wants_all = matches!(
-            self.purpose,
-            Purpose::Command {
-                full_report: true,
-                ..
-            }
-        );
-        let lost = if was_uneventful && !wants_all {
-            Vec::new()
-        } else {
-            self.state.tracker.lost()
-        };
+        let wants_losses = !was_uneventful || self.config.always_reports_losses;
         Outcome {
             status: self.status,
-            lost,
+            lost: if wants_losses {
+                self.state.tracker.lost()
+            } else {
+                Vec::new()
+            },
             ..outcome
+        }
+    }
+
+    /// Tells every peer how the tree has ended, and answers what they have asked and go on to ask.
+    /// `report` gives the public form of `end`. Returns whether the launcher has acknowledged the end.
+    pub fn finish(
+        mut self,
+        end: Option<&Finished>,
+        report: impl FnOnce(&Finished) -> Value,
+    ) -> bool {
+        let event = end.map(|finished| launcher::Event::Finished(finished.clone().into()));
+        self.state
+            .connections
+            .send(LAUNCHER, &event.unwrap_or(launcher::Event::Detached));
+        if let Some(finished) = end {
+            let has_readers = self.state.connections.peers().any(|(id, _)| id != LAUNCHER);
+            let report = if has_readers {
+                report(finished)
+            } else {
+                Value::Null
+            };
+            self.tell_hosts(&json!({ "event": "finished", "report": report }));
+            self.phase = Phase::Finished(report);
+        }
+        for to in [
+            std::mem::take(&mut self.waiting),
+            std::mem::take(&mut self.trying),
+        ]
+        .concat()
+        {
+            self.answer_at_the_end(to);
+        }
+        let deadline = self.state.connections.now() + LINGER;
+        let mut until = Some(Duration::ZERO);
+        loop {
+            // Exits are collected, since the tracker would otherwise keep waking the keeper.
+            self.state.tracker.changes();
+            self.serve(until);
+            let connections = &self.state.connections;
+            let is_to_acknowledge = self.config.awaits_acknowledgement && !self.is_acknowledged;
+            // An owner gets all of its report, however slowly it reads.
+            let needs_keeper = |(id, role)| {
+                (role == Role::Owner && connections.has_unsent(id))
+                    || (id == LAUNCHER && is_to_acknowledge && connections.is_talking(id))
+            };
+            let is_client = |(id, role)| {
+                let may_ask = id != LAUNCHER && !matches!(role, Role::Member { .. });
+                (may_ask && connections.is_talking(id)) || connections.has_unsent(id)
+            };
+            let is_lingering = connections.now() < deadline && connections.peers().any(is_client);
+            if !is_lingering && !connections.peers().any(needs_keeper) {
+                return self.is_acknowledged;
+            }
+            until = is_lingering.then_some(deadline);
         }
     }
 }
 
-fn root_exit(status: ExitStatus, tracker: &impl Tracker) -> RootExit {
+fn root_exit(status: ExitStatus, tracker: &dyn Tracker) -> RootExit {
     match tracker.fatal_signal(status) {
         Some(signal) => RootExit::Signalled(signal),
         None if status.success() => RootExit::Success,
@@ -292,7 +299,7 @@ fn root_exit(status: ExitStatus, tracker: &impl Tracker) -> RootExit {
     }
 }
 
-/// Stops a tree that has no keeper, from the calling thread.
+/// Stops a tree that has no keeper process, from the calling thread.
 pub fn stop_unattended(
     tracker: impl Tracker,
     classifier: &dyn Classifier,
@@ -300,22 +307,26 @@ pub fn stop_unattended(
     steps: StopSteps,
 ) -> Outcome {
     let mut clock = Clock(Instant::now());
+    let config = KeeperConfig {
+        holds_tree: true,
+        describes_members: true,
+        ..KeeperConfig::default()
+    };
     let mut keeper = Keeper::new(
-        tracker,
-        &mut clock,
+        Box::new(tracker),
+        Connections::new(&mut clock, &[]),
         classifier,
-        Timeouts::default(),
-        Purpose::Unattended,
+        config,
     );
     keeper.feed(Event::Stop(cause, steps));
     loop {
-        if let Some(outcome) = keeper.turn() {
-            return keeper.completed(outcome);
+        if let KeeperEvent::Ended(Some(finished)) = keeper.next_event() {
+            return finished.outcome;
         }
     }
 }
 
-/// A switchboard with nobody on it. During a stop the policy always has a deadline.
+/// The I/O of a keeper that has no peer. During a stop the stop machine always has a deadline.
 struct Clock(Instant);
 
 impl KeeperIo for Clock {
@@ -323,7 +334,7 @@ impl KeeperIo for Clock {
         self.0.elapsed()
     }
 
-    fn wait(&mut self, until: Option<Duration>) -> Vec<Incoming> {
+    fn wait(&mut self, _: &[Interest], until: Option<Duration>) -> Vec<Wakeup> {
         std::thread::sleep(until.unwrap_or_default().saturating_sub(self.now()));
         Vec::new()
     }

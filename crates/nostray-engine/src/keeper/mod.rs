@@ -1,34 +1,62 @@
-//! The keeper: it carries out the stop policy on one tree, for its owner and its scope clients.
+//! The keeper: a server that holds one tree, and carries out what the stop machine decides.
+//!
+//! Its caller takes [`KeeperEvent`]s from it in a loop, and supplies whatever has to be worded. A new
+//! request is added to `protocol`, and handled in `requests.rs`.
 
 mod assignment;
+mod connections;
 mod event_loop;
 mod member_table;
+mod requests;
 mod scope_handler;
 mod scopes;
 #[cfg(test)]
 pub mod simulator;
+mod state;
 mod stop_driver;
 #[cfg(test)]
 mod tests;
 
-pub use event_loop::{Keeper, Purpose, stop_unattended};
-use serde_json::Value;
+pub use connections::{Connections, Incoming, ReplyTo};
+pub use event_loop::{Keeper, stop_unattended};
 
-use crate::model::{Classifier, Outcome};
-use crate::protocol::Exit;
+use crate::model::{Member, Outcome, Timeouts};
+use crate::protocol::launcher::Finished;
 
-/// The `nostray` command's part in a run. It is called in the keeper, which outlives the command,
-/// so that a report is written even when the command is killed.
-pub trait Overseer: Classifier + Send + Sync {
-    /// The answer to a plugin's `end`.
-    fn scope_ended(&self, scope: &ScopeEnd<'_>) -> Value;
-
-    /// Reports the run. `unfinished` has the scopes that were still running code at its end.
-    fn conclude(&self, outcome: &Outcome, unfinished: &[String]) -> Exit;
+/// Each switch is independent of the others.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct KeeperConfig {
+    pub timeouts: Timeouts,
+    /// The root's exit starts no stop until an owner waits for the tree.
+    pub holds_tree: bool,
+    /// Members may open scopes.
+    pub offers_scopes: bool,
+    /// Describe the members that are stopped. Without it they have little more than their pids.
+    pub describes_members: bool,
+    /// Probe for what the machine lacks even after a run that needed no fallback.
+    pub always_reports_losses: bool,
+    /// Tell the launcher about a wait that has lasted a second.
+    pub announces_waits: bool,
+    /// Tell the launcher when the root is suspended, so that it can suspend itself too.
+    pub reports_suspension: bool,
+    /// After the end, stay until the launcher has acknowledged it or has gone.
+    pub awaits_acknowledgement: bool,
 }
 
-pub struct ScopeEnd<'a> {
-    pub name: &'a str,
+/// What the keeper needs its caller for.
+#[derive(Debug)]
+pub enum KeeperEvent {
+    /// A plugin's `end` is over, and is to be [answered](Keeper::answer).
+    ScopeEnded(ReplyTo, ScopeEnd),
+    /// A request for `processes` is to be answered with these.
+    Described(ReplyTo, Vec<Member>),
+    /// The tree has ended, or with `None` has been detached. [`Keeper::finish`] comes next.
+    Ended(Option<Finished>),
+}
+
+#[derive(Debug)]
+pub struct ScopeEnd {
+    pub name: String,
     pub is_test: bool,
-    pub outcome: &'a Outcome,
+    pub outcome: Outcome,
 }

@@ -1,26 +1,26 @@
-//! Serves the plugins: their requests change the scopes, and the end of a scope reclaims it.
+//! Serves the plugins: their requests change the scopes, and the end of a scope stops its members.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::rc::Rc;
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::member_table::MemberTable;
 use super::scopes::{ScopeInfo, State};
-use super::stop_driver::{KeeperState, StopDriver};
-use super::{Overseer, ScopeEnd};
-use crate::model::{ClientId, Identity, Incoming, KeeperIo, MAX_REQUEST_BYTES, Proof, Tracker};
+use super::state::KeeperState;
+use super::stop_driver::StopDriver;
+use super::{KeeperEvent, ReplyTo, ScopeEnd};
+use crate::model::{ConnectionId, Identity, Proof};
 use crate::model::{EndedBy, Listing, Outcome, Plan, Timeouts, Verdict};
-use crate::protocol::encode;
-use crate::protocol::scope;
 use crate::protocol::scope::{Request, ScopeId};
+use crate::protocol::{refusal, scope};
 use crate::stop::{Event, RootExit, ScopeFindings};
 
 pub struct ScopeHandler {
     timeouts: Timeouts,
     ending: Vec<EndingScope>,
-    /// For each worker, the birth mark of the last complete listing that it waited for.
+    /// For each worker, the spawn counter at the last complete listing that it waited for.
     listed_for: HashMap<Identity, u64>,
     /// What the scopes that have ended found, for the report of the run.
     findings: ScopeFindings,
@@ -28,7 +28,7 @@ pub struct ScopeHandler {
 
 struct EndingScope {
     info: Rc<ScopeInfo>,
-    client: ClientId,
+    reply_to: ReplyTo,
     driver: StopDriver,
 }
 
@@ -52,58 +52,37 @@ impl ScopeHandler {
             .min()
     }
 
-    pub fn take<E: Tracker, S: KeeperIo>(
+    /// Returns whether the process that has connected is a member.
+    pub fn connect(
         &mut self,
-        incoming: Incoming,
-        state: &mut KeeperState<'_, E, S>,
-    ) {
-        match incoming {
-            Incoming::Connected { client, pid } => {
-                match pid.and_then(|pid| member_with_pid(pid, state)) {
-                    Some(worker) => state.scopes.connect(client, worker),
-                    None => dismiss(
-                        client,
-                        "only members of the guarded tree may use this socket",
-                        state,
-                    ),
-                }
-            }
-            Incoming::Request { client, line } => match self.serve(client, &line, state) {
-                Ok(None) => {}
-                Ok(Some(answer)) => state.io.answer(client, &encode(&answer)),
-                Err(cause) => state.io.answer(client, &encode(&scope::refused(&cause))),
-            },
-            Incoming::Oversized(client) => {
-                dismiss(
-                    client,
-                    &format!("a request may have {MAX_REQUEST_BYTES} bytes at most"),
-                    state,
-                );
-            }
-            Incoming::Disconnected(client) => {
-                state.scopes.disconnect(client);
-                self.listed_for
-                    .retain(|&worker, _| state.member_table.get(worker).is_some());
-            }
-            Incoming::Order(_) | Incoming::OwnerGone | Incoming::InputWritten => {}
-        }
+        connection: ConnectionId,
+        pid: u32,
+        state: &mut KeeperState<'_>,
+    ) -> bool {
+        let worker = member_with_pid(pid, state);
+        worker
+            .inspect(|&worker| state.scopes.connect(connection, worker))
+            .is_some()
+    }
+
+    pub fn disconnect(&mut self, connection: ConnectionId, state: &mut KeeperState<'_>) {
+        state.scopes.disconnect(connection);
+        self.listed_for
+            .retain(|&worker, _| state.member_table.get(worker).is_some());
     }
 
     /// `None` if the answer comes later.
-    fn serve<E: Tracker, S: KeeperIo>(
+    pub fn serve(
         &mut self,
-        client: ClientId,
-        line: &[u8],
-        state: &mut KeeperState<'_, E, S>,
+        to: &ReplyTo,
+        request: Request,
+        state: &mut KeeperState<'_>,
     ) -> Result<Option<Value>, String> {
-        let worker = state
-            .scopes
-            .worker_of(client)
-            .ok_or("this connection has no worker")?;
-        let request = Request::parse(line)?;
+        let worker = (state.scopes.worker_of(to.connection))
+            .ok_or("only members of the guarded tree may use scopes")?;
         let mark = self.list_newborns(worker, &request, state);
         let before = tag_for(worker, state);
-        let mut answer = scope::done();
+        let mut answer = json!({});
         let mut ended = None;
         match request {
             Request::Begin(begin) => {
@@ -129,24 +108,24 @@ impl ScopeHandler {
             state.tracker.tag(worker, tag);
         }
         if let Some(scope) = ended {
-            self.begin_stop(scope, client, state);
+            self.begin_stop(scope, to.clone(), state);
         }
         Ok(ended.is_none().then_some(answer))
     }
 
     /// Whoever has been born so far belongs to the scope that is current until now, so the tree is
-    /// listed before a request, unless the birth mark shows that nobody is new. Returns a mark up
+    /// listed before a request, unless the spawn counter shows that nobody is new. Returns a count up
     /// to which the worker's children are known.
     ///
-    /// A fork moves the mark before its child can be listed. A listing for one worker may thus have
-    /// the new mark and lack another worker's child, and the mark will not move again. But a test
+    /// A fork moves the counter before its child can be listed. A listing for one worker may thus have
+    /// the new count and lack another worker's child, and the counter will not move again. But a test
     /// that waits for an answer is in no fork. So a worker relies only on listings that it waited
     /// for, and the end of a scope only on the one from before that scope began.
-    fn list_newborns<E: Tracker, S>(
+    fn list_newborns(
         &mut self,
         worker: Identity,
         request: &Request,
-        state: &mut KeeperState<'_, E, S>,
+        state: &mut KeeperState<'_>,
     ) -> Option<u64> {
         let known = match request {
             Request::End { scope, .. } => {
@@ -167,12 +146,7 @@ impl ScopeHandler {
         Some(mark)
     }
 
-    fn begin_stop<E: Tracker, S: KeeperIo>(
-        &mut self,
-        id: ScopeId,
-        client: ClientId,
-        state: &mut KeeperState<'_, E, S>,
-    ) {
+    fn begin_stop(&mut self, id: ScopeId, reply_to: ReplyTo, state: &mut KeeperState<'_>) {
         let Some(scope) = state.scopes.get(id) else {
             return;
         };
@@ -183,7 +157,7 @@ impl ScopeHandler {
             held: false,
             announce: false,
         };
-        let mut driver = StopDriver::new(plan, Some(id), state.io.now());
+        let mut driver = StopDriver::new(plan, Some(id), state.connections.now());
         let saw_no_birth =
             scope.spawn_count.is_some() && scope.spawn_count == state.member_table.listed_at();
         // A shared scope may still claim a member that had not run its exec at the last listing.
@@ -199,48 +173,48 @@ impl ScopeHandler {
         }
         self.ending.push(EndingScope {
             info,
-            client,
+            reply_to,
             driver,
         });
     }
 
-    /// Moves the ending scopes on, and answers for those that are done.
-    pub fn advance<E: Tracker, S: KeeperIo>(
-        &mut self,
-        state: &mut KeeperState<'_, E, S>,
-        overseer: &dyn Overseer,
-    ) {
+    /// Moves the ending scopes on, and adds an event for each one that is done.
+    pub fn advance(&mut self, state: &mut KeeperState<'_>, events: &mut VecDeque<KeeperEvent>) {
         self.ending.retain_mut(
             |EndingScope {
                  info,
-                 client,
+                 reply_to,
                  driver,
              }| {
                 driver.tick_if_due(state);
                 let Some(outcome) = driver.outcome.take() else {
                     return true;
                 };
-                let answer = overseer.scope_ended(&ScopeEnd {
-                    name: &info.name,
-                    is_test: info.is_test,
-                    outcome: &outcome,
-                });
-                state.io.answer(*client, &encode(&answer));
                 state.scopes.remove(info.id);
-                self.findings.add(outcome);
+                self.findings.add(outcome.clone());
+                let end = ScopeEnd {
+                    name: info.name.clone(),
+                    is_test: info.is_test,
+                    outcome,
+                };
+                events.push_back(KeeperEvent::ScopeEnded(reply_to.clone(), end));
                 false
             },
         );
     }
 
     /// Adds what the scopes found to the outcome of the run, each process once.
-    pub fn merge_into<E: Tracker, S: KeeperIo>(
-        &mut self,
-        run: &mut Outcome,
-        state: &mut KeeperState<'_, E, S>,
-    ) {
+    pub fn merge_into(&mut self, run: &mut Outcome, state: &mut KeeperState<'_>) {
         let mut findings = std::mem::take(&mut self.findings);
-        for EndingScope { mut driver, .. } in self.ending.drain(..) {
+        for EndingScope {
+            mut driver,
+            reply_to,
+            ..
+        } in self.ending.drain(..)
+        {
+            state
+                .connections
+                .answer(&reply_to, refusal("the run has ended"));
             driver.feed(Event::Empty, state);
             if let Some(outcome) = driver.outcome {
                 findings.add_unfinished(outcome);
@@ -250,7 +224,7 @@ impl ScopeHandler {
     }
 }
 
-fn member_with_pid<E: Tracker, S>(pid: u32, state: &mut KeeperState<'_, E, S>) -> Option<Identity> {
+fn member_with_pid(pid: u32, state: &mut KeeperState<'_>) -> Option<Identity> {
     refresh_until(state, |member_table| {
         member_table.is_complete() || member_table.with_pid(pid).is_some()
     });
@@ -261,10 +235,7 @@ fn member_with_pid<E: Tracker, S>(pid: u32, state: &mut KeeperState<'_, E, S>) -
 }
 
 /// A listing may miss a member while others come and go, so it gets a few tries.
-fn refresh_until<E: Tracker, S>(
-    state: &mut KeeperState<'_, E, S>,
-    is_enough: impl Fn(&MemberTable) -> bool,
-) {
+fn refresh_until(state: &mut KeeperState<'_>, is_enough: impl Fn(&MemberTable) -> bool) {
     for _ in 0..Listing::ATTEMPTS {
         state.refresh();
         if is_enough(&state.member_table) {
@@ -274,11 +245,11 @@ fn refresh_until<E: Tracker, S>(
 }
 
 /// A pid that is no live child of the worker is passed over: it may have exited or been recycled.
-fn claim_child<E: Tracker, S>(
+fn claim_child(
     worker: Identity,
     scope: ScopeId,
     pid: u32,
-    state: &mut KeeperState<'_, E, S>,
+    state: &mut KeeperState<'_>,
 ) -> Result<(), String> {
     let info = Rc::clone(&state.scopes.owned(worker, scope)?.info);
     for moved in state.member_table.reassign(worker, pid, &info) {
@@ -288,7 +259,7 @@ fn claim_child<E: Tracker, S>(
 }
 
 /// A worker between scopes passes on the tag of the scope that it is itself a member of.
-fn tag_for<E, S>(worker: Identity, state: &KeeperState<'_, E, S>) -> u32 {
+fn tag_for(worker: Identity, state: &KeeperState<'_>) -> u32 {
     let current = state.scopes.current(worker).map(|scope| scope.info.id);
     current
         .or_else(|| {
@@ -303,10 +274,4 @@ fn tag_for<E, S>(worker: Identity, state: &KeeperState<'_, E, S>) -> u32 {
             )
         })
         .unwrap_or(0)
-}
-
-fn dismiss<E, S: KeeperIo>(client: ClientId, cause: &str, state: &mut KeeperState<'_, E, S>) {
-    state.io.answer(client, &encode(&scope::refused(cause)));
-    state.io.hang_up(client);
-    state.scopes.disconnect(client);
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use super::member_table::MemberRecord;
-use crate::model::{ClientId, Identity};
+use crate::model::{ConnectionId, Identity};
 use crate::protocol::scope::{Begin, ScopeId};
 
 const MAX_OPEN_SCOPES: usize = 4096;
@@ -43,7 +43,7 @@ pub enum State {
 #[derive(Default)]
 pub struct Scopes {
     open: BTreeMap<ScopeId, Scope>,
-    clients: HashMap<ClientId, Identity>,
+    clients: HashMap<ConnectionId, Identity>,
     /// The current scope of each worker that has a connection or an open scope.
     workers: HashMap<Identity, Option<ScopeId>>,
     last_id: ScopeId,
@@ -82,7 +82,7 @@ impl Scopes {
         self.get((*self.workers.get(&worker)?)?)
     }
 
-    pub fn worker_of(&self, client: ClientId) -> Option<Identity> {
+    pub fn worker_of(&self, client: ConnectionId) -> Option<Identity> {
         self.clients.get(&client).copied()
     }
 
@@ -94,14 +94,14 @@ impl Scopes {
         innermost.map(|scope| scope.info.name.clone()).collect()
     }
 
-    pub fn connect(&mut self, client: ClientId, worker: Identity) {
+    pub fn connect(&mut self, client: ConnectionId, worker: Identity) {
         self.is_in_use = true;
         self.clients.insert(client, worker);
         self.workers.entry(worker).or_default();
     }
 
     /// The worker's scopes stay open, so that a killed runner's test is still named.
-    pub fn disconnect(&mut self, client: ClientId) {
+    pub fn disconnect(&mut self, client: ConnectionId) {
         if let Some(worker) = self.clients.remove(&client)
             && !self.clients.values().any(|&other| other == worker)
             && !self.iter().any(|scope| scope.worker == worker)

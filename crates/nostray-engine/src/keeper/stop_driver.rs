@@ -3,35 +3,20 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use super::member_table::{InputHistory, MemberTable};
-use super::scopes::Scopes;
+use super::member_table::InputHistory;
+use super::state::KeeperState;
+use crate::model::Description;
+use crate::model::LAUNCHER;
 use crate::model::{
-    Check, Class, Classifier, Fate, Judgement, Member, NEWBORN, Obstacle, Outcome, Plan, View, Wait,
+    Check, Class, Fate, Judgement, Member, NEWBORN, Obstacle, Outcome, Plan, View, Wait,
 };
-use crate::model::{Description, Process};
-use crate::model::{Details, Identity, KeeperIo, Signal, State, Tracker};
+use crate::model::{Details, Identity, Signal, State};
+use crate::protocol::launcher::{self, Waiting};
 use crate::protocol::scope::ScopeId;
-use crate::protocol::{Notice, Waiting, encode};
 use crate::stop::{Action, Event, StopMachine, Summary};
 
 /// How many of the members that linger in the settle are described, in case they are forgiven.
 const MOST_FORGIVEN_NAMES: usize = 50;
-
-/// What the stop of the whole tree shares with the stops of its scopes.
-pub struct KeeperState<'a, E, S> {
-    pub tracker: E,
-    pub io: &'a mut S,
-    pub classifier: &'a dyn Classifier,
-    pub member_table: MemberTable,
-    pub scopes: Scopes,
-}
-
-impl<E: Tracker, S> KeeperState<'_, E, S> {
-    pub fn refresh(&mut self) {
-        self.member_table
-            .refresh(&mut self.tracker, self.classifier, &self.scopes);
-    }
-}
 
 pub struct StopDriver {
     machine: StopMachine,
@@ -73,40 +58,32 @@ impl StopDriver {
         self.machine.has_stop_begun()
     }
 
-    pub fn tick_if_due<E: Tracker, S: KeeperIo>(&mut self, state: &mut KeeperState<'_, E, S>) {
+    pub fn tick_if_due(&mut self, state: &mut KeeperState<'_>) {
         if self
             .deadline()
-            .is_some_and(|deadline| deadline <= state.io.now())
+            .is_some_and(|deadline| deadline <= state.connections.now())
         {
             self.feed(Event::Tick, state);
         }
     }
 
     /// Gives the machine an event, and then the events that answer its actions.
-    pub fn feed<E: Tracker, S: KeeperIo>(
-        &mut self,
-        event: Event,
-        state: &mut KeeperState<'_, E, S>,
-    ) {
+    pub fn feed(&mut self, event: Event, state: &mut KeeperState<'_>) {
         let mut events = VecDeque::from([event]);
         while let Some(event) = events.pop_front() {
-            for action in self.machine.step(event, state.io.now()) {
+            for action in self.machine.step(event, state.connections.now()) {
                 events.extend(self.perform(action, state));
             }
         }
     }
 
-    fn perform<E: Tracker, S: KeeperIo>(
-        &mut self,
-        action: Action,
-        state: &mut KeeperState<'_, E, S>,
-    ) -> Option<Event> {
+    fn perform(&mut self, action: Action, state: &mut KeeperState<'_>) -> Option<Event> {
         match action {
             Action::List if state.tracker.is_empty() => return Some(Event::Empty),
             Action::List => {
                 state.refresh();
-                let mut view = state.member_table.view(self.scope, &state.tracker);
-                (state.member_table).mark_inputs(&mut view, &mut self.inputs, &mut state.tracker);
+                let mut view = state.member_table.view(self.scope, &*state.tracker);
+                (state.member_table).mark_inputs(&mut view, &mut self.inputs, &mut *state.tracker);
                 if self.describes && !self.machine.has_stop_begun() {
                     self.note_lingering(&view, state);
                 }
@@ -136,12 +113,15 @@ impl StopDriver {
             Action::RecordZombies(zombies) => {
                 let described = zombies
                     .into_iter()
-                    .filter_map(|id| state.member_table.describe(id, None, &mut state.tracker));
+                    .filter_map(|id| state.member_table.describe(id, None, &mut *state.tracker));
                 self.zombies
                     .extend(described.map(|(description, _)| description));
             }
-            Action::WriteFarewell => state.io.write_input(std::mem::take(&mut self.farewell)),
-            Action::CloseInput => state.io.close_input(),
+            Action::WriteFarewell => state
+                .connections
+                .io
+                .write_input(std::mem::take(&mut self.farewell)),
+            Action::CloseInput => state.connections.io.close_input(),
             Action::Announce {
                 wait,
                 left,
@@ -153,46 +133,19 @@ impl StopDriver {
         None
     }
 
-    fn record<E: Tracker, S>(
-        &mut self,
-        members: &[(Identity, Judgement)],
-        state: &mut KeeperState<'_, E, S>,
-    ) {
-        let KeeperState {
-            tracker,
-            member_table,
-            ..
-        } = state;
+    fn record(&mut self, members: &[(Identity, Judgement)], state: &mut KeeperState<'_>) {
         // A spared member is mentioned even where leaks are not.
-        let is_described = |verdict| self.describes || verdict == Judgement::Spared;
-        let described = members.iter().filter(|(_, verdict)| is_described(*verdict));
-        let mut all_details =
-            member_table.prefetch(&Vec::from_iter(described.map(|&(id, _)| id)), tracker);
-        for &(id, verdict) in members {
-            member_table.pin(&[id]);
-            let details = all_details.remove(&id);
-            let ends = || details.iter().flat_map(|details| &details.pipes);
-            let outputs = tracker.output_pipes().iter();
-            let held =
-                outputs.filter(|(_, pipe)| ends().any(|end| end.writes && end.pipe == *pipe));
-            let holds = held.map(|&(stream, _)| stream).collect();
-            if let Some((description, mut attribution)) =
-                member_table.describe(id, details, tracker)
-            {
-                attribution.check = self.scope.map_or(Check::Run, |_| Check::Scope);
-                self.members.push(Member {
-                    process: Process(id),
-                    description,
-                    verdict,
-                    fate: Fate::Running,
-                    holds,
-                    attribution,
-                });
-            }
+        let describes = self.describes;
+        for mut member in
+            state.describe(members, |verdict| describes || verdict == Judgement::Spared)
+        {
+            state.member_table.pin(&[member.process.0]);
+            member.attribution.check = self.scope.map_or(Check::Run, |_| Check::Scope);
+            self.members.push(member);
         }
     }
 
-    fn note_lingering<E: Tracker, S>(&mut self, view: &View, state: &mut KeeperState<'_, E, S>) {
+    fn note_lingering(&mut self, view: &View, state: &mut KeeperState<'_>) {
         for entry in view.alive().filter(|entry| entry.class == Class::Suspect) {
             let index = self.lingering.iter().position(|(id, _)| *id == entry.id);
             // A young process is described again, since it may have run an exec meanwhile.
@@ -205,7 +158,7 @@ impl StopDriver {
                 && let Some((now, _)) =
                     state
                         .member_table
-                        .describe(entry.id, details, &mut state.tracker)
+                        .describe(entry.id, details, &mut *state.tracker)
             {
                 match index {
                     Some(_) if now.argv.is_empty() => {}
@@ -216,11 +169,7 @@ impl StopDriver {
         }
     }
 
-    fn outcome_of<E: Tracker, S>(
-        &mut self,
-        summary: &Summary,
-        state: &mut KeeperState<'_, E, S>,
-    ) -> Outcome {
+    fn outcome_of(&mut self, summary: &Summary, state: &mut KeeperState<'_>) -> Outcome {
         let mut processes = std::mem::take(&mut self.members);
         for member in &mut processes {
             let id = member.process.0;
@@ -250,22 +199,20 @@ impl StopDriver {
     }
 }
 
-fn announce<E: Tracker, S: KeeperIo>(
-    wait: Wait,
-    left: Duration,
-    members: &[Identity],
-    state: &mut KeeperState<'_, E, S>,
-) {
+fn announce(wait: Wait, left: Duration, members: &[Identity], state: &mut KeeperState<'_>) {
     let first = members.first().and_then(|&id| {
         state
             .member_table
-            .describe(id, Some(Details::default()), &mut state.tracker)
+            .describe(id, Some(Details::default()), &mut *state.tracker)
     });
     let first = first.map(|(description, _)| (description.pid, description.argv));
-    state.io.notify(&encode(&Notice::Waiting(Waiting {
-        wait,
-        left,
-        count: members.len(),
-        first,
-    })));
+    state.connections.send(
+        LAUNCHER,
+        &launcher::Event::Waiting(Waiting {
+            wait,
+            left,
+            count: members.len(),
+            first,
+        }),
+    );
 }

@@ -1,58 +1,69 @@
-//! The keeper's clock and connections, as a system provides them.
+//! The keeper's clock and its byte streams, as a system provides them. Lines, limits and roles are
+//! the business of `keeper::connections`, which is the same on every system.
 
 use std::time::Duration;
 
-pub type ClientId = u64;
+pub type ConnectionId = u64;
 
-/// The longest request that a client may send, and how many clients may be connected.
-pub const MAX_REQUEST_BYTES: usize = 64 * 1024;
-pub const MAX_CLIENTS: usize = 512;
+/// The connection to the process that started the keeper: the `nostray` command, or a library's host.
+pub const LAUNCHER: ConnectionId = 0;
+
+/// The connection that `--control` asks for. Those that the listener accepts have higher numbers.
+pub const CONTROL_HOST: ConnectionId = 1;
+
+/// How many peers may be connected. The listener turns a further one away.
+pub const MAX_CONNECTIONS: usize = 512;
+
+/// Who has connected, according to the kernel.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Credentials {
+    pub pid: Option<u32>,
+    pub is_same_user: bool,
+}
+
+/// What the keeper wants to be woken for on one connection. A hang-up wakes it in any case.
+#[derive(Clone, Copy, Debug)]
+pub struct Interest {
+    pub connection: ConnectionId,
+    pub reads: bool,
+    pub writes: bool,
+}
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Incoming {
-    /// A line from the owner. The command's input, if it came along, is now the switchboard's.
-    Order(Vec<u8>),
-    /// The owner has ended, or the process named by `RootSpec::second_owner` has.
+pub enum Wakeup {
+    Accepted(ConnectionId, Credentials),
+    /// If the launcher sent the root's input along, `write_input` and `close_input` now act on it.
+    Received(ConnectionId, Vec<u8>),
+    /// The peer will send no more. It may still read.
+    Ended(ConnectionId),
+    /// One of `RootSpec::other_owners` has exited.
     OwnerGone,
     /// [`KeeperIo::write_input`] has finished or failed.
     InputWritten,
-    Connected {
-        client: ClientId,
-        pid: Option<u32>,
-    },
-    /// A client's next line comes only after this one has been answered.
-    Request {
-        client: ClientId,
-        line: Vec<u8>,
-    },
-    Oversized(ClientId),
-    Disconnected(ClientId),
 }
 
-/// The keeper's clock and its lines to the owner and to scope clients. Only `wait` blocks.
-/// Lines are passed without their line feed.
+/// Only `wait` blocks.
 pub trait KeeperIo {
     /// Monotonic, from an arbitrary start.
     fn now(&self) -> Duration;
 
-    /// Sleeps until something comes in, the enclosure may have changed, or `until`.
-    fn wait(&mut self, until: Option<Duration>) -> Vec<Incoming>;
+    /// Sleeps until one of `interests` is met, a peer connects, the tree may have changed, or `until`.
+    fn wait(&mut self, interests: &[Interest], until: Option<Duration>) -> Vec<Wakeup>;
 
-    /// Answers the owner's question: read by `read_reply`.
-    fn reply(&mut self, _line: &[u8]) {}
+    /// Returns how many of the bytes are on their way; the next call must begin with the others.
+    /// A peer that has gone takes them all.
+    fn write(&mut self, _connection: ConnectionId, bytes: &[u8]) -> usize {
+        bytes.len()
+    }
 
-    /// Tells the owner something unasked: read by `read_news`.
-    fn notify(&mut self, _line: &[u8]) {}
+    /// The peer can still read what was written.
+    fn close(&mut self, _connection: ConnectionId) {}
 
-    /// Continues an owner that has suspended itself along with the root.
-    fn resume_owner(&mut self) {}
+    /// Continues a launcher that has suspended itself along with the root.
+    fn resume_launcher(&mut self) {}
 
+    /// Begins to write to the root's input.
     fn write_input(&mut self, _bytes: Vec<u8>) {}
 
     fn close_input(&mut self) {}
-
-    fn answer(&mut self, _client: ClientId, _line: &[u8]) {}
-
-    /// Closes a connection. No `Disconnected` follows.
-    fn hang_up(&mut self, _client: ClientId) {}
 }

@@ -46,6 +46,11 @@ pub trait ProcessApi {
     fn is_protected(&self, _pid: u32) -> bool {
         false
     }
+
+    /// Reads `15`, `TERM` or `SIGTERM`, in any case. `None` if this system has no such signal.
+    fn signal_named(&self, name: &str) -> Option<Signal> {
+        Signal::from_name(name)
+    }
 }
 
 /// The parts of an exit status that differ between systems.
@@ -53,6 +58,9 @@ pub trait StatusExt {
     fn to_number(self) -> i64;
 
     fn from_number(number: i64) -> Self;
+
+    /// The exit code, or the number of the signal that ended the process. Windows's codes are unsigned.
+    fn code_and_signal(self) -> (Option<u32>, Option<i32>);
 
     /// The signal that ended the process; with `as_shells_do`, also the one in a code of 128 + n.
     fn fatal_signal(self, as_shells_do: bool) -> Option<Signal>;

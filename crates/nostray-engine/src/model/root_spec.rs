@@ -20,14 +20,14 @@ pub struct RootSpec {
     pub own_terminal: bool,
     /// On Windows, that terminal. The owner keeps it open until the root has started.
     pub pseudoconsole: Option<isize>,
-    /// Open the socket for scopes, and give the root its address in [`SOCKET_VARIABLE`].
+    /// Listen for connections, and give the root the address in [`SOCKET_VARIABLE`].
     pub scopes: bool,
-    /// A further process that the tree must not outlive.
-    pub second_owner: Option<Identity>,
+    /// Further processes that the tree must not outlive.
+    pub other_owners: Vec<Identity>,
+    /// The socket or named pipe of a host that is to own the tree. It becomes `CONTROL_HOST`.
+    pub control: Option<String>,
     /// Fail with [`StartError::Guard`] where the proof would be `Proof::None`.
     pub require_guard: bool,
-    /// Descriptors that a forked keeper leaves open once the root has started. Unix only.
-    pub keep_open: Vec<i32>,
     /// The root takes the place of the process with this pid in variables such as `LISTEN_PID`.
     pub stands_in_for: Option<u32>,
 }
@@ -36,19 +36,14 @@ pub const KEEPER_NAME: &str = "nostray-keeper";
 
 pub const SOCKET_VARIABLE: &str = "NOSTRAY_SOCKET";
 
-/// Why the root did not start. In both cases nothing has run.
+/// Why the root did not start. In every case nothing has run.
 #[derive(Debug)]
 pub enum StartError {
     /// It would not have started unguarded either.
     Command(io::Error),
     Guard(io::Error),
-}
-
-/// What the `nostray` command wakes up for.
-#[derive(Debug, PartialEq, Eq)]
-pub enum Wake {
-    Signal(CaughtSignal),
-    News,
+    /// The host that was to own the tree cannot be reached.
+    Control(io::Error),
 }
 
 /// A signal that the `nostray` command was sent.

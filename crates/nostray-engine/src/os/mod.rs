@@ -36,7 +36,9 @@ use {windows as family, windows as native};
 pub use lock::lock;
 #[cfg(any(test, fuzzing))]
 pub use portable::{proc_records, quoting};
-pub use system::{StreamSource, System, signal_from_number, signal_number};
+pub use system::{
+    KEEPER_CHECK_INTERVAL, SingleThreaded, StreamSource, System, signal_from_number, signal_number,
+};
 
 // Any process, in a tree or not.
 pub use family::{HAS_ZOMBIES, is_protected};
@@ -51,12 +53,11 @@ pub use family::{NativeKeeperIo, start_root};
 pub(crate) use family::keeper_entry;
 pub use family::{KeeperConnection, KeeperEntry, launch_keeper};
 #[cfg(feature = "tokio")]
-pub use family::{NewsReadiness, async_input_channel};
+pub use family::{Readiness, async_input_channel};
 
 // The command's side: a keeper that runs the command's own code, and the signals around it.
 pub use family::{
-    SignalForwarder, TerminalModes, exit, exit_like, run_in_keeper_process, run_unguarded,
-    split_keeper,
+    SignalForwarder, TerminalModes, exit_like, run_in_keeper_process, run_unguarded, split_keeper,
 };
 pub use native::FallbackReaper;
 

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::process::ExitStatus;
+use std::time::Duration;
 
 use super::Channel;
 use super::family::NAMED_SIGNALS;
@@ -43,6 +44,11 @@ impl ProcessApi for System {
     fn is_protected(&self, pid: u32) -> bool {
         super::is_protected(pid)
     }
+
+    fn signal_named(&self, name: &str) -> Option<Signal> {
+        let number = name.parse().ok().map(signal_from_number);
+        number.or_else(|| Signal::from_name(name))
+    }
 }
 
 impl StatusExt for ExitStatus {
@@ -52,6 +58,13 @@ impl StatusExt for ExitStatus {
 
     fn from_number(number: i64) -> Self {
         super::family::status_from_raw(number)
+    }
+
+    fn code_and_signal(self) -> (Option<u32>, Option<i32>) {
+        (
+            self.code().map(i32::cast_unsigned),
+            self.fatal_signal(false).map(signal_number),
+        )
     }
 
     fn fatal_signal(self, as_shells_do: bool) -> Option<Signal> {
@@ -84,3 +97,17 @@ pub fn signal_from_number(number: i32) -> Signal {
         .find(|(_, named)| *named == number)
         .map_or(Signal::Other(number), |&(signal, _)| signal)
 }
+
+/// Stands for the promise that this process may fork, and run any code in the child.
+pub struct SingleThreaded(());
+
+impl SingleThreaded {
+    /// # Safety
+    /// The program must have started no thread, and must start none until this value has been used.
+    pub unsafe fn assume() -> Self {
+        Self(())
+    }
+}
+
+/// How often a library's host that waits for its keeper checks that nobody has suspended it.
+pub const KEEPER_CHECK_INTERVAL: Duration = Duration::from_secs(1);

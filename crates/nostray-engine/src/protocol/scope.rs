@@ -1,9 +1,10 @@
-//! Between a test runner's plugin and the keeper.
+//! The requests with which a test runner's plugin opens and ends scopes. See `docs/protocol.md`.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-const VERSION: u64 = 1;
+/// The `op` of each [`Request`].
+pub const OPERATIONS: [&str; 5] = ["begin", "pause", "resume", "claim", "end"];
 
 pub type ScopeId = u32;
 
@@ -47,29 +48,10 @@ impl Begin {
     }
 }
 
-impl Request {
-    pub fn parse(line: &[u8]) -> Result<Self, String> {
-        let request: Value = serde_json::from_slice(line)
-            .map_err(|error| format!("the request is not JSON: {error}"))?;
-        if request.get("v").and_then(Value::as_u64) != Some(VERSION) {
-            return Err(format!("a request must be an object with \"v\": {VERSION}"));
-        }
-        Self::deserialize(request).map_err(|error| format!("bad request: {error}"))
-    }
-}
-
 pub fn begun(scope: ScopeId) -> Value {
     json!({ "scope": scope })
 }
 
 pub fn not_ended(children: &[u32]) -> Value {
     json!({ "children": children })
-}
-
-pub fn done() -> Value {
-    json!({})
-}
-
-pub fn refused(cause: &str) -> Value {
-    json!({ "error": cause })
 }

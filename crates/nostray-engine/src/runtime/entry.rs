@@ -1,105 +1,127 @@
-//! How a keeper's life begins and ends: for the library, and for the `nostray` command.
+//! A keeper's life, from the start of the root to its last answer.
 
-use std::io;
+use serde_json::Value;
 
-use crate::keeper::{Keeper, Overseer, Purpose};
+use super::take_over;
+use crate::keeper::{Connections, Incoming, Keeper, KeeperConfig, KeeperEvent, ScopeEnd};
 use crate::known::LeakRules;
-use crate::model::Process;
-use crate::model::{Classifier, Timeouts};
-use crate::model::{Identity, Incoming, KeeperIo, RootSpec, StartError, Tracker};
-use crate::os;
-use crate::os::NativeKeeperIo;
-use crate::protocol::{Launch, Notice, Reply, Started, decode, encode};
+use crate::model::{
+    CONTROL_HOST, Classifier, Identity, LAUNCHER, Member, Process, RootSpec, StartError, Tracker,
+};
+use crate::os::{self, NativeKeeperIo};
+use crate::protocol::decode;
+use crate::protocol::launcher::{Event, Finished, Launch};
 
 os::keeper_entry!(pub ENTRY = serve_library);
 
-fn serve_library(mut side: NativeKeeperIo) {
-    let launch = await_launch(&mut side);
-    if let Some(takeover) = launch.as_ref().and_then(|launch| launch.takeover.as_ref()) {
-        os::leave_session();
-        side.notify(&encode(&Notice::Finished(crate::runtime::take_over(
-            takeover,
-        ))));
-    } else if let Some(launch) = launch {
-        match os::start_root(launch.root, &mut side) {
-            Ok(tracker) => {
-                let started = Started {
-                    root: root_of(&tracker),
-                    keeper: Process::current().ok(),
-                };
-                side.reply(&encode(&Reply::Started(Ok(started))));
-                let classifier: &dyn Classifier = match launch.runs_tests {
-                    true => &LeakRules::for_tests(&launch.patterns, launch.timeouts.settle),
-                    false => &launch.patterns,
-                };
-                let keeper = Keeper::new(
-                    tracker,
-                    &mut side,
-                    classifier,
-                    launch.timeouts,
-                    Purpose::Library,
-                );
-                let news = keeper
-                    .run()
-                    .map_or(Notice::Detached, |(outcome, _)| Notice::Finished(outcome));
-                side.notify(&encode(&news));
-            }
-            Err(StartError::Command(error)) => {
-                side.reply(&encode(&Reply::Started(Err(error.into()))))
-            }
-            Err(StartError::Guard(error)) => {
-                let error = io::Error::new(
-                    io::ErrorKind::Unsupported,
-                    format!("cannot guard the tree: {error}"),
-                );
-                side.reply(&encode(&Reply::Started(Err(error.into()))));
-            }
-        }
-    }
-    side.finish();
+/// Words the answers that go to plugins and to control clients.
+pub trait Presenter {
+    fn scope_ended(&self, scope: &ScopeEnd) -> Value;
+
+    fn processes(&self, members: &[Member]) -> Value;
+
+    fn report(&self, finished: &Finished) -> Value;
 }
 
-fn await_launch(side: &mut NativeKeeperIo) -> Option<Launch> {
-    loop {
-        match &side.wait(None)[..] {
-            [] => {}
-            [Incoming::Order(line)] => return decode(line).ok(),
-            _ => return None,
-        }
-    }
-}
-
-/// An owner with a backstop needs only the root's pid, which saves reading its identity.
-pub fn serve_command(
-    mut side: NativeKeeperIo,
+/// Starts the root, and keeps its tree to the end. Returns the end, unless the launcher has
+/// acknowledged it. Without a presenter, the launcher must be the only peer.
+pub(super) fn keep(
+    mut io: NativeKeeperIo,
     root: RootSpec,
-    timeouts: Timeouts,
-    purpose: Purpose<'_>,
-    overseer: &dyn Overseer,
-    has_fallback_reaper: bool,
-) {
-    let news = match os::start_root(root, &mut side) {
-        Ok(tracker) => {
-            let root = if has_fallback_reaper {
-                Process(Identity::hidden(tracker.root_pid().unwrap_or_default()))
-            } else {
-                root_of(&tracker)
-            };
-            side.notify(&encode(&Notice::Started { root }));
-            let ended = Keeper::new(tracker, &mut side, overseer, timeouts, purpose).run();
-            ended.map_or(Notice::Detached, |(outcome, unfinished)| {
-                Notice::Concluded(overseer.conclude(&outcome, &unfinished), outcome.ended_by)
-            })
+    config: KeeperConfig,
+    classifier: &dyn Classifier,
+    presenter: Option<&dyn Presenter>,
+) -> Option<Finished> {
+    let host = root.control.as_ref().map(|address| {
+        let cause =
+            |error| std::io::Error::other(format!("cannot connect to '{address}': {error}"));
+        io.connect_to_host(address)
+            .map_err(|error| StartError::Control(cause(error)))
+    });
+    let owners = &[LAUNCHER, CONTROL_HOST][..1 + usize::from(host.is_some())];
+    let started = host.transpose().and_then(|_| os::start_root(root, &mut io));
+    let mut connections = Connections::new(&mut io, owners);
+    let tracker = match started {
+        Ok(tracker) => tracker,
+        Err(error) => {
+            connections.send(CONTROL_HOST, &error_event(&error));
+            connections.send(LAUNCHER, &Event::failed(error));
+            connections.flush_owners();
+            return None;
         }
-        Err(StartError::Command(error)) => Notice::CommandFailed(error.into()),
-        Err(StartError::Guard(error)) => Notice::GuardFailed(error.into()),
     };
-    side.notify(&encode(&news));
-    side.finish();
+    // Nobody has reaped the root yet, so its pid is still its own.
+    let pid = tracker.root_pid().unwrap_or_default();
+    let root = Process::of(pid).unwrap_or(Process(Identity::hidden(pid)));
+    connections.send(
+        LAUNCHER,
+        &Event::Started {
+            root,
+            keeper: Process::current().ok(),
+        },
+    );
+
+    let mut keeper = Keeper::new(Box::new(tracker), connections, classifier, config);
+    let end = loop {
+        match (keeper.next_event(), presenter) {
+            (KeeperEvent::Ended(end), _) => break end,
+            (KeeperEvent::ScopeEnded(to, scope), Some(presenter)) => {
+                keeper.answer(&to, presenter.scope_ended(&scope))
+            }
+            (KeeperEvent::Described(to, members), Some(presenter)) => {
+                keeper.answer(&to, presenter.processes(&members))
+            }
+            (_, None) => {}
+        }
+    };
+    let report = |finished: &Finished| presenter.map(|it| it.report(finished)).unwrap_or_default();
+    let is_acknowledged = keeper.finish(end.as_ref(), report);
+    end.filter(|_| !is_acknowledged)
 }
 
-/// Nobody has reaped the root yet, so its pid is still its own.
-fn root_of(tracker: &impl Tracker) -> Process {
-    let pid = tracker.root_pid().unwrap_or_default();
-    Process::of(pid).unwrap_or(Process(Identity::hidden(pid)))
+/// The control protocol's `error` event.
+fn error_event(error: &StartError) -> Value {
+    let (errno, cause) = match error {
+        StartError::Command(cause) => (cause.raw_os_error(), cause),
+        StartError::Guard(cause) | StartError::Control(cause) => (None, cause),
+    };
+    let code = match cause.kind() {
+        std::io::ErrorKind::NotFound => Some("ENOENT"),
+        std::io::ErrorKind::PermissionDenied => Some("EACCES"),
+        _ => None,
+    };
+    let code = code.filter(|_| matches!(error, StartError::Command(_)));
+    serde_json::json!({ "event": "error", "errno": errno, "code": code, "message": cause.to_string() })
+}
+
+/// A keeper that the library has launched learns what to do from its first line.
+fn serve_library(mut io: NativeKeeperIo) {
+    let mut connections = Connections::new(&mut io, &[LAUNCHER]);
+    // The launcher sends nothing more until it has heard from us, so anything else is its end.
+    let first = std::iter::repeat_with(|| connections.wait(None)).find(|batch| !batch.is_empty());
+    let Some([Incoming::Request(_, line)]) = first.as_deref() else {
+        return;
+    };
+    let Ok(launch) = decode::<Launch>(line) else {
+        return;
+    };
+    if let Some(takeover) = &launch.takeover {
+        os::leave_session();
+        connections.send(
+            LAUNCHER,
+            &Event::Finished(Box::new(take_over(takeover).into())),
+        );
+        return connections.flush_owners();
+    }
+    let classifier: &dyn Classifier = match launch.runs_tests {
+        true => &LeakRules::for_tests(&launch.patterns, launch.timeouts.settle),
+        false => &launch.patterns,
+    };
+    let config = KeeperConfig {
+        timeouts: launch.timeouts,
+        holds_tree: true,
+        describes_members: true,
+        ..KeeperConfig::default()
+    };
+    keep(io, launch.root, config, classifier, None);
 }

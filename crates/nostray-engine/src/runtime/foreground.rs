@@ -1,196 +1,199 @@
 //! The `nostray` command as an owner: it stands in for the root, in signals and in exit status.
 
-use std::ffi::OsString;
 use std::io;
-use std::process::ExitStatus;
 use std::sync::Arc;
+use std::time::Duration;
 
-use super::{serve_command, stop_after_keeper_death};
-use crate::keeper::{Overseer, Purpose};
-use crate::model::Process;
-use crate::model::{EndedBy, Outcome, StopSteps, Timeouts, Verdict};
-use crate::model::{RootSpec, Wake};
-use crate::os;
-use crate::os::{FallbackReaper, KeeperConnection, SignalForwarder, TerminalModes};
-use crate::protocol::{Exit, Notice, Order, Waiting, encode, take_notices};
+use super::entry::{Presenter, keep};
+use super::exit::{Exit, Watchdog, exit_after};
+use super::launcher::{self, Inbox, UNAWAITED};
+use super::stop_after_keeper_death;
+use crate::keeper::KeeperConfig;
+use crate::model::{
+    Classifier, EndedBy, Outcome, Process, RootSpec, StartError, StopSteps, Verdict, empty_outcome,
+    interrupt_of,
+};
+use crate::os::{
+    self, FallbackReaper, KeeperConnection, SignalForwarder, SingleThreaded, TerminalModes,
+};
+use crate::protocol::control::Request;
+use crate::protocol::launcher::{Event, Finished, Waiting};
+
+/// A run that was cut short must end, so each of its outputs is waited for this long at most.
+const LONGEST_WRITE: Duration = Duration::from_secs(5);
+
+/// The status when a report could not be written: that of any failure of the command's own.
+const UNSAVED: Exit = Exit::Code(crate::model::exit_code::OWN_FAILURE);
 
 pub struct Job {
-    pub program: OsString,
-    pub args: Vec<OsString>,
-    pub timeouts: Timeouts,
-    pub owner: Option<Process>,
-    pub require_guard: bool,
-    /// Call [`Foreground::waiting`].
-    pub announce: bool,
-    /// Describe the members that are stopped. Without it they have little more than pids.
-    pub describe: bool,
-    /// Fill in the whole outcome even if the run was uneventful.
-    pub full_report: bool,
-    /// Close-on-exec descriptors that the reports go to. On Unix this process and the keeper close
-    /// all others, apart from standard error, once the root has started.
-    pub keep_open: Vec<i32>,
+    pub root: RootSpec,
+    pub keeper: KeeperConfig,
+    /// A report was asked for, which must be written even if this process is killed.
+    pub writes_report: bool,
+    /// A report goes to a stream, where writing can block.
+    pub writes_stream: bool,
 }
 
-/// The calls that are made in the command's own process, where a blocked terminal delays no stop.
-pub trait Foreground: Overseer {
-    fn waiting(&self, waiting: &Waiting);
+/// The command's part in a run. It is called in the command's own process, where a blocked terminal
+/// delays no stop; only if that is killed does the keeper's process conclude and print instead.
+pub trait FrontEnd: Classifier + Presenter + Send + Sync {
+    /// Writes the report files. Returns how to exit, and what to print.
+    fn conclude(&self, finished: &Finished) -> (Exit, String);
 
-    /// Not even a keeper could be started. The command is about to run, in place of this process
-    /// where the system can do that.
+    /// What to print about a wait that has lasted a second.
+    fn waiting(&self, waiting: &Waiting) -> String;
+
+    /// Writes to standard error.
+    fn print(&self, text: &str);
+
+    /// Not even a keeper could be started. The command is about to run, in the place of this
+    /// process where the system can do that.
     fn runs_unguarded(&self, cause: &io::Error, outcome: &Outcome);
 }
 
-#[derive(Debug)]
-pub enum RunError {
-    Command(io::Error),
-    /// There is no guard, and the job requires one.
-    Guard(io::Error),
-}
-
-/// Runs a job to its end. The calling process must have one thread and no open file of its own
-/// outside [`Job::keep_open`], and should end with [`exit`].
-pub fn run(job: Job, foreground: Arc<dyn Foreground>) -> Result<Exit, RunError> {
-    // A report is due even if this process is killed.
-    if let Some(status) = job.full_report.then(os::run_in_keeper_process).flatten() {
-        return Ok(Exit::like(status));
+/// Runs a job to its end. This process gives up its inherited descriptors, apart from standard
+/// error, and keeps its signal handlers, so it should [exit](Exit::now) afterwards.
+pub fn run(
+    process: SingleThreaded,
+    job: Job,
+    front_end: Arc<dyn FrontEnd>,
+) -> Result<Exit, StartError> {
+    if let Some(status) = job.writes_report.then(os::run_in_keeper_process).flatten() {
+        return Ok(Exit::Like(status));
     }
-    let spec = RootSpec {
-        program: job.program,
-        args: job.args,
-        scopes: true,
-        second_owner: job.owner.map(|owner| owner.0),
-        require_guard: job.require_guard,
-        keep_open: job.keep_open,
+    let root = RootSpec {
         stands_in_for: Some(std::process::id()),
-        ..RootSpec::default()
+        ..job.root
+    };
+    let config = KeeperConfig {
+        reports_suspension: true,
+        awaits_acknowledgement: true,
+        ..job.keeper
     };
     let mut forwarder = SignalForwarder::begin();
     let terminal = TerminalModes::save();
     let fallback_reaper = FallbackReaper::arm();
-    let has_fallback_reaper = fallback_reaper.is_some();
-    let (root_spec, overseer) = (spec.clone(), Arc::clone(&foreground));
-    let Job {
-        timeouts,
-        announce,
-        describe,
-        full_report,
-        ..
-    } = job;
-    let split = os::split_keeper(&forwarder, move |side| {
-        let purpose = Purpose::Command {
-            overseer: &*overseer,
-            announce,
-            describe,
-            full_report,
-        };
-        serve_command(
-            side,
-            root_spec,
-            timeouts,
-            purpose,
-            &*overseer,
-            has_fallback_reaper,
-        );
+    let (keepers_root, keepers_front_end) = (root.clone(), Arc::clone(&front_end));
+    let connection = os::split_keeper(process, &forwarder, move |io| {
+        let front_end = &*keepers_front_end;
+        if let Some(finished) = keep(io, keepers_root, config, front_end, Some(front_end)) {
+            conclude_for_killed_launcher(&finished, front_end);
+        }
     });
-    let cause = match split.map(|link| attend(&link, &mut forwarder, &*foreground, &spec.keep_open))
-    {
-        Ok(KeeperResult::Concluded(exit, ended_by)) => {
-            // A root that exits by itself, as `stty` does, may mean its changes to last.
-            if let Some(terminal) = terminal.filter(|_| ended_by != EndedBy::Exit) {
-                terminal.restore();
-            }
-            return Ok(exit);
-        }
-        Ok(KeeperResult::CommandFailed(error)) => return Err(RunError::Command(error)),
-        Ok(KeeperResult::None { root }) => {
-            let outcome = stop_after_keeper_death(
-                root,
-                &[],
-                fallback_reaper,
-                &*foreground,
-                StopSteps::unasked(&timeouts),
-            );
-            terminal.into_iter().for_each(TerminalModes::restore);
-            return Ok(foreground.conclude(&outcome, &[]));
-        }
-        Ok(KeeperResult::GuardFailed(cause)) | Err(cause) => cause,
+    let connection = match connection {
+        Ok(connection) => connection,
+        Err(cause) => return run_unguarded(cause, &root, &forwarder, &*front_end),
     };
-    if job.require_guard {
-        return Err(RunError::Guard(cause));
+    let mut started = None;
+    let last_event = attend(&connection, &mut forwarder, &front_end, &mut started);
+    let has_keeper = matches!(last_event, Some(Event::Finished(_)));
+    if !has_keeper {
+        connection.reap(None);
     }
-    foreground.runs_unguarded(
-        &cause,
-        &crate::model::empty_outcome(Verdict::Unguarded, EndedBy::Exit),
-    );
-    os::run_unguarded(&spec, &forwarder)
-        .map(Exit::like)
-        .map_err(RunError::Command)
-}
-
-enum KeeperResult {
-    Concluded(Exit, EndedBy),
-    CommandFailed(io::Error),
-    GuardFailed(io::Error),
-    /// The keeper was killed.
-    None {
-        root: Option<Process>,
-    },
-}
-
-/// Passes signals to the keeper and takes its news, until it has exited.
-fn attend(
-    link: &KeeperConnection,
-    forwarder: &mut SignalForwarder,
-    foreground: &dyn Foreground,
-    keep_open: &[i32],
-) -> KeeperResult {
-    let mut last_word = KeeperResult::None { root: None };
-    let mut news = Vec::new();
-    let mut is_open = true;
-    while is_open && matches!(last_word, KeeperResult::None { .. }) {
-        if let Ok(Wake::Signal(caught)) = forwarder.wait(link) {
-            // A keeper that cannot be reached has ended, and the news will say how.
-            let _ = link.send(&encode(&Order::Relay(caught)), None);
-            continue;
+    let finished = match last_event {
+        Some(Event::Finished(finished)) => *finished,
+        Some(Event::Detached) => return Ok(Exit::Code(0)),
+        Some(Event::CommandFailed(cause)) => return Err(StartError::Command(cause.into())),
+        Some(Event::ControlFailed(cause)) => return Err(StartError::Control(cause.into())),
+        Some(Event::GuardFailed(cause)) => {
+            return run_unguarded(cause.into(), &root, &forwarder, &*front_end);
         }
-        is_open = link.read_news(&mut news);
+        _ => stop_after_keeper_death(
+            started,
+            &[],
+            fallback_reaper,
+            &*front_end,
+            StopSteps::unasked(&config.timeouts),
+        )
+        .into(),
+    };
+    // A root that exits by itself, as `stty` does, may mean its changes to the terminal to last.
+    let was_stopped = finished.outcome.ended_by != EndedBy::Exit;
+    terminal
+        .filter(|_| was_stopped)
+        .into_iter()
+        .for_each(TerminalModes::restore);
+
+    let limit = (was_stopped || interrupt_of(&finished.outcome).is_some()).then_some(LONGEST_WRITE);
+    let mut watchdog = Watchdog::new(forwarder);
+    if job.writes_stream {
+        watchdog.arm(UNSAVED, limit);
+    }
+    let (exit, text) = front_end.conclude(&finished);
+    launcher::send(&connection, UNAWAITED, &Request::Acknowledge, None);
+    if job.writes_stream || !text.is_empty() {
+        watchdog.arm(exit, limit);
+        front_end.print(&text);
+    }
+    if has_keeper {
+        await_keepers_exit(&connection);
+    }
+    Ok(exit)
+}
+
+/// Passes signals to the keeper until it sends its last event. `None` if it ends without one.
+fn attend(
+    connection: &KeeperConnection,
+    forwarder: &mut SignalForwarder,
+    front_end: &Arc<dyn FrontEnd>,
+    started: &mut Option<Process>,
+) -> Option<Event> {
+    let mut inbox = Inbox::default();
+    while !inbox.has_ended {
+        if let Ok(Some(caught)) = forwarder.wait(connection) {
+            launcher::send(connection, UNAWAITED, &Request::Forward(caught), None);
+        }
+        inbox.fill(connection);
         let mut suspended = None;
-        for notice in take_notices(&mut news) {
-            match notice {
-                Notice::Started { root } => {
-                    last_word = KeeperResult::None { root: Some(root) };
-                    forwarder.listen(link, keep_open);
+        for event in std::mem::take(&mut inbox.events) {
+            match event {
+                Event::Started { root, .. } => {
+                    *started = Some(root);
+                    forwarder.listen(connection);
                 }
-                Notice::RootSuspended(signal) => suspended = Some(signal),
-                Notice::RootResumed => suspended = None,
-                Notice::Waiting(waiting) => foreground.waiting(&waiting),
-                Notice::Concluded(exit, cause) => last_word = KeeperResult::Concluded(exit, cause),
-                Notice::CommandFailed(error) => {
-                    last_word = KeeperResult::CommandFailed(error.into())
+                Event::RootSuspended(signal) => suspended = Some(signal),
+                Event::RootResumed => suspended = None,
+                Event::Waiting(waiting) => {
+                    // A terminal under Ctrl-S blocks the write, and signals must still get through.
+                    let (text, front_end) = (front_end.waiting(&waiting), Arc::clone(front_end));
+                    let _ = std::thread::Builder::new().spawn(move || front_end.print(&text));
                 }
-                Notice::GuardFailed(error) => last_word = KeeperResult::GuardFailed(error.into()),
-                Notice::Finished(_) | Notice::Detached => {}
+                last => return Some(last),
             }
         }
         if let Some(signal) = suspended {
-            forwarder.suspend(signal, link);
+            forwarder.suspend(signal, connection);
         }
     }
-    link.reap(None);
-    last_word
+    None
 }
 
-pub fn exit(exit: Exit) -> ! {
-    match exit {
-        Exit::Code(code) => os::exit(code),
-        Exit::Status(raw) => os::exit_like(crate::model::StatusExt::from_number(raw)),
+/// The keeper stays for a moment if a control client is still connected.
+fn await_keepers_exit(connection: &KeeperConnection) {
+    while connection.read(&mut Vec::new()) && connection.wait_readable(None).is_ok() {}
+    connection.reap(None);
+}
+
+/// Nobody is left who could end this process, so output that is stuck is given up.
+fn conclude_for_killed_launcher(finished: &Finished, front_end: &dyn FrontEnd) {
+    exit_after(LONGEST_WRITE * 3);
+    let (_, text) = front_end.conclude(finished);
+    exit_after(LONGEST_WRITE / 2);
+    front_end.print(&text);
+}
+
+/// `cause` is why there is no guard. A host that asked to own the tree could not do without one.
+fn run_unguarded(
+    cause: io::Error,
+    root: &RootSpec,
+    forwarder: &SignalForwarder,
+    front_end: &dyn FrontEnd,
+) -> Result<Exit, StartError> {
+    if root.require_guard || root.control.is_some() {
+        return Err(StartError::Guard(cause));
     }
-}
-
-/// A status as its exit code, or as the number of the signal that caused it.
-pub fn exit_code(status: ExitStatus) -> (Option<i32>, Option<i32>) {
-    (
-        status.code(),
-        os::fatal_signal(status, false).map(os::signal_number),
-    )
+    front_end.runs_unguarded(&cause, &empty_outcome(Verdict::Unguarded, EndedBy::Exit));
+    os::run_unguarded(root, forwarder)
+        .map(Exit::Like)
+        .map_err(StartError::Command)
 }

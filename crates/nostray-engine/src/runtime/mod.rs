@@ -1,10 +1,13 @@
 //! Puts the parts together: starts a keeper and a root, and gives the owner its connection.
 
 mod entry;
+mod exit;
 pub mod foreground;
+mod launcher;
 mod owner;
 mod takeover;
 
-pub use entry::*;
+pub use entry::{ENTRY, Presenter};
+pub use exit::Exit;
 pub use owner::*;
 pub use takeover::*;

@@ -1,40 +1,43 @@
-//! The owner's side of one tree, shared by its `Tree`, its handles, and their async twins.
+//! The library's side of one tree. A `Tree` and its handles, blocking or async, share one of these.
 
 use std::io;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::{Duration, Instant};
 
+use super::launcher::{self, Inbox, UNAWAITED};
 use super::{ENTRY, stop_after_keeper_death};
-use crate::model::Process;
-use crate::model::Signal;
-use crate::model::{EndedBy, Outcome, Patterns, StopSteps};
-use crate::os;
-use crate::os::{Channel, KeeperConnection, StreamSource, lock};
-use crate::protocol::{Launch, Notice, Order, Reply, decode, encode, take_notices};
+use crate::model::{EndedBy, Outcome, Patterns, Process, Signal, StopSteps};
+use crate::os::{self, Channel, KEEPER_CHECK_INTERVAL, KeeperConnection, StreamSource, lock};
+use crate::protocol::control::{self, Request, SignalName};
+use crate::protocol::encode;
+use crate::protocol::launcher::{Answer, Event, Launch};
 
-/// How much longer than the confirmation a drop waits, before it takes the keeper for stuck.
+/// How much longer than the confirmation a drop waits, before it takes the keeper to be stuck.
 const KEEPER_SLACK: Duration = Duration::from_secs(10);
 
+/// Any thread may read the connection, and so take an answer out of it just before the thread that
+/// asked goes to sleep. That thread therefore looks for its answer at this interval too.
+const ANSWER_CHECK_INTERVAL: Duration = Duration::from_millis(10);
+
 pub struct OwnedTree {
-    pub link: KeeperConnection,
+    pub connection: KeeperConnection,
     pub root: Process,
     keeper: Option<Process>,
     patterns: Patterns,
     confirm_within: Duration,
-    /// Held while a line is sent.
-    sending: Mutex<()>,
-    /// Held from a question to its reply.
-    asking: Mutex<()>,
+    /// The id of the last request. It is locked while a request is sent.
+    last_id: Mutex<u64>,
     state: Mutex<State>,
     end: OnceLock<End>,
 }
 
-#[derive(Default)]
 struct State {
-    news: Vec<u8>,
+    inbox: Inbox,
     is_keeper_reaped: bool,
     is_awaited: bool,
-    /// Whom to kill if the keeper is.
+    /// When the keeper was last sent SIGCONT.
+    continued_at: Instant,
+    /// The members to kill if the keeper is killed.
     known: Vec<Process>,
 }
 
@@ -69,55 +72,72 @@ impl End {
 
 impl OwnedTree {
     pub fn launch(launch: &Launch, streams: [StreamSource; 3]) -> io::Result<Arc<Self>> {
-        let link = os::launch_keeper(&ENTRY, streams)?;
-        let reply = link
-            .send(&encode(launch), None)
-            .and_then(|()| link.read_reply());
-        let started = match reply.ok().flatten().and_then(|line| decode(&line).ok()) {
-            Some(Reply::Started(started)) => started.map_err(io::Error::from),
-            _ => Err(io::Error::new(
-                io::ErrorKind::Unsupported,
-                concat!(
-                    "the keeper did not answer: it was killed, or is not nostray ",
-                    env!("CARGO_PKG_VERSION")
-                ),
-            )),
+        let (connection, mut inbox) = start_keeper(launch, streams)?;
+        let unsupported = |cause: String| io::Error::new(io::ErrorKind::Unsupported, cause);
+        let started = match (!inbox.events.is_empty()).then(|| inbox.events.remove(0)) {
+            Some(Event::Started { root, keeper }) => Ok((root, keeper)),
+            Some(Event::CommandFailed(cause)) => Err(cause.into()),
+            Some(Event::GuardFailed(cause)) => Err(unsupported(format!(
+                "cannot guard the tree: {}",
+                io::Error::from(cause)
+            ))),
+            _ => Err(unsupported(format!(
+                "the keeper did not answer: it was killed, or is not nostray {}",
+                env!("CARGO_PKG_VERSION")
+            ))),
         };
-        let started = started.inspect_err(|_| link.reap(None))?;
+        let (root, keeper) = started.inspect_err(|_| connection.reap(None))?;
         Ok(Arc::new(Self {
-            link,
-            root: started.root,
-            keeper: started
-                .keeper
-                .filter(|keeper| keeper.pid() != std::process::id()),
+            connection,
+            root,
+            keeper: keeper.filter(|keeper| keeper.pid() != std::process::id()),
             patterns: launch.patterns.clone(),
             confirm_within: launch.timeouts.confirm_within,
-            sending: Mutex::default(),
-            asking: Mutex::default(),
-            state: Mutex::default(),
+            last_id: Mutex::new(UNAWAITED),
+            state: Mutex::new(State {
+                inbox,
+                is_keeper_reaped: false,
+                is_awaited: false,
+                continued_at: Instant::now(),
+                known: Vec::new(),
+            }),
             end: OnceLock::new(),
         }))
     }
 
-    /// A keeper that cannot be reached has ended, and the news will say how.
-    fn send(&self, order: &Order, input: Option<Channel>) {
-        let _turn = lock(&self.sending);
-        let _ = self.link.send(&encode(order), input);
+    fn send(&self, request: &Request, input: Option<Channel>) {
+        let _turn = lock(&self.last_id);
+        launcher::send(&self.connection, UNAWAITED, request, input);
     }
 
-    /// `None` if the keeper has ended.
-    fn ask(&self, order: &Order, input: Option<Channel>) -> io::Result<Option<Reply>> {
-        let _turn = lock(&self.asking);
-        self.send(order, input);
-        self.link
-            .read_reply()?
-            .map(|line| decode(&line))
-            .transpose()
+    /// `None` if the keeper ended before the request reached it.
+    fn ask(&self, request: &Request, input: Option<Channel>) -> io::Result<Option<Answer>> {
+        let mut last_id = lock(&self.last_id);
+        *last_id += 1;
+        let id = *last_id;
+        launcher::send(&self.connection, id, request, input);
+        drop(last_id);
+        loop {
+            let mut state = self.receive();
+            let answer = state
+                .inbox
+                .answers
+                .extract_if(.., |answer| answer.id == id)
+                .next();
+            match answer {
+                Some(Answer {
+                    failure: Some(failure),
+                    ..
+                }) => return Err(failure.into()),
+                None if !state.inbox.has_ended => drop(state),
+                answer => return Ok(answer),
+            }
+            self.connection.wait_readable(Some(ANSWER_CHECK_INTERVAL))?;
+        }
     }
 
     pub fn members(&self) -> io::Result<Vec<Process>> {
-        if let Some(Reply::Members(members)) = self.ask(&Order::Members, None)? {
-            let members = members?;
+        if let Some(Answer { members, .. }) = self.ask(&Request::Processes, None)? {
             lock(&self.state).known.clone_from(&members);
             return Ok(members);
         }
@@ -130,20 +150,21 @@ impl OwnedTree {
     }
 
     pub fn signal(&self, signal: Signal) -> io::Result<()> {
-        match self.ask(&Order::SignalRoot(signal), None)? {
-            Some(Reply::Signalled(result)) => Ok(result?),
-            _ => self.wait().map(drop),
+        let signal = SignalName::Name(signal.name());
+        match self.ask(&Request::Signal { signal }, None)? {
+            Some(_) => Ok(()),
+            None => self.wait().map(drop),
         }
     }
 
     /// From now on the root's exit ends the tree.
     pub fn begin_wait(&self) {
         if !std::mem::replace(&mut lock(&self.state).is_awaited, true) {
-            self.send(&Order::Await, None);
+            self.send(&Request::Wait, None);
         }
     }
 
-    /// Returns at once, unless the stop lacks the kill: then with its outcome, if it gave up.
+    /// Returns at once, unless the stop lacks the kill. That one returns its outcome if it gives up.
     pub fn begin_stop(
         &self,
         mut steps: StopSteps,
@@ -153,13 +174,12 @@ impl OwnedTree {
         if input.is_none() {
             (steps.farewell, steps.end_of_input) = (None, None);
         }
-        let order = Order::Stop { steps, farewell };
+        let request = stop_request(steps, farewell);
         if steps.kill {
-            self.send(&order, input);
-        } else if let Some(Reply::GaveUp(outcome)) = self.ask(&order, input)? {
-            return Ok(Some(outcome));
+            self.send(&request, input);
+            return Ok(None);
         }
-        Ok(None)
+        Ok(self.ask(&request, input)?.and_then(|answer| answer.outcome))
     }
 
     pub fn stop(
@@ -174,8 +194,7 @@ impl OwnedTree {
 
     /// Begins a stop that ends in the kill. If it waits for the end of input, that is the caller's to bring about.
     pub fn begin_steps(&self, steps: StopSteps) {
-        let farewell = Vec::new();
-        self.send(&Order::Stop { steps, farewell }, None);
+        self.send(&stop_request(steps, Vec::new()), None);
     }
 
     pub fn immediate_stop(&self) -> StopSteps {
@@ -188,7 +207,7 @@ impl OwnedTree {
     }
 
     pub fn begin_detach(&self) {
-        self.send(&Order::Detach, None);
+        self.send(&Request::Detach, None);
     }
 
     /// Asks for the kill, unless the tree has ended. Returns whether there is anything to wait for.
@@ -237,11 +256,12 @@ impl OwnedTree {
             } else if left == Some(Duration::ZERO) {
                 return Ok(None);
             }
-            self.link.await_news(left)?;
+            let pause = left.unwrap_or(Duration::MAX).min(KEEPER_CHECK_INTERVAL);
+            self.connection.wait_readable(Some(pause))?;
         }
     }
 
-    /// Reads the news, and returns the end once the keeper is gone. If that was killed, the first
+    /// Returns the end once the keeper is gone. If the keeper was killed, the first
     /// caller stops the tree and the others wait for it.
     pub fn end(&self) -> Option<End> {
         let end = || self.end.get_or_init(|| End::Finished(self.kill_known()));
@@ -254,25 +274,61 @@ impl OwnedTree {
         self.end.get().cloned()
     }
 
-    /// Reads the news, and reaps the keeper after its last.
     pub fn has_keeper_ended(&self) -> bool {
+        self.receive().is_keeper_reaped
+    }
+
+    /// Reads what the keeper has sent, and reaps it after its last line.
+    fn receive(&self) -> MutexGuard<'_, State> {
         let mut state = lock(&self.state);
-        if !state.is_keeper_reaped && !self.link.read_news(&mut state.news) {
-            self.link.reap(self.keeper.map(|keeper| keeper.0));
-            state.is_keeper_reaped = true;
-            for notice in take_notices(&mut state.news) {
-                let _ = match notice {
-                    Notice::Finished(outcome) => self.end.set(End::Finished(outcome)),
-                    Notice::Detached => self.end.set(End::Detached),
-                    _ => Ok(()),
-                };
-            }
+        if state.is_keeper_reaped {
+            return state;
         }
-        state.is_keeper_reaped
+        state.inbox.fill(&self.connection);
+        if state.inbox.has_ended {
+            self.connection.reap(self.keeper.map(|keeper| keeper.0));
+            state.is_keeper_reaped = true;
+            let _ = match state.inbox.events.pop() {
+                Some(Event::Finished(finished)) => self.end.set(End::Finished(finished.outcome)),
+                Some(Event::Detached) => self.end.set(End::Detached),
+                _ => Ok(()),
+            };
+        } else if let Some(keeper) = self.keeper
+            && state.continued_at.elapsed() >= KEEPER_CHECK_INTERVAL
+        {
+            // Somebody may have sent the keeper SIGSTOP, and a library cannot catch SIGCHLD to learn that.
+            state.continued_at = Instant::now();
+            let _ = os::signal(keeper.0, Signal::Continue);
+        }
+        state
     }
 
     fn kill_known(&self) -> Outcome {
         let (known, steps) = (lock(&self.state).known.clone(), self.immediate_stop());
         stop_after_keeper_death(Some(self.root), &known, None, &self.patterns, steps)
     }
+}
+
+/// Starts a keeper for the library, and waits for its first event or its end.
+pub(super) fn start_keeper(
+    launch: &Launch,
+    streams: [StreamSource; 3],
+) -> io::Result<(KeeperConnection, Inbox)> {
+    let connection = os::launch_keeper(&ENTRY, streams)?;
+    // A keeper that cannot be reached has ended, which the reading will show.
+    let _ = connection.send(&encode(launch), None);
+    let mut inbox = Inbox::default();
+    while inbox.events.is_empty() && !inbox.has_ended {
+        let _ = connection.wait_readable(None);
+        inbox.fill(&connection);
+    }
+    Ok((connection, inbox))
+}
+
+fn stop_request(steps: StopSteps, farewell: Vec<u8>) -> Request {
+    Request::Stop(control::Stop {
+        steps: Some(steps),
+        farewell,
+        ..control::Stop::default()
+    })
 }

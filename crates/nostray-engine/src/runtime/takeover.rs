@@ -1,12 +1,12 @@
 //! Stops a tree that has no keeper: somebody else started it, or its keeper was killed.
 
-use super::ENTRY;
+use super::owner::start_keeper;
 use crate::keeper::stop_unattended;
 use crate::model::{Classifier, EndedBy, Outcome, Patterns, Process, StopSteps};
 use crate::model::{Takeover, Verdict, empty_outcome};
 use crate::os;
 use crate::os::{FallbackReaper, HeldSignals, StreamSource, System};
-use crate::protocol::{Launch, Notice, encode, take_notices};
+use crate::protocol::launcher::{Event, Launch};
 use crate::tracker::ForeignTree;
 
 /// Starts a keeper to do the work, so that no member stays frozen if this process dies.
@@ -49,20 +49,15 @@ pub(super) fn stop_after_keeper_death(
 
 /// `None` unless a keeper did the whole job.
 fn delegate(takeover: &Takeover) -> Option<Outcome> {
-    let link = os::launch_keeper(&ENTRY, [(); 3].map(|()| StreamSource::Null)).ok()?;
     let launch = Launch {
         takeover: Some(takeover.clone()),
         ..Launch::default()
     };
-    // A keeper that cannot be reached has ended, and so will its news.
-    let _ = link.send(&encode(&launch), None);
-    let mut news = Vec::new();
-    while link.read_news(&mut news) {
-        let _ = link.await_news(None);
-    }
-    link.reap(None);
-    match take_notices(&mut news).pop()? {
-        Notice::Finished(outcome) => Some(outcome),
+    let (connection, mut inbox) =
+        start_keeper(&launch, [(); 3].map(|()| StreamSource::Null)).ok()?;
+    connection.reap(None);
+    match inbox.events.pop()? {
+        Event::Finished(finished) => Some(finished.outcome),
         _ => None,
     }
 }

@@ -2,6 +2,7 @@
 
 #![cfg(target_os = "linux")]
 
+mod backpressure;
 mod descriptors;
 mod exhaustion;
 mod fallbacks;

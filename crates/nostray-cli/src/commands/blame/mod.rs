@@ -18,7 +18,7 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 use std::{io, thread};
 
-use nostray_engine::protocol::Exit;
+use nostray_engine::runtime::Exit;
 
 use crate::config::{ConfigOptions, env};
 use crate::output::console::{self, PLAIN, Stream, count};
@@ -56,7 +56,7 @@ pub struct Blame {
 impl Blame {
     pub fn execute(mut self) -> Result<Exit, Failure> {
         let exit = if self.wrap {
-            wrapper::run(&self.command).map(Exit::like)
+            wrapper::run(&self.command).map(Exit::Like)
         } else {
             self.guard
                 .configure(ConfigOptions::from_environment().load()?)?;
@@ -92,7 +92,7 @@ impl Blame {
                 let binaries = count(checked, "test binary", "test binaries");
                 console::say(PLAIN, &format!("no leak in {binaries}"));
             }
-            return Ok(Exit::like(status));
+            return Ok(Exit::Like(status));
         }
         report::of(&results, &*runner, &self.guard).show();
         Ok(Exit::Code(status::LEAKED))

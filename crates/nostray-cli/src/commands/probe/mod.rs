@@ -14,7 +14,7 @@ use nostray::parse_duration;
 use nostray::terminal::{Close, Size};
 use nostray_engine::os::HeldSignals;
 use nostray_engine::os::directories::{create_home, home_variables};
-use nostray_engine::protocol::Exit;
+use nostray_engine::runtime::Exit;
 use serde::Serialize;
 
 use crate::files::temp_dir::TempDir;

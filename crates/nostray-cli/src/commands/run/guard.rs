@@ -1,19 +1,20 @@
-//! The command's part in a run: it judges members, reports, and picks the exit status.
+//! The command's part in a run: it classifies members, words the reports, and picks the exit status.
 
 use std::io;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use nostray::Outcome;
-use nostray_engine::keeper::{Overseer, ScopeEnd};
-use nostray_engine::model::{Classification, Classifier, Lookup, Wait};
-use nostray_engine::protocol::{Exit, Waiting};
-use nostray_engine::runtime::foreground::Foreground;
+use nostray::{EndedBy, Member, Outcome, Verdict};
+use nostray_engine::keeper::ScopeEnd;
+use nostray_engine::model::{Classification, Classifier, Lookup, Wait, empty_outcome};
+use nostray_engine::protocol::launcher::{Finished, Waiting};
+use nostray_engine::runtime::foreground::FrontEnd;
+use nostray_engine::runtime::{Exit, Presenter};
 use nostray_engine::text::{command_line, human_duration};
 use serde_json::{Value, json};
 
 use crate::files::Destination;
-use crate::output::console::{self, FAINT, Stream, WARNING, count, cut};
+use crate::output::console::{self, FAINT, Lines, Stream, WARNING, count, cut};
 use crate::output::json::to_json;
 use crate::output::mask;
 use crate::report::Report;
@@ -25,7 +26,6 @@ use crate::rules::severity::RunResult;
 use crate::status::Failure;
 
 pub struct Guard {
-    /// Empty where no report names it.
     pub command: Vec<String>,
     pub timeout: Option<Duration>,
     pub rule_set: RuleSet,
@@ -42,6 +42,25 @@ impl Guard {
         let after = self.save(&mut [report], &Seen::default());
         after.lines.show();
         console::show_raw(&after.annotations);
+    }
+
+    /// Also returns how much of the baseline the run has used.
+    fn report_of(
+        &self,
+        Finished {
+            outcome,
+            unfinished,
+        }: &Finished,
+    ) -> ([Report; 1], Seen) {
+        let mut reports = [Report::new(
+            &self.command,
+            outcome,
+            unfinished,
+            &self.rule_set,
+        )];
+        // The outcome starts with what the scopes found, so the baseline covers the same leaks again.
+        let seen = self.reporter.apply_baseline(&mut reports);
+        (reports, seen)
     }
 
     /// Masks the report, and writes every file that was asked for.
@@ -69,9 +88,9 @@ impl Classifier for Guard {
     }
 }
 
-impl Overseer for Guard {
-    fn scope_ended(&self, scope: &ScopeEnd<'_>) -> Value {
-        let mut report = Report::new(&[], scope.outcome, &[], &self.rule_set);
+impl Presenter for Guard {
+    fn scope_ended(&self, scope: &ScopeEnd) -> Value {
+        let mut report = Report::new(&[], &scope.outcome, &[], &self.rule_set);
         if let Some(baseline) = &self.reporter.baseline {
             let seen = self.seen_in_scopes.lock();
             baseline.mark_listed(
@@ -91,35 +110,42 @@ impl Overseer for Guard {
         })
     }
 
-    fn conclude(&self, outcome: &Outcome, unfinished: &[String]) -> Exit {
-        let mut reports = [Report::new(
-            &self.command,
-            outcome,
-            unfinished,
-            &self.rule_set,
-        )];
-        // The outcome starts with what the scopes found, so the same leaks are excused again.
-        let seen = self.reporter.apply_baseline(&mut reports);
-        let describe = |report| text::of_run(report, self.reporter.policy, self.timeout);
-        let is_local = !outcome.processes.is_empty() && console::is_local_terminal(Stream::Stderr);
-        let unmasked =
-            is_local.then(|| text::of_run(&reports[0], self.reporter.policy, self.timeout));
-        // The files come first: a blocked standard error must not keep them from being written.
-        let after = self.save(&mut reports, &seen);
-        let mut lines = unmasked.unwrap_or_else(|| describe(&reports[0]));
-        lines.append(after.lines);
-        lines.show();
-        console::show_raw(&after.annotations);
-        let result = reports[0].result(self.reporter.policy);
-        match (result.max(after.result), outcome.status) {
-            (RunResult::CommandFailed, Some(status)) => Exit::like(status),
-            (result, _) => Exit::Code(result.code()),
-        }
+    fn processes(&self, members: &[Member]) -> Value {
+        let mut outcome = empty_outcome(Verdict::Unconfirmed, EndedBy::Exit);
+        outcome.processes = members.to_vec();
+        let mut report = Report::new(&[], &outcome, &[], &self.rule_set);
+        report.mask();
+        json!({ "processes": report.processes })
+    }
+
+    fn report(&self, finished: &Finished) -> Value {
+        let ([mut report], _) = self.report_of(finished);
+        report.mask();
+        json!(report)
     }
 }
 
-impl Foreground for Guard {
-    fn waiting(&self, waiting: &Waiting) {
+impl FrontEnd for Guard {
+    fn conclude(&self, finished: &Finished) -> (Exit, String) {
+        let (mut reports, seen) = self.report_of(finished);
+        let describe = |report: &Report| text::of_run(report, self.reporter.policy, self.timeout);
+        let unmasked = console::is_local_terminal(Stream::Stderr).then(|| describe(&reports[0]));
+        let after = self.save(&mut reports, &seen);
+        let mut lines = unmasked.unwrap_or_else(|| describe(&reports[0]));
+        lines.append(after.lines);
+        let result = reports[0].result(self.reporter.policy).max(after.result);
+        let exit = match (result, finished.outcome.status) {
+            (RunResult::CommandFailed, Some(status)) => Exit::Like(status),
+            _ => Exit::Code(result.code()),
+        };
+        (exit, lines.for_stderr() + &after.annotations)
+    }
+
+    fn print(&self, text: &str) {
+        console::show_raw(text);
+    }
+
+    fn waiting(&self, waiting: &Waiting) -> String {
         let whom = match (&waiting.first, waiting.count) {
             (None, _) => "the tree".into(),
             (Some((pid, argv)), members) => {
@@ -138,10 +164,12 @@ impl Foreground for Guard {
             Wait::Confirmation => "to die of the kill",
         };
         let left = human_duration(waiting.left);
-        console::say(
+        let mut lines = Lines::default();
+        lines.push(
             FAINT,
-            &format!("waiting up to {left} more for {whom} {what}; Ctrl-C skips the wait"),
+            format!("waiting up to {left} more for {whom} {what}; Ctrl-C skips the wait"),
         );
+        lines.for_stderr()
     }
 
     fn runs_unguarded(&self, cause: &io::Error, outcome: &Outcome) {

@@ -9,9 +9,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use nostray::Process;
-use nostray_engine::protocol::Exit;
-use nostray_engine::runtime::foreground;
-use nostray_engine::runtime::foreground::{Job, RunError};
+use nostray_engine::keeper::KeeperConfig;
+use nostray_engine::model::{RootSpec, StartError, identity_of};
+use nostray_engine::os::SingleThreaded;
+use nostray_engine::runtime::Exit;
+use nostray_engine::runtime::foreground::{self, Job};
 
 use self::guard::Guard;
 use self::settings::GuardOptions;
@@ -57,7 +59,7 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn execute(self) -> Result<Exit, Failure> {
+    pub fn execute(self, process: SingleThreaded) -> Result<Exit, Failure> {
         let in_use = InUse::by(&self.command);
         let reports = [
             (self.json.clone(), Format::Json),
@@ -65,15 +67,17 @@ impl Run {
         ];
         let (job, guard) =
             destination::prepare_reports(&reports, in_use, |in_use| self.prepare(in_use))?;
-        let (program, guard) = (job.program.clone(), Arc::new(guard));
-        foreground::run(job, guard.clone()).map_err(|error| {
+        let (program, guard) = (job.root.program.clone(), Arc::new(guard));
+        foreground::run(process, job, guard.clone()).map_err(|error| {
+            let refused = |cause: String| (Failure::new(&cause), cause);
             let (failure, cause) = match error {
-                RunError::Command(error) => (Failure::to_run(&program, &error), error.to_string()),
-                RunError::Guard(cause) => {
-                    let cause =
-                        format!("no guard can be set up, and --require-guard is given: {cause}");
-                    (Failure::new(&cause), cause)
+                StartError::Command(error) => {
+                    (Failure::to_run(&program, &error), error.to_string())
                 }
+                StartError::Guard(cause) => refused(format!(
+                    "no guard can be set up, and --require-guard is given: {cause}"
+                )),
+                StartError::Control(cause) => refused(cause.to_string()),
             };
             guard.did_not_start(failure.code, cause);
             failure
@@ -95,25 +99,33 @@ impl Run {
             .split_first()
             .ok_or_else(|| Failure::new("no command"))?;
         let job = Job {
-            program: program.clone(),
-            args: args.to_vec(),
-            timeouts,
-            owner,
-            require_guard,
-            announce: std::io::stderr().is_terminal(),
-            describe: reporter.policy.on_leak != Reaction::Ignore
-                || json.is_some()
-                || reporter.baseline.is_some(),
-            full_report: json.is_some(),
-            keep_open: json
+            root: RootSpec {
+                program: program.clone(),
+                args: args.to_vec(),
+                scopes: true,
+                other_owners: Vec::from_iter(owner.map(identity_of)),
+                require_guard,
+                ..RootSpec::default()
+            },
+            keeper: KeeperConfig {
+                timeouts,
+                offers_scopes: true,
+                announces_waits: std::io::stderr().is_terminal(),
+                describes_members: reporter.policy.on_leak != Reaction::Ignore
+                    || json.is_some()
+                    || reporter.baseline.is_some(),
+                always_reports_losses: json.is_some(),
+                ..KeeperConfig::default()
+            },
+            writes_report: json.is_some(),
+            writes_stream: json
                 .iter()
                 .chain(&reporter.junit)
-                .filter_map(Destination::descriptor)
-                .collect(),
+                .any(Destination::is_stream),
         };
-        let is_named = json.is_some() || reporter.names_command();
-        let words = self.command.iter().filter(|_| is_named);
-        let command = words
+        let command = self
+            .command
+            .iter()
             .map(|word| word.to_string_lossy().into_owned())
             .collect();
         let guard = Guard {

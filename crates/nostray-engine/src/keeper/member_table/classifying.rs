@@ -28,7 +28,7 @@ impl MemberTable {
     pub(super) fn classify(
         &mut self,
         index: usize,
-        tracker: &mut impl Tracker,
+        tracker: &mut dyn Tracker,
         classifier: &dyn Classifier,
         has_scopes: bool,
     ) {
@@ -50,7 +50,7 @@ impl MemberTable {
     fn classification_for(
         &mut self,
         index: usize,
-        tracker: &mut impl Tracker,
+        tracker: &mut dyn Tracker,
         classifier: &dyn Classifier,
     ) -> Classification {
         let record = &self.records[index];

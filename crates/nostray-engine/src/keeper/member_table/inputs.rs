@@ -24,7 +24,7 @@ impl MemberTable {
         &self,
         view: &mut View,
         history: &mut InputHistory,
-        tracker: &mut impl Tracker,
+        tracker: &mut dyn Tracker,
     ) {
         let mut writers = None;
         for entry in &mut view.entries {
@@ -54,7 +54,7 @@ impl MemberTable {
 
     /// For each pipe that a member can write to, the [`Input`] of a member that reads it. Janitors
     /// are left out: they hold the command's output open until even the filters have gone.
-    fn pipe_writers(&self, tracker: &mut impl Tracker) -> HashMap<u64, Input> {
+    fn pipe_writers(&self, tracker: &mut dyn Tracker) -> HashMap<u64, Input> {
         let mut writers = HashMap::new();
         for member in &self.records {
             if member.classification.class == Class::Janitor {

@@ -63,7 +63,7 @@ impl MemberTable {
     /// Lists the members, and gives each a scope and a class.
     pub fn refresh(
         &mut self,
-        tracker: &mut impl Tracker,
+        tracker: &mut dyn Tracker,
         classifier: &dyn Classifier,
         scopes: &Scopes,
     ) {
@@ -152,7 +152,7 @@ impl MemberTable {
 
     /// A listing may fail, or miss a member. A known member that is missing is therefore read by
     /// its pid. Otherwise it would count as gone now, and later as a new member of another scope.
-    fn add_omitted(&self, listing: &mut Listing, tracker: &mut impl Tracker) {
+    fn add_omitted(&self, listing: &mut Listing, tracker: &mut dyn Tracker) {
         let listed: HashSet<u32> = listing.processes.iter().map(|info| info.id.pid).collect();
         let known = self.records.iter().map(|record| &record.info);
         for known in known.filter(|known| known.is_alive() && !listed.contains(&known.id.pid)) {
@@ -167,7 +167,7 @@ impl MemberTable {
     }
 
     /// The whole tree, or the members of one scope.
-    pub fn view(&self, scope: Option<ScopeId>, tracker: &impl Tracker) -> View {
+    pub fn view(&self, scope: Option<ScopeId>, tracker: &dyn Tracker) -> View {
         let belongs = |record: &&MemberRecord| scope.is_none_or(|scope| record.is_in(scope));
         let entry = |record: &MemberRecord| Entry {
             id: record.info.id,

@@ -13,7 +13,7 @@ impl MemberTable {
     pub fn prefetch(
         &mut self,
         members: &[Identity],
-        tracker: &mut impl Tracker,
+        tracker: &mut dyn Tracker,
     ) -> HashMap<Identity, Details> {
         let indices = Vec::from_iter(members.iter().filter_map(|&member| self.index_of(member)));
         self.read_command_lines(indices.iter().copied(), tracker);
@@ -31,7 +31,7 @@ impl MemberTable {
         &mut self,
         member: Identity,
         details: Option<Details>,
-        tracker: &mut impl Tracker,
+        tracker: &mut dyn Tracker,
     ) -> Option<(Description, Attribution)> {
         let index = self.index_of(member)?;
         let (argv, test) = match details {
@@ -52,13 +52,13 @@ impl MemberTable {
         ))
     }
 
-    pub(super) fn argv(&mut self, index: usize, tracker: &mut impl Tracker) -> Vec<String> {
+    pub(super) fn argv(&mut self, index: usize, tracker: &mut dyn Tracker) -> Vec<String> {
         self.read_command_lines([index], tracker);
         self.records[index].argv.clone().unwrap_or_default()
     }
 
     /// Rules match the whole command line, so one that was too long to keep is read again.
-    pub(super) fn whole_argv(&mut self, index: usize, tracker: &mut impl Tracker) -> Vec<String> {
+    pub(super) fn whole_argv(&mut self, index: usize, tracker: &mut dyn Tracker) -> Vec<String> {
         let kept = self.argv(index, tracker);
         if !is_shortened(&kept) {
             return kept;
@@ -71,7 +71,7 @@ impl MemberTable {
     pub(super) fn test(
         &mut self,
         index: usize,
-        tracker: &mut impl Tracker,
+        tracker: &mut dyn Tracker,
     ) -> Option<(String, NamedBy)> {
         if let Some(named) = self.own_test(index, tracker) {
             return Some(named);
@@ -93,7 +93,7 @@ impl MemberTable {
         found.map(|name| (name, NamedBy::Ancestor))
     }
 
-    fn own_test(&mut self, index: usize, tracker: &mut impl Tracker) -> Option<(String, NamedBy)> {
+    fn own_test(&mut self, index: usize, tracker: &mut dyn Tracker) -> Option<(String, NamedBy)> {
         if let Some(assignment) = &self.records[index].assignment {
             return Some((assignment.scope.name.clone(), assignment.evidence));
         } else if self.has_janitor_for_parent(index) {
@@ -114,7 +114,7 @@ impl MemberTable {
     pub(super) fn read_command_lines(
         &mut self,
         indices: impl IntoIterator<Item = usize>,
-        tracker: &mut impl Tracker,
+        tracker: &mut dyn Tracker,
     ) {
         let unread = Vec::from_iter(
             indices
@@ -133,7 +133,7 @@ impl MemberTable {
     fn read_environments(
         &mut self,
         indices: impl IntoIterator<Item = usize>,
-        tracker: &mut impl Tracker,
+        tracker: &mut dyn Tracker,
     ) {
         let unread = Vec::from_iter(
             indices

@@ -3,12 +3,11 @@
 use std::cell::{RefCell, RefMut};
 use std::io;
 use std::rc::Rc;
-use std::time::Duration;
 
-use super::{KEEPER, Kernel, Life, Peer};
+use super::{KEEPER, Kernel, Life};
 use crate::model::{
-    Change, ClientId, Details, EnvironmentQuery, Identity, Incoming, KeeperIo, Listing, Loss,
-    PipeEnd, ProcessApi, ProcessInfo, Proof, Signal, Stream, Tracker, VariableReader,
+    Change, Details, EnvironmentQuery, Identity, Listing, Loss, PipeEnd, ProcessApi, ProcessInfo,
+    Proof, Signal, Stream, Tracker, VariableReader,
 };
 use crate::os::portable::walk;
 use crate::os::portable::walk::{Node, OwnChildren, ProcessTable, state_from_letter};
@@ -39,7 +38,7 @@ impl Simulated {
         self.kernel.borrow_mut()
     }
 
-    fn call(&self) -> RefMut<'_, Kernel> {
+    pub(super) fn call(&self) -> RefMut<'_, Kernel> {
         let mut kernel = self.kernel();
         kernel.enter_call();
         kernel
@@ -311,53 +310,5 @@ impl ProcessApi for Simulated {
     fn send(&self, process: Identity, signal: Signal) -> io::Result<()> {
         let mut kernel = self.query()?;
         permitted(kernel.get(process).is_none() || kernel.kill(process.pid, signal))
-    }
-}
-
-impl KeeperIo for Simulated {
-    fn now(&self) -> Duration {
-        self.kernel().now
-    }
-
-    fn wait(&mut self, until: Option<Duration>) -> Vec<Incoming> {
-        let mut kernel = self.call();
-        kernel.flush_sockets();
-        while !kernel.wake_fd
-            && kernel.inbox.is_empty()
-            && until.is_none_or(|until| kernel.now < until)
-        {
-            let next = kernel.next_happening().into_iter().chain(until).min();
-            kernel.advance(next.expect("the keeper sleeps, and nothing will wake it"));
-        }
-        std::mem::take(&mut kernel.inbox)
-    }
-
-    fn reply(&mut self, line: &[u8]) {
-        self.kernel().send(Peer::Owner, line);
-    }
-
-    fn notify(&mut self, line: &[u8]) {
-        self.reply(line);
-    }
-
-    fn resume_owner(&mut self) {
-        self.kernel().owner_resumptions += 1;
-    }
-
-    fn write_input(&mut self, bytes: Vec<u8>) {
-        self.kernel().input = bytes;
-        self.kernel().inbox.push(Incoming::InputWritten);
-    }
-
-    fn close_input(&mut self) {
-        self.kernel().input_is_closed = true;
-    }
-
-    fn answer(&mut self, client: ClientId, line: &[u8]) {
-        self.kernel().send(Peer::Client(client), line);
-    }
-
-    fn hang_up(&mut self, client: ClientId) {
-        self.kernel().hung_up.push(client);
     }
 }

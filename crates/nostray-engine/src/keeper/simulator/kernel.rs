@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
-use super::{Peer, Socket};
-use crate::model::{ClientId, Identity, Incoming, Proof, Signal};
+use super::Socket;
+use crate::model::{ConnectionId, Identity, Proof, Signal, Wakeup};
 
 pub const KEEPER: u32 = 2;
 const INIT: u32 = 1;
@@ -92,14 +92,14 @@ pub struct Process {
 pub enum Happening {
     Exit(Identity),
     Fork(Identity),
-    Incoming(Incoming),
+    Wakeup(Wakeup),
     BecomeZombie(Identity),
     Reap(Identity),
     Freeze(Identity),
     FinishFork { parent: Identity, child: Identity },
     Exec(Identity),
     Unblock { child: Identity, parent: Identity },
-    Read(Peer),
+    Read(ConnectionId),
 }
 
 #[derive(Debug)]
@@ -125,10 +125,10 @@ pub struct Kernel {
     pub processes: BTreeMap<u32, Process>,
     pub root: Option<Identity>,
     /// A peer that has no socket here reads every line at once.
-    pub sockets: BTreeMap<Peer, Socket>,
+    pub sockets: BTreeMap<ConnectionId, Socket>,
 
     pub(super) wake_fd: bool,
-    pub(super) inbox: Vec<Incoming>,
+    pub(super) inbox: Vec<Wakeup>,
     pub(super) births: u64,
     /// The pids of forks that are under way.
     pub(super) unlinked: HashSet<u32>,
@@ -148,13 +148,13 @@ pub struct Kernel {
     pub first_listing_began: Option<Duration>,
     pub last_listing_began: Duration,
     pub listings: usize,
-    pub to_owner: Vec<Vec<u8>>,
+    pub to_launcher: Vec<Vec<u8>>,
     pub owner_resumptions: usize,
     pub input: Vec<u8>,
     pub input_is_closed: bool,
     pub is_released: bool,
-    pub answers: Vec<(ClientId, Vec<u8>)>,
-    pub hung_up: Vec<ClientId>,
+    pub answers: Vec<(ConnectionId, Vec<u8>)>,
+    pub closed: Vec<ConnectionId>,
 }
 
 impl Kernel {
@@ -186,13 +186,13 @@ impl Kernel {
             first_listing_began: None,
             last_listing_began: Duration::ZERO,
             listings: 0,
-            to_owner: Vec::new(),
+            to_launcher: Vec::new(),
             owner_resumptions: 0,
             input: Vec::new(),
             input_is_closed: false,
             is_released: false,
             answers: Vec::new(),
-            hung_up: Vec::new(),
+            closed: Vec::new(),
         }
     }
 
@@ -318,7 +318,7 @@ impl Kernel {
 
     fn happen(&mut self, happening: Happening) {
         match happening {
-            Happening::Incoming(incoming) => self.inbox.push(incoming),
+            Happening::Wakeup(wakeup) => self.inbox.push(wakeup),
             Happening::Exit(id) if self.can_run(id) => self.die(id),
             Happening::Fork(id) if self.can_run(id) => self.begin_fork(id),
             Happening::Exit(_) | Happening::Fork(_) => {}
@@ -332,38 +332,8 @@ impl Kernel {
             Happening::Exec(id) => self.exec(id),
             Happening::Unblock { child, parent } => self.unblock(child, parent),
             Happening::Read(peer) => {
-                let lines = self.sockets.get_mut(&peer).map(Socket::read);
-                for line in lines.into_iter().flatten() {
-                    self.deliver(peer, line);
-                }
-                // There is room in the buffer again.
-                self.wake_fd = true;
-            }
-        }
-    }
-
-    pub(super) fn send(&mut self, peer: Peer, line: &[u8]) {
-        match self.sockets.get_mut(&peer) {
-            Some(socket) => socket.push(line),
-            None => self.deliver(peer, line.into()),
-        }
-        self.flush_sockets();
-    }
-
-    pub(super) fn flush_sockets(&mut self) {
-        let sockets = self.sockets.iter_mut();
-        let reads = sockets.filter_map(|(&peer, socket)| Some((socket.flush()?, peer)));
-        for (after, peer) in Vec::from_iter(reads) {
-            self.schedule(after, Happening::Read(peer));
-        }
-    }
-
-    fn deliver(&mut self, peer: Peer, line: Vec<u8>) {
-        match peer {
-            Peer::Owner => self.to_owner.push(line),
-            Peer::Client(client) => {
-                self.answers.push((client, line));
-                // The client will have more to say.
+                self.read_socket(peer);
+                // The peer may have more to say now.
                 self.wake_fd = true;
             }
         }

@@ -10,4 +10,4 @@ mod socket;
 
 pub use calls::Simulated;
 pub use kernel::{Happening, KEEPER, Kernel, Life, Nature, OnSignal};
-pub use socket::{Peer, Socket};
+pub use socket::Socket;

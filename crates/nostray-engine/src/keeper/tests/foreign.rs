@@ -32,20 +32,18 @@ fn tree_of<S: ProcessApi>(system: S, root: Identity) -> ForeignTree<S> {
 
 fn stop(system: &Simulated, tree: ForeignTree<impl ProcessApi>, timeouts: &Timeouts) -> Outcome {
     let steps = StopSteps::unasked(timeouts);
-    let farewell = Vec::new();
     system
         .kernel()
-        .schedule(Duration::ZERO, order(&Order::Stop { steps, farewell }));
-    // A description would be read from the real system.
-    let purpose = Purpose::Command {
-        overseer: &ByName,
-        announce: false,
-        describe: false,
-        full_report: false,
-    };
+        .schedule(Duration::ZERO, stop_request(steps, b""));
     let (mut io, classifier) = (system.clone(), Patterns::default());
-    let keeper = Keeper::new(tree, &mut io, &classifier, Timeouts::default(), purpose);
-    keeper.run().unwrap().0
+    let connections = Connections::new(&mut io, &[LAUNCHER]);
+    let keeper = Keeper::new(
+        Box::new(tree),
+        connections,
+        &classifier,
+        KeeperConfig::default(),
+    );
+    run_to_end(keeper).unwrap().outcome
 }
 
 /// It never abandons a child of its own accord, since nothing could find that one.

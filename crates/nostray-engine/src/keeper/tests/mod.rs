@@ -1,6 +1,7 @@
 //! The real keeper and stop policy, on a simulated kernel.
 
 mod books;
+mod connections;
 mod foreign;
 mod orders;
 mod runner;
@@ -15,10 +16,14 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::simulator::{Happening, Kernel, Nature, Simulated};
-use super::{Keeper, Overseer, Purpose, ScopeEnd};
-use crate::model::{Class, Classification, Classifier, Lookup, Outcome, Question, Timeouts};
-use crate::model::{Identity, Incoming, Proof};
-use crate::protocol::{Exit, Order, encode};
+use super::{Connections, Keeper, KeeperConfig, KeeperEvent};
+use crate::model::{
+    Class, Classification, Classifier, ConnectionId, Credentials, Identity, LAUNCHER, Lookup,
+    Outcome, Proof, Question, StopSteps, Timeouts, Wakeup,
+};
+use crate::protocol::control::{self, Request};
+use crate::protocol::launcher::Finished;
+use crate::protocol::{encode, encode_request};
 
 fn ms(millis: u64) -> Duration {
     Duration::from_millis(millis)
@@ -31,8 +36,37 @@ fn named(argv: &'static str) -> Nature {
     }
 }
 
-fn order(order: &Order) -> Happening {
-    Happening::Incoming(Incoming::Order(encode(order)))
+fn from_launcher(request: &Request) -> Happening {
+    let line = [encode_request(1, request), b"\n".into()].concat();
+    Happening::Wakeup(Wakeup::Received(LAUNCHER, line))
+}
+
+fn stop_request(steps: StopSteps, farewell: &[u8]) -> Happening {
+    let (steps, farewell) = (Some(steps), farewell.into());
+    from_launcher(&Request::Stop(control::Stop {
+        steps,
+        farewell,
+        ..Default::default()
+    }))
+}
+
+fn from_peer(connection: ConnectionId, mut request: Value) -> Happening {
+    request["v"] = 1.into();
+    Happening::Wakeup(Wakeup::Received(
+        connection,
+        [encode(&request), b"\n".into()].concat(),
+    ))
+}
+
+fn connects(connection: ConnectionId, pid: Option<u32>, is_same_user: bool) -> Happening {
+    Happening::Wakeup(Wakeup::Accepted(
+        connection,
+        Credentials { pid, is_same_user },
+    ))
+}
+
+fn hangs_up(connection: ConnectionId) -> Happening {
+    Happening::Wakeup(Wakeup::Ended(connection))
 }
 
 /// A kernel where nothing happens but what a test does, and its root.
@@ -48,12 +82,25 @@ const MENTIONS_SPARED: &str = "sh -c spared";
 /// Takes the first word of a command line for its class, but spares by any word, as `--spare` does.
 struct ByName;
 
-const COMMAND: Purpose<'static> = Purpose::Command {
-    overseer: &ByName,
-    announce: true,
-    describe: true,
-    full_report: false,
-};
+/// A keeper as `nostray run` has it.
+fn command(timeouts: Timeouts) -> KeeperConfig {
+    KeeperConfig {
+        timeouts,
+        offers_scopes: true,
+        describes_members: true,
+        announces_waits: true,
+        reports_suspension: true,
+        ..KeeperConfig::default()
+    }
+}
+
+fn library() -> KeeperConfig {
+    KeeperConfig {
+        holds_tree: true,
+        describes_members: true,
+        ..KeeperConfig::default()
+    }
+}
 
 impl Classifier for ByName {
     fn has_rules(&self) -> bool {
@@ -77,24 +124,42 @@ impl Classifier for ByName {
     }
 }
 
-impl Overseer for ByName {
-    fn scope_ended(&self, scope: &ScopeEnd<'_>) -> Value {
-        json!({ "name": scope.name, "is_test": scope.is_test, "outcome": scope.outcome })
-    }
-
-    fn conclude(&self, _: &Outcome, _: &[String]) -> Exit {
-        Exit::Code(0)
-    }
+fn new_keeper(system: &mut Simulated, config: KeeperConfig) -> Keeper<'_> {
+    let tracker = Box::new(system.clone());
+    Keeper::new(
+        tracker,
+        Connections::new(system, &[LAUNCHER]),
+        &ByName,
+        config,
+    )
 }
 
-fn keep(system: &Simulated, timeouts: Timeouts, purpose: Purpose<'_>) -> Option<Outcome> {
-    Keeper::new(
-        system.clone(),
-        &mut system.clone(),
-        &ByName,
-        timeouts,
-        purpose,
-    )
-    .run()
-    .map(|(outcome, _)| outcome)
+/// Lets the keeper take one turn, and words its answers. Returns the end, if that has come.
+fn take_turn(keeper: &mut Keeper<'_>) -> Option<Option<Finished>> {
+    match keeper.turn()? {
+        KeeperEvent::Ended(end) => return Some(end),
+        KeeperEvent::ScopeEnded(to, scope) => {
+            let answer =
+                json!({ "name": scope.name, "is_test": scope.is_test, "outcome": scope.outcome });
+            keeper.answer(&to, answer);
+        }
+        KeeperEvent::Described(to, members) => keeper.answer(&to, json!({ "processes": members })),
+    }
+    None
+}
+
+/// `None` if the tree was detached.
+fn run_to_end(mut keeper: Keeper<'_>) -> Option<Finished> {
+    let end = std::iter::repeat_with(|| take_turn(&mut keeper))
+        .flatten()
+        .next()?;
+    keeper.finish(
+        end.as_ref(),
+        |finished| json!({ "tree": finished.outcome.verdict }),
+    );
+    end
+}
+
+fn keep(system: &Simulated, config: KeeperConfig) -> Option<Outcome> {
+    run_to_end(new_keeper(&mut system.clone(), config)).map(|finished| finished.outcome)
 }

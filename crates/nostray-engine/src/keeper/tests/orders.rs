@@ -8,7 +8,9 @@ use crate::model::{
     Check, EndedBy, Ending, Fate, Judgement, NamedBy, Patterns, StopSteps, Verdict, Wait,
 };
 use crate::model::{Loss, Signal, Stream};
-use crate::protocol::{Notice, Reply, decode};
+use crate::protocol::control::SignalName;
+use crate::protocol::decode;
+use crate::protocol::launcher::{Answer, Event};
 
 fn brief(argv: &'static str) -> Nature {
     Nature {
@@ -28,20 +30,26 @@ fn steps() -> StopSteps {
     StopSteps::unasked(&Timeouts::default())
 }
 
-fn stop(steps: StopSteps, farewell: &[u8]) -> Happening {
-    order(&Order::Stop {
-        steps,
-        farewell: farewell.into(),
-    })
-}
-
 fn heard<T: serde::de::DeserializeOwned>(system: &Simulated) -> Vec<T> {
     system
         .kernel()
-        .to_owner
+        .to_launcher
         .iter()
         .filter_map(|line| decode(line).ok())
         .collect()
+}
+
+fn answers(system: &Simulated) -> Vec<Answer> {
+    heard(system)
+        .into_iter()
+        .filter(|answer: &Answer| answer.id != 0)
+        .collect()
+}
+
+fn signal_root(signal: Signal) -> Request {
+    Request::Signal {
+        signal: SignalName::Name(signal.name()),
+    }
 }
 
 fn spawn(system: &Simulated, parent: Identity, nature: Nature) -> Identity {
@@ -78,7 +86,7 @@ fn a_leak_is_described_and_named_by_its_nearest_named_ancestor() {
             ..named("straggler")
         },
     );
-    let outcome = keep(&system, Timeouts::default(), COMMAND).unwrap();
+    let outcome = keep(&system, command(Timeouts::default())).unwrap();
 
     let names = outcome.processes.iter().map(|member| {
         (
@@ -129,7 +137,7 @@ fn a_leak_is_described_and_named_by_its_nearest_named_ancestor() {
             && outcome.elapsed >= ms(2500)
             && outcome.ending == Ending::Forced
     );
-    let [Notice::Waiting(waiting)] = &heard(&system)[..] else {
+    let [Event::Waiting(waiting), Event::Finished(_)] = &heard(&system)[..] else {
         panic!("no single notice")
     };
     assert_eq!(
@@ -146,13 +154,11 @@ fn a_leak_is_described_and_named_by_its_nearest_named_ancestor() {
 fn an_uneventful_run_lists_nothing_and_probes_nothing_unless_asked() {
     for full_report in [false, true] {
         let (system, _) = quiet_kernel(brief("root"));
-        let purpose = Purpose::Command {
-            overseer: &ByName,
-            announce: false,
-            describe: true,
-            full_report,
+        let config = KeeperConfig {
+            always_reports_losses: full_report,
+            ..command(Timeouts::default())
         };
-        let outcome = keep(&system, Timeouts::default(), purpose).unwrap();
+        let outcome = keep(&system, config).unwrap();
         assert_eq!(
             (
                 outcome.lost.is_empty(),
@@ -177,19 +183,16 @@ fn the_root_is_never_spared_and_a_spared_member_shields_its_descendants() {
             ..named("daemon")
         },
     );
-    let purpose = Purpose::Command {
-        overseer: &ByName,
-        announce: false,
-        describe: false,
-        full_report: false,
+    let timeouts = Timeouts {
+        timeout: Some(ms(100)),
+        ..Timeouts::default()
     };
     let outcome = keep(
         &system,
-        Timeouts {
-            timeout: Some(ms(100)),
-            ..Timeouts::default()
+        KeeperConfig {
+            describes_members: false,
+            ..command(timeouts)
         },
-        purpose,
     )
     .unwrap();
     let found = outcome.processes.iter().map(|member| {
@@ -217,15 +220,9 @@ fn a_ruling_stands_once_the_member_is_in_the_report() {
     let daemon = spawn(&system, root, named("spared"));
     spawn(&system, root, stubborn("leak"));
     let mut io = system.clone();
-    let mut keeper = Keeper::new(
-        system.clone(),
-        &mut io,
-        &ByName,
-        Timeouts::default(),
-        COMMAND,
-    );
+    let mut keeper = new_keeper(&mut io, command(Timeouts::default()));
     while system.kernel().deliveries.is_empty() {
-        keeper.turn();
+        take_turn(&mut keeper);
     }
     system
         .kernel()
@@ -234,7 +231,7 @@ fn a_ruling_stands_once_the_member_is_in_the_report() {
         .unwrap()
         .nature
         .argv = "retitled";
-    keeper.run();
+    run_to_end(keeper);
     assert!(system.kernel().is_running(daemon));
 }
 
@@ -254,14 +251,14 @@ fn the_library_is_answered_and_its_tree_held_until_it_waits() {
         },
     );
     for (at, given) in [
-        (10, Order::SignalRoot(Signal::User1)),
-        (5000, Order::Members),
-        (6000, Order::Await),
+        (10, signal_root(Signal::User1)),
+        (5000, Request::Processes),
+        (6000, Request::Wait),
     ] {
-        system.kernel().schedule(ms(at), order(&given));
+        system.kernel().schedule(ms(at), from_launcher(&given));
     }
-    let outcome = keep(&system, Timeouts::default(), Purpose::Library).unwrap();
-    let [Reply::Signalled(Ok(())), Reply::Members(Ok(members))] = &heard(&system)[..] else {
+    let outcome = keep(&system, library()).unwrap();
+    let [Answer { failure: None, .. }, Answer { members, .. }, _] = &answers(&system)[..] else {
         panic!("other replies")
     };
     assert_eq!(
@@ -279,9 +276,11 @@ fn the_first_stop_has_its_farewell_written_and_its_input_closed() {
         end_of_input: Some(ms(100)),
         ..steps()
     };
-    system.kernel().schedule(ms(1), stop(steps, b"bye"));
-    system.kernel().schedule(ms(1), stop(steps, b"late"));
-    let outcome = keep(&system, Timeouts::default(), Purpose::Library).unwrap();
+    system.kernel().schedule(ms(1), stop_request(steps, b"bye"));
+    system
+        .kernel()
+        .schedule(ms(1), stop_request(steps, b"late"));
+    let outcome = keep(&system, library()).unwrap();
     let kernel = system.kernel();
     assert_eq!(
         (&kernel.input[..], kernel.input_is_closed, outcome.ended_by),
@@ -295,7 +294,7 @@ fn a_stop_that_gives_up_is_answered_and_the_keeper_stays() {
     let (system, root) = quiet_kernel(stubborn("root"));
     system.kernel().schedule(
         ms(1),
-        stop(
+        stop_request(
             StopSteps {
                 kill: false,
                 ..steps()
@@ -303,11 +302,15 @@ fn a_stop_that_gives_up_is_answered_and_the_keeper_stays() {
             b"",
         ),
     );
-    system
-        .kernel()
-        .schedule(ms(9000), Happening::Incoming(Incoming::OwnerGone));
-    let outcome = keep(&system, Timeouts::default(), Purpose::Library).unwrap();
-    let [Reply::GaveUp(first)] = &heard(&system)[..] else {
+    system.kernel().schedule(ms(9000), hangs_up(LAUNCHER));
+    let outcome = keep(&system, library()).unwrap();
+    let [
+        Answer {
+            outcome: Some(first),
+            ..
+        },
+    ] = &answers(&system)[..]
+    else {
         panic!("other replies")
     };
     assert_eq!(
@@ -323,14 +326,16 @@ fn a_stop_that_gives_up_is_answered_and_the_keeper_stays() {
 #[test]
 fn a_stop_that_comes_with_the_detach_but_after_it_signals_nobody() {
     let (system, _) = quiet_kernel(stubborn("root"));
-    system.kernel().schedule(ms(100), order(&Order::Detach));
+    system
+        .kernel()
+        .schedule(ms(100), from_launcher(&Request::Detach));
     let polite = StopSteps {
         farewell: None,
         end_of_input: None,
         ..steps()
     };
-    system.kernel().schedule(ms(100), stop(polite, b""));
-    assert!(keep(&system, Timeouts::default(), Purpose::Library).is_none());
+    system.kernel().schedule(ms(100), stop_request(polite, b""));
+    assert!(keep(&system, library()).is_none());
     assert!(system.kernel().deliveries.is_empty());
 }
 
@@ -341,7 +346,7 @@ fn a_tree_is_detached_unless_a_stop_has_begun() {
         if is_stopping {
             system.kernel().schedule(
                 ms(1),
-                stop(
+                stop_request(
                     StopSteps {
                         kill: false,
                         ..steps()
@@ -350,16 +355,13 @@ fn a_tree_is_detached_unless_a_stop_has_begun() {
                 ),
             );
         }
-        system.kernel().schedule(ms(100), order(&Order::Detach));
+        system
+            .kernel()
+            .schedule(ms(100), from_launcher(&Request::Detach));
         if !is_stopping {
-            system
-                .kernel()
-                .schedule(ms(100), Happening::Incoming(Incoming::OwnerGone));
+            system.kernel().schedule(ms(100), hangs_up(LAUNCHER));
         }
-        assert_eq!(
-            keep(&system, Timeouts::default(), Purpose::Library).is_some(),
-            is_stopping
-        );
+        assert_eq!(keep(&system, library()).is_some(), is_stopping);
         let kernel = system.kernel();
         assert_eq!(
             [kernel.is_running(root), kernel.deliveries.is_empty()],
@@ -377,14 +379,14 @@ fn only_a_signal_that_the_terminal_did_not_deliver_is_passed_on() {
     for (signal, from_terminal) in [(Signal::Interrupt, true), (Signal::Quit, false)] {
         system.kernel().schedule(
             ms(10),
-            order(&Order::Relay(crate::model::CaughtSignal {
+            from_launcher(&Request::Forward(crate::model::CaughtSignal {
                 signal,
                 from_terminal,
                 was_ignored: false,
             })),
         );
     }
-    keep(&system, Timeouts::default(), COMMAND);
+    keep(&system, command(Timeouts::default()));
     assert_eq!(
         Vec::from_iter(
             system
@@ -399,7 +401,7 @@ fn only_a_signal_that_the_terminal_did_not_deliver_is_passed_on() {
 
 #[test]
 fn the_command_is_suspended_and_resumed_with_its_root_but_the_library_is_not() {
-    for (purpose, times) in [(COMMAND, 2), (Purpose::Library, 0)] {
+    for (config, times) in [(command(Timeouts::default()), 2), (library(), 0)] {
         let (system, _) = quiet_kernel(named("root"));
         for (at, signal) in [
             (10, Signal::Stop),
@@ -409,12 +411,13 @@ fn the_command_is_suspended_and_resumed_with_its_root_but_the_library_is_not() {
         ] {
             system
                 .kernel()
-                .schedule(ms(at), order(&Order::SignalRoot(signal)));
+                .schedule(ms(at), from_launcher(&signal_root(signal)));
         }
-        keep(&system, Timeouts::default(), purpose);
+        keep(&system, config);
         let suspensions = heard(&system)
             .into_iter()
-            .map(|notice| matches!(notice, Notice::RootSuspended(_)));
+            .filter(|event| !matches!(event, Event::Finished(_)))
+            .map(|event| matches!(event, Event::RootSuspended(_)));
         assert_eq!(
             (
                 Vec::from_iter(suspensions),
@@ -454,7 +457,7 @@ fn members_are_released_only_if_one_is_spared() {
     for (name, is_released) in [("spared", true), ("leak", false)] {
         let (system, root) = quiet_kernel(brief("root"));
         spawn(&system, root, named(name));
-        keep(&system, Timeouts::default(), COMMAND);
+        keep(&system, command(Timeouts::default()));
         assert_eq!(system.kernel().is_released, is_released);
     }
 }
@@ -469,7 +472,7 @@ fn a_root_that_exits_with_an_error_code_has_ended_abnormally() {
         .unwrap()
         .raw_status = 3 << 8;
     assert_eq!(
-        keep(&system, Timeouts::default(), COMMAND).unwrap().ending,
+        keep(&system, command(Timeouts::default())).unwrap().ending,
         Ending::AbnormalExit
     );
 }
@@ -479,8 +482,8 @@ fn a_stop_that_was_asked_for_before_the_root_died_is_what_ended_the_run() {
     let (system, root) = quiet_kernel(named("root"));
     spawn(&system, root, named("child"));
     // The keeper was busy, and finds the request and the root's death at the same time.
-    system.kernel().schedule(ms(0), stop(steps(), b""));
+    system.kernel().schedule(ms(0), stop_request(steps(), b""));
     system.kernel().die(root);
-    let outcome = keep(&system, Timeouts::default(), COMMAND).unwrap();
+    let outcome = keep(&system, command(Timeouts::default())).unwrap();
     assert_eq!((outcome.ended_by, outcome.leaked()), (EndedBy::Stop, false));
 }

@@ -1,26 +1,19 @@
 //! A test runner on the simulated kernel, speaking the scope protocol.
 
 use super::*;
-use crate::model::ClientId;
 use crate::model::{Check, NamedBy, Verdict};
 
 /// A runner under a keeper. Each of its workers is the client with the worker's pid for a number.
 pub struct Runner<'a> {
     pub system: Simulated,
-    pub keeper: Keeper<'a, Simulated, Simulated>,
+    pub keeper: Keeper<'a>,
     pub root: Identity,
 }
 
 pub fn with_runner(test: impl FnOnce(Runner<'_>, Identity)) {
     let (system, root) = quiet_kernel(named("runner"));
     let mut io = system.clone();
-    let keeper = Keeper::new(
-        system.clone(),
-        &mut io,
-        &ByName,
-        Timeouts::default(),
-        COMMAND,
-    );
+    let keeper = new_keeper(&mut io, command(Timeouts::default()));
     let mut runner = Runner {
         system,
         keeper,
@@ -38,19 +31,14 @@ pub fn in_test(test: &'static str) -> Nature {
 }
 
 impl Runner<'_> {
-    pub fn tell(&mut self, incoming: Incoming) {
-        self.system
-            .kernel()
-            .schedule(ms(0), Happening::Incoming(incoming));
-        assert!(self.keeper.turn().is_none());
+    pub fn tell(&mut self, happening: Happening) {
+        self.system.kernel().schedule(ms(0), happening);
+        assert!(take_turn(&mut self.keeper).is_none());
     }
 
     pub fn worker(&mut self, parent: Identity) -> Identity {
         let worker = self.spawn(parent, named("worker"));
-        self.tell(Incoming::Connected {
-            client: worker.pid.into(),
-            pid: Some(worker.pid),
-        });
+        self.tell(connects(worker.pid.into(), Some(worker.pid), true));
         worker
     }
 
@@ -70,17 +58,13 @@ impl Runner<'_> {
         orphan
     }
 
-    pub fn send(&mut self, worker: Identity, mut request: Value) {
-        request["v"] = 1.into();
-        self.tell(Incoming::Request {
-            client: worker.pid.into(),
-            line: encode(&request),
-        });
+    pub fn send(&mut self, worker: Identity, request: Value) {
+        self.tell(from_peer(worker.pid.into(), request));
     }
 
-    pub fn answer(&mut self, client: ClientId) -> Value {
+    pub fn answer(&mut self, client: ConnectionId) -> Value {
         while self.system.kernel().answers.is_empty() {
-            assert!(self.keeper.turn().is_none());
+            assert!(take_turn(&mut self.keeper).is_none());
         }
         let (to, line) = self.system.kernel().answers.remove(0);
         assert_eq!(to, client);
@@ -127,7 +111,8 @@ impl Runner<'_> {
 
     pub fn finish(self) -> (Outcome, Vec<String>) {
         self.system.kernel().die(self.root);
-        self.keeper.run().unwrap()
+        let finished = run_to_end(self.keeper).unwrap();
+        (finished.outcome, finished.unfinished)
     }
 }
 

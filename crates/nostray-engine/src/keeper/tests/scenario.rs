@@ -129,25 +129,19 @@ impl Scenario {
             failure_is_crash: rng.bool(),
             ..StopSteps::unasked(&timeouts)
         };
-        let owner_dies = || Happening::Incoming(Incoming::OwnerGone);
+        let owner_dies = || hangs_up(LAUNCHER);
         match ending {
             0..3 => {}
             3 => kernel.schedule(
                 any_time(rng),
-                order(&Order::Relay(crate::model::CaughtSignal {
+                from_launcher(&Request::Forward(crate::model::CaughtSignal {
                     signal: Signal::Interrupt,
                     from_terminal: rng.bool(),
                     was_ignored: false,
                 })),
             ),
             4 => timeouts.timeout = Some(trigger),
-            5 => kernel.schedule(
-                trigger,
-                order(&Order::Stop {
-                    steps,
-                    farewell: Vec::new(),
-                }),
-            ),
+            5 => kernel.schedule(trigger, stop_request(steps, b"")),
             _ => kernel.schedule(trigger, owner_dies()),
         }
         let owner_dies_too = rng.u8(..4) == 0;

@@ -54,7 +54,7 @@ fn invariants_hold_under_every_schedule() {
 
 fn check(seed: u64) -> Verdict {
     let scenario = Scenario::from_seed(seed);
-    let outcome = keep(&scenario.system, scenario.timeouts, COMMAND).unwrap();
+    let outcome = keep(&scenario.system, command(scenario.timeouts)).unwrap();
     let kernel = scenario.system.kernel();
     show_if_replayed(&kernel, &scenario.timeouts, &outcome);
     the_verdict_is_true(&kernel, &outcome);

@@ -37,23 +37,17 @@ fn strangers_and_bad_requests_are_refused() {
             .kernel()
             .start_stranger(named("stranger"))
             .unwrap();
-        runner.tell(Incoming::Connected {
-            client: 900,
-            pid: Some(stranger.pid),
-        });
-        runner.tell(Incoming::Connected {
-            client: 901,
-            pid: None,
-        });
-        runner.tell(Incoming::Oversized(other.pid.into()));
+        runner.tell(connects(900, Some(stranger.pid), true));
+        runner.tell(from_peer(900, json!({ "op": "begin", "name": "x" })));
+        runner.tell(connects(901, None, false));
+        runner.send(other, json!({ "op": "begin", "name": "x".repeat(70_000) }));
         let dismissed = [900, 901, other.pid.into()];
         assert!(
             dismissed
                 .iter()
                 .all(|&client| runner.answer(client)["error"].is_string())
         );
-        assert_eq!(runner.system.kernel().hung_up, dismissed);
-        assert!(runner.ask(other, json!({ "op": "begin", "name": "x" }))["error"].is_string());
+        assert_eq!(runner.system.kernel().closed, dismissed);
     });
 }
 
@@ -64,7 +58,7 @@ fn a_scope_does_not_end_on_a_failed_listing() {
         let leak = runner.spawn(worker, named("x"));
         runner.system.kernel().failure_odds = 1;
         runner.send(worker, json!({ "op": "end", "scope": scope }));
-        runner.keeper.turn();
+        take_turn(&mut runner.keeper);
         runner.system.kernel().failure_odds = 0;
         assert_eq!(
             runner.answer(worker.pid.into())["outcome"]["processes"][0]["description"]["pid"],
@@ -95,15 +89,12 @@ fn a_worker_that_hangs_up_between_scopes_is_a_member_like_any_other() {
             worker,
             json!({ "op": "claim", "scope": outer, "pid": nested.pid }),
         );
-        runner.tell(Incoming::Connected {
-            client: 900,
-            pid: Some(nested.pid),
-        });
-        runner.tell(Incoming::Disconnected(900));
+        runner.tell(connects(900, Some(nested.pid), true));
+        runner.tell(hangs_up(900));
         let inner = runner.begin(nested, "inner", json!({}));
         let inners = runner.spawn(nested, named("x"));
         assert_eq!(runner.end(nested, &inner), [(inners, NamedBy::Worker)]);
-        runner.tell(Incoming::Disconnected(nested.pid.into()));
+        runner.tell(hangs_up(nested.pid.into()));
         let child = runner.spawn(nested, in_test("outer"));
         assert_eq!(
             runner.end(worker, &outer),
@@ -116,10 +107,7 @@ fn a_worker_that_hangs_up_between_scopes_is_a_member_like_any_other() {
 fn a_stranger_costs_one_listing() {
     with_runner(|mut runner, _| {
         let listings = runner.system.kernel().listings;
-        runner.tell(Incoming::Connected {
-            client: 900,
-            pid: Some(1),
-        });
+        runner.tell(connects(900, Some(1), true));
         assert_eq!(runner.system.kernel().listings, listings + 1);
     });
 }

@@ -267,7 +267,7 @@ fn a_killed_runner_leaves_its_tests_name_behind() {
         runner.begin(worker, "hangs", json!({ "parent": suite }));
         let leak = runner.spawn(worker, named("x"));
         runner.system.kernel().die(worker);
-        runner.tell(Incoming::Disconnected(worker.pid.into()));
+        runner.tell(hangs_up(worker.pid.into()));
         let (outcome, unfinished) = runner.finish();
         assert_eq!(
             (test_of(&outcome, leak), unfinished),
@@ -292,16 +292,16 @@ fn a_scope_that_is_cut_short_by_the_end_of_the_run_is_reported_once() {
         );
         runner.send(worker, json!({ "op": "end", "scope": scope }));
         while runner.system.kernel().is_running(meek) {
-            runner.keeper.turn();
+            take_turn(&mut runner.keeper);
         }
         runner.system.kernel().die(runner.root);
-        runner.tell(Incoming::Order(encode(&Order::Stop {
-            steps: crate::model::StopSteps {
+        runner.tell(stop_request(
+            StopSteps {
                 polite: None,
-                ..crate::model::StopSteps::unasked(&Timeouts::default())
+                ..StopSteps::unasked(&Timeouts::default())
             },
-            farewell: Vec::new(),
-        })));
+            b"",
+        ));
         let (outcome, _) = runner.finish();
         assert_eq!(
             [meek, stubborn].map(|id| test_of(&outcome, id)),

@@ -6,8 +6,7 @@ use fastrand::Rng;
 use super::scenario::any_time;
 use super::schedules::{SLACK, show_if_replayed, under_every_seed};
 use super::*;
-use crate::keeper::simulator::{Peer, Socket};
-use crate::model::ClientId;
+use crate::keeper::simulator::Socket;
 use crate::model::{START_UP, Verdict};
 
 fn any_socket(rng: &mut Rng) -> Socket {
@@ -15,10 +14,8 @@ fn any_socket(rng: &mut Rng) -> Socket {
     Socket::new(rng.usize(8..400), read_takes)
 }
 
-fn request(worker: Identity, mut request: Value) -> Happening {
-    request["v"] = 1.into();
-    let (client, line) = (worker.pid.into(), encode(&request));
-    Happening::Incoming(Incoming::Request { client, line })
+fn request(worker: Identity, request: Value) -> Happening {
+    from_peer(worker.pid.into(), request)
 }
 
 /// Asks for the scope of the next test. A concurrent test starts to run, and may leak, without
@@ -65,19 +62,16 @@ fn check(seed: u64) -> Verdict {
             ..named("worker")
         };
         let worker = kernel.spawn(root.pid, nature).unwrap();
-        let (client, pid) = (ClientId::from(worker.pid), Some(worker.pid));
-        kernel.sockets.insert(Peer::Client(client), any_socket(rng));
-        kernel.schedule(
-            ms(0),
-            Happening::Incoming(Incoming::Connected { client, pid }),
-        );
+        let (client, pid) = (ConnectionId::from(worker.pid), Some(worker.pid));
+        kernel.sockets.insert(client, any_socket(rng));
+        kernel.schedule(ms(0), connects(client, pid, true));
         begin_test(&mut kernel, rng, worker);
         workers.push(worker);
     }
-    kernel.sockets.insert(Peer::Owner, any_socket(rng));
+    kernel.sockets.insert(LAUNCHER, any_socket(rng));
     let questions = rng.usize(..4);
     for _ in 0..questions {
-        kernel.schedule(any_time(rng), order(&Order::Members));
+        kernel.schedule(any_time(rng), from_launcher(&Request::Processes));
     }
     let timeout = any_time(rng) / 4 + ms(10);
     let timeouts = Timeouts {
@@ -89,16 +83,16 @@ fn check(seed: u64) -> Verdict {
 
     let system = Simulated::new(kernel);
     let mut io = system.clone();
-    let mut keeper = Keeper::new(system.clone(), &mut io, &ByName, timeouts, COMMAND);
+    let mut keeper = new_keeper(&mut io, command(timeouts));
     let outcome = loop {
-        if let Some(outcome) = keeper.turn() {
-            break outcome;
+        if let Some(end) = take_turn(&mut keeper) {
+            break end.unwrap().outcome;
         }
         let mut kernel = system.kernel();
         for (client, line) in std::mem::take(&mut kernel.answers) {
             let worker = workers
                 .iter()
-                .find(|worker| client == ClientId::from(worker.pid));
+                .find(|worker| client == ConnectionId::from(worker.pid));
             if let Some(&worker) = worker.filter(|&&worker| kernel.is_running(worker)) {
                 let answer = serde_json::from_slice(&line).unwrap();
                 go_on(&mut kernel, rng, worker, &answer);
@@ -113,9 +107,8 @@ fn check(seed: u64) -> Verdict {
         kernel.now <= timeout + START_UP + timeouts.grace + SLACK,
         "the stop was late"
     );
-    for (&peer, socket) in &kernel.sockets {
-        let asked = if peer == Peer::Owner { questions } else { 1 };
-        assert!(socket.unread_lines() <= asked, "lines pile up for {peer:?}");
+    for (&peer, socket) in kernel.sockets.iter().filter(|(peer, _)| **peer != LAUNCHER) {
+        assert!(socket.backlog < 20_000, "answers pile up for {peer}");
     }
     outcome.verdict
 }

@@ -12,7 +12,7 @@ use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 
 use super::stat::Stat;
 use super::{facilities, procfs};
-use crate::model::KEEPER_NAME;
+use crate::model::{Credentials, KEEPER_NAME};
 use crate::os::unix::random;
 
 /// With these, writing to a closed socket raises no `SIGPIPE` in the host.
@@ -40,7 +40,15 @@ impl ScopeListener {
     }
 }
 
-pub fn peer_pid(stream: &UnixStream) -> Option<u32> {
+/// Connects to a socket by its path, or by a name in the abstract namespace after an `@`.
+pub fn connect(address: &str) -> io::Result<UnixStream> {
+    match address.strip_prefix('@') {
+        Some(name) => UnixStream::connect_addr(&SocketAddr::from_abstract_name(name)?),
+        None => UnixStream::connect(address),
+    }
+}
+
+pub fn credentials(stream: &UnixStream) -> Credentials {
     // Not rustix's wrapper, whose pid cannot be 0, as it is for a peer in an outer namespace.
     let mut peer = libc::ucred {
         pid: 0,
@@ -59,9 +67,12 @@ pub fn peer_pid(stream: &UnixStream) -> Option<u32> {
             &mut length,
         )
     };
-    u32::try_from(peer.pid)
-        .ok()
-        .filter(|&pid| failed == 0 && pid != 0)
+    Credentials {
+        pid: u32::try_from(peer.pid)
+            .ok()
+            .filter(|&pid| failed == 0 && pid != 0),
+        is_same_user: failed == 0 && peer.uid == rustix::process::geteuid().as_raw(),
+    }
 }
 
 pub fn has_raised_privileges() -> bool {
@@ -111,30 +122,10 @@ pub fn name_keeper() {
     let _ = CString::new(KEEPER_NAME).map(|name| rustix::thread::set_name(&name));
 }
 
-/// Closes every descriptor from 3 up, but for those in `keep`.
-///
-/// # Safety
-/// Nothing may use or close the others afterwards.
-pub unsafe fn close_descriptors(keep: &[RawFd]) {
-    let mut keep: Vec<u32> = keep.iter().map(|fd| fd.unsigned_abs()).collect();
-    keep.sort_unstable();
-    let mut first = 3;
-    for kept in keep.iter().copied().chain([u32::MAX]) {
-        // SAFETY: the caller gives these descriptors up.
-        if first < kept && unsafe { libc::syscall(libc::SYS_close_range, first, kept - 1, 0) } != 0
-        {
-            let open = procfs::open(format_args!("self/fd"))
-                .and_then(|fds| procfs::numbered_entries(&fds));
-            for fd in open.unwrap_or_else(|_| (first..4096).collect()) {
-                if fd >= first && !keep.contains(&fd) {
-                    // SAFETY: as above.
-                    unsafe { libc::close(fd as RawFd) };
-                }
-            }
-            return;
-        }
-        first = first.max(kept.saturating_add(1));
-    }
+/// The descriptors that this process has open, if `/proc` tells.
+pub fn own_descriptors() -> Option<Vec<RawFd>> {
+    let open = procfs::open(format_args!("self/fd")).and_then(|fds| procfs::numbered_entries(&fds));
+    Some(open.ok()?.into_iter().map(u32::cast_signed).collect())
 }
 
 /// A core pattern that is a pipe ignores the size limit.

@@ -20,9 +20,9 @@ mod watch;
 mod without_proc;
 
 pub use host::{
-    SEND_FLAGS, ScopeListener, close_descriptors, first_argument, forbid_core_dump,
-    has_raised_privileges, is_from_terminal, last_signal, name_keeper, own_executable, peer_pid,
-    prepare_launched_keeper, socket_pair,
+    SEND_FLAGS, ScopeListener, connect, credentials, first_argument, forbid_core_dump,
+    has_raised_privileges, is_from_terminal, last_signal, name_keeper, own_descriptors,
+    own_executable, prepare_launched_keeper, socket_pair,
 };
 pub use inspect::{command_line, details, variable_reader};
 pub use last_resort::kill_children_on_abort;

@@ -134,11 +134,6 @@ impl NativeTracker {
         Arc::clone(&self.wake_fd)
     }
 
-    /// The descriptors that must stay open when the keeper closes the command's.
-    pub fn descriptors(&self) -> Vec<&OwnedFd> {
-        vec![&self.wake_fd]
-    }
-
     fn signal_in_turn(&self, member: Identity, signals: &[Signal]) -> io::Result<()> {
         if self.root == Some(member.pid) || self.children.contains(member) {
             signals

@@ -13,6 +13,7 @@ use rustix::net::sockopt::set_socket_nosigpipe;
 
 use super::records::{Region, terminated};
 use super::{libproc, take_responsibility};
+use crate::model::Credentials;
 use crate::os::unix::random;
 
 /// `SIGPIPE` is turned off for each socket instead.
@@ -57,7 +58,13 @@ impl Drop for ScopeListener {
     }
 }
 
-pub fn peer_pid(stream: &UnixStream) -> Option<u32> {
+pub fn connect(path: &str) -> io::Result<UnixStream> {
+    let stream = UnixStream::connect(path)?;
+    set_socket_nosigpipe(&stream, true)?;
+    Ok(stream)
+}
+
+pub fn credentials(stream: &UnixStream) -> Credentials {
     let (mut pid, mut length) = (0_u32, size_of::<libc::pid_t>() as libc::socklen_t);
     let (fd, buffer) = (stream.as_raw_fd(), (&raw mut pid).cast());
     // SAFETY: the buffer has the size of a pid, which is `length`.
@@ -70,7 +77,13 @@ pub fn peer_pid(stream: &UnixStream) -> Option<u32> {
             &mut length,
         )
     };
-    (failed == 0 && pid != 0).then_some(pid)
+    let (mut user, mut group) = (0, 0);
+    // SAFETY: both pointers are to locals of the right type.
+    let has_user = unsafe { libc::getpeereid(fd, &mut user, &mut group) } == 0;
+    Credentials {
+        pid: (failed == 0 && pid != 0).then_some(pid),
+        is_same_user: has_user && user == rustix::process::geteuid().as_raw(),
+    }
 }
 
 pub fn has_raised_privileges() -> bool {
@@ -115,27 +128,10 @@ pub fn prepare_launched_keeper() {
     take_responsibility(false, [false; 3]);
 }
 
-/// Closes every inherited descriptor from 3 up, but for those in `keep`.
-///
-/// One that is close-on-exec was opened here, perhaps by a system library that guards it, and
-/// closing a guarded descriptor kills the process.
-///
-/// # Safety
-/// Nothing may use or close the others afterwards.
-pub unsafe fn close_descriptors(keep: &[RawFd]) {
-    const OPEN_MAX: RawFd = 10240;
-    let open: Vec<RawFd> = match libproc::descriptors(std::process::id()) {
-        Ok(open) => open.iter().map(|open| open.proc_fd).collect(),
-        Err(_) => (0..OPEN_MAX).collect(),
-    };
-    for fd in open.into_iter().filter(|fd| *fd > 2 && !keep.contains(fd)) {
-        // SAFETY: the caller gives these descriptors up.
-        unsafe {
-            if libc::fcntl(fd, libc::F_GETFD) & libc::FD_CLOEXEC == 0 {
-                libc::close(fd);
-            }
-        }
-    }
+/// The descriptors that this process has open, if the kernel tells.
+pub fn own_descriptors() -> Option<Vec<RawFd>> {
+    let open = libproc::descriptors(std::process::id()).ok()?;
+    Some(open.iter().map(|open| open.proc_fd).collect())
 }
 
 /// The size limit is enough.

@@ -15,8 +15,8 @@ mod tracker;
 mod watch;
 
 pub use host::{
-    SEND_FLAGS, ScopeListener, close_descriptors, first_argument, forbid_core_dump,
-    has_raised_privileges, last_signal, own_executable, peer_pid, prepare_launched_keeper,
+    SEND_FLAGS, ScopeListener, connect, credentials, first_argument, forbid_core_dump,
+    has_raised_privileges, last_signal, own_descriptors, own_executable, prepare_launched_keeper,
     socket_pair,
 };
 pub use inspect::{command_line, details, variable_reader};

@@ -85,15 +85,6 @@ impl NativeTracker {
         Arc::clone(&self.clues.queue.0)
     }
 
-    /// The descriptors that must stay open when the keeper closes the command's.
-    pub fn descriptors(&self) -> Vec<&OwnedFd> {
-        let wake_fd = &*self.clues.queue.0;
-        [wake_fd]
-            .into_iter()
-            .chain(self.clues.descriptor())
-            .collect()
-    }
-
     /// Silences the bell, follows the forks that rang it, and returns who else has left.
     fn follow_events(&mut self) -> Vec<Change> {
         let events = self.clues.queue.take_events();

@@ -1,136 +1,105 @@
-//! The keeper's one place to sleep: a `poll` over the owner, the tree and the scope clients.
+//! The keeper's one place to sleep: a `poll` over its owners, its connections and the tree.
 
-use std::cell::{LazyCell, OnceCell};
-use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::collections::BTreeMap;
+use std::io::{self, IoSliceMut};
+use std::mem::MaybeUninit;
+use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags};
 use rustix::io::Errno;
+use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags};
 
-use super::clients::Clients;
+use super::listener::Listener;
 use super::signals::Inherited;
-use super::wire::Wire;
 use super::{kill, parent_pid, poll};
-use crate::model::{ClientId, Identity, Incoming, KeeperIo, Signal};
-use crate::os::native::ExitWatch;
+use crate::model::{
+    CONTROL_HOST, ConnectionId, Identity, Interest, KeeperIo, LAUNCHER, Signal, Wakeup,
+};
+use crate::os::native::{self, ExitWatch};
 
-/// All that a keeper has before the root is started.
 pub struct NativeKeeperIo {
     pub(super) inherited: Inherited,
-    /// The keeper is a fork of the `nostray` command, and writes its report.
+    /// The keeper is a fork of the `nostray` command, and keeps its standard error.
     pub(super) is_command: bool,
+    /// Readable when the tree may have changed.
     pub(super) wake_fd: Option<Arc<OwnedFd>>,
-    pub(super) clients: Option<Clients>,
-    /// Read when first needed, so that the root need not wait for the clock to be paged in.
-    started: LazyCell<Instant>,
-    /// `None` once it has ended.
-    owner: Option<Owner>,
-    second_owner: Option<ExitWatch>,
+    pub(super) listener: Option<Listener>,
+    started: Instant,
+    launcher_pid: u32,
+    /// A forked child of the launcher may hold its socket open, so the process is watched too.
+    launcher: Option<ExitWatch>,
+    other_owners: Vec<ExitWatch>,
+    sockets: BTreeMap<ConnectionId, Socket>,
+    last_id: ConnectionId,
     input: Option<OwnedFd>,
     unwritten_input: Option<Vec<u8>>,
 }
 
-struct Owner {
-    pid: u32,
-    /// A forked child of the owner may hold the lifeline open, so the process is watched too.
-    watch: OnceCell<ExitWatch>,
-    lifeline: Wire,
-    news: Wire,
-}
-
-impl Owner {
-    /// Set up when first needed, so that the root need not wait for it. An owner that has ended
-    /// by then is noticed all the same.
-    fn watch(&self) -> &ExitWatch {
-        self.watch.get_or_init(|| ExitWatch::of_parent(self.pid))
-    }
+struct Socket {
+    stream: UnixStream,
+    /// A socket whose peer has closed it is always ready, so it is no longer polled for input.
+    has_ended: bool,
 }
 
 impl NativeKeeperIo {
-    pub(super) fn new(
-        owner: u32,
-        lifeline: UnixStream,
-        news: UnixStream,
-        inherited: Inherited,
-    ) -> Self {
-        let (lifeline, news) = (Wire::new(lifeline), Wire::new(news));
-        Self {
+    pub(super) fn new(launcher_pid: u32, launcher: UnixStream, inherited: Inherited) -> Self {
+        let mut io = Self {
             inherited,
             is_command: false,
             wake_fd: None,
-            clients: None,
-            started: LazyCell::new(Instant::now),
-            owner: Some(Owner {
-                pid: owner,
-                watch: OnceCell::new(),
-                lifeline,
-                news,
-            }),
-            second_owner: None,
+            listener: None,
+            started: Instant::now(),
+            launcher_pid,
+            launcher: Some(ExitWatch::of_parent(launcher_pid)),
+            other_owners: Vec::new(),
+            sockets: BTreeMap::new(),
+            last_id: CONTROL_HOST,
             input: None,
             unwritten_input: None,
-        }
+        };
+        io.add(LAUNCHER, launcher);
+        io
     }
 
-    pub(super) fn watch_second_owner(&mut self, owner: Identity) {
-        self.second_owner = Some(ExitWatch::of(owner));
-    }
-
-    fn watches(&self) -> impl Iterator<Item = &ExitWatch> {
-        self.owner
-            .iter()
-            .map(Owner::watch)
-            .chain(&self.second_owner)
-    }
-
-    pub(super) fn descriptors(&self) -> Vec<RawFd> {
-        let wires = self
-            .owner
-            .iter()
-            .flat_map(|owner| [&owner.lifeline, &owner.news]);
-        let watches = self
-            .watches()
-            .filter_map(ExitWatch::descriptor)
-            .map(|fd| fd.as_raw_fd());
-        let listener = self.clients.as_ref().map(Clients::descriptor);
-        wires
-            .map(|wire| wire.stream.as_raw_fd())
-            .chain(watches)
-            .chain(listener)
-            .collect()
-    }
-
-    /// Waits until the owner has been sent everything, or has ended.
-    pub fn finish(mut self) {
-        (self.wake_fd, self.clients, self.input, self.unwritten_input) = (None, None, None, None);
-        while self
-            .owner
-            .as_ref()
-            .is_some_and(|owner| owner.news.has_unsent() || owner.lifeline.has_unsent())
-        {
-            // The timeout stands in for the bell, which some watches need.
-            self.wait(Some(self.now() + Duration::from_secs(1)));
-        }
-        if let Some(owner) = &self.owner {
-            let _ = (owner.lifeline.shut_down(), owner.news.shut_down());
-        }
-    }
-
-    /// Which descriptors are ready, in the order in which `wait` takes them.
-    fn sleep(&self, until: Option<Duration>) -> Vec<bool> {
-        let readable = |fd| PollFd::from_borrowed_fd(fd, PollFlags::IN);
-        let mut fds = Vec::with_capacity(8);
-        fds.extend(
-            self.watches()
-                .filter_map(ExitWatch::descriptor)
-                .map(readable),
+    fn add(&mut self, id: ConnectionId, stream: UnixStream) {
+        // On macOS a send waits for room in spite of `MSG_DONTWAIT`, so the socket itself is changed.
+        let _ = stream.set_nonblocking(true);
+        self.sockets.insert(
+            id,
+            Socket {
+                stream,
+                has_ended: false,
+            },
         );
-        if let Some(owner) = &self.owner {
-            fds.extend([owner.lifeline.interest(true), owner.news.interest(false)]);
-        }
-        fds.extend(self.clients.iter().flat_map(Clients::interests));
+    }
+
+    pub(super) fn watch_owner(&mut self, owner: Identity) {
+        self.other_owners.push(ExitWatch::of(owner));
+    }
+
+    pub fn connect_to_host(&mut self, address: &str) -> io::Result<()> {
+        self.add(CONTROL_HOST, native::connect(address)?);
+        Ok(())
+    }
+
+    /// Returns which descriptors are ready: the watches, the polled connections, and the listener.
+    fn sleep(
+        &self,
+        polled: &[(ConnectionId, PollFlags)],
+        until: Option<Duration>,
+    ) -> Vec<PollFlags> {
+        let watches = || self.launcher.iter().chain(&self.other_owners);
+        let readable = |fd| PollFd::from_borrowed_fd(fd, PollFlags::IN);
+        let mut fds = Vec::from_iter(watches().filter_map(ExitWatch::descriptor).map(readable));
+        fds.extend(
+            polled
+                .iter()
+                .map(|(id, flags)| PollFd::new(&self.sockets[id].stream, *flags)),
+        );
+        fds.extend(self.listener.as_ref().map(Listener::interest));
         let input = self
             .input
             .as_ref()
@@ -139,36 +108,48 @@ impl NativeKeeperIo {
         fds.extend(
             self.wake_fd
                 .as_ref()
-                .map(|wake_fd| PollFd::new(wake_fd, PollFlags::IN)),
+                .map(|fd| PollFd::new(fd, PollFlags::IN)),
         );
 
-        let has_work = self
-            .clients
-            .as_ref()
-            .is_some_and(Clients::has_request_waiting)
-            || (self.unwritten_input.is_some() && input.is_none());
-        let timeouts = self.watches().filter_map(ExitWatch::poll_interval);
-        let timeout = timeouts
+        let has_failed_write = self.unwritten_input.is_some() && input.is_none();
+        let timeout = (watches().filter_map(ExitWatch::poll_interval))
             .chain(until.map(|until| until.saturating_sub(self.now())))
-            .chain(has_work.then_some(Duration::ZERO))
+            .chain(has_failed_write.then_some(Duration::ZERO))
             .min();
         if poll(&mut fds, timeout).is_err() {
-            // Only a lack of memory makes it fail; the tree still needs its keeper.
+            // Only a lack of memory makes `poll` fail, and the tree still needs its keeper.
             std::thread::sleep(Duration::from_millis(10));
         }
-        fds.iter().map(|fd| !fd.revents().is_empty()).collect()
+        fds.iter().map(PollFd::revents).collect()
     }
 
-    fn take_orders(&mut self) -> Vec<Incoming> {
-        let Some(Owner { lifeline, .. }) = &mut self.owner else {
-            return Vec::new();
-        };
-        lifeline.flush();
-        self.input = lifeline.receive().or(self.input.take());
-        Vec::from_iter(std::iter::from_fn(|| lifeline.take_line()).map(Incoming::Order))
+    fn receive(&mut self, id: ConnectionId) -> Option<Wakeup> {
+        let socket = self
+            .sockets
+            .get_mut(&id)
+            .filter(|socket| !socket.has_ended)?;
+        let mut bytes = [0; 16 * 1024];
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let mut attached = RecvAncillaryBuffer::new(&mut space);
+        let buffers = &mut [IoSliceMut::new(&mut bytes)];
+        let received =
+            rustix::net::recvmsg(&socket.stream, buffers, &mut attached, RecvFlags::DONTWAIT);
+        for message in attached.drain().filter(|_| id == LAUNCHER) {
+            if let RecvAncillaryMessage::ScmRights(mut fds) = message {
+                self.input = fds.next().or(self.input.take());
+            }
+        }
+        match received.map(|message| message.bytes) {
+            Ok(length @ 1..) => Some(Wakeup::Received(id, bytes[..length].to_vec())),
+            Err(Errno::AGAIN | Errno::INTR) => None,
+            _ => {
+                socket.has_ended = true;
+                Some(Wakeup::Ended(id))
+            }
+        }
     }
 
-    /// Returns whether the write is over.
+    /// Returns whether the write to the root's input has just come to its end.
     fn continue_writing(&mut self) -> bool {
         let Some(bytes) = &mut self.unwritten_input else {
             return false;
@@ -191,99 +172,83 @@ impl KeeperIo for NativeKeeperIo {
         self.started.elapsed()
     }
 
-    fn wait(&mut self, until: Option<Duration>) -> Vec<Incoming> {
-        // The first order, which starts the root, has usually come already.
-        if self
-            .owner
-            .as_ref()
-            .is_some_and(|owner| owner.watch.get().is_none())
-        {
-            let orders = self.take_orders();
-            if !orders.is_empty() {
-                return orders;
+    fn wait(&mut self, interests: &[Interest], until: Option<Duration>) -> Vec<Wakeup> {
+        let polled = Vec::from_iter(interests.iter().filter_map(|interest| {
+            let has_ended = self.sockets.get(&interest.connection)?.has_ended;
+            let mut flags = PollFlags::empty();
+            flags.set(PollFlags::IN, interest.reads);
+            flags.set(PollFlags::OUT, interest.writes);
+            (interest.writes || !has_ended).then_some((interest.connection, flags))
+        }));
+        let mut ready = self.sleep(&polled, until).into_iter();
+        let mut has_ended = |watch: &mut ExitWatch| {
+            watch.has_ended(
+                watch.descriptor().is_some() && ready.next().is_some_and(|it| !it.is_empty()),
+            )
+        };
+        let has_launcher_ended = self.launcher.take_if(&mut has_ended).is_some();
+        let ended_owners = self.other_owners.extract_if(.., has_ended);
+        let mut wakeups = Vec::from_iter(ended_owners.map(|_| Wakeup::OwnerGone));
+        for (&(id, _), flags) in polled.iter().zip(&mut ready) {
+            if !(flags - PollFlags::OUT).is_empty() {
+                wakeups.extend(self.receive(id));
             }
         }
-        let mut ready = self.sleep(until).into_iter();
-        let mut has_ended = |watch: &ExitWatch| {
-            watch.has_ended(watch.descriptor().is_some() && ready.next() == Some(true))
-        };
-        let owner_ended = self
-            .owner
-            .as_ref()
-            .is_some_and(|owner| has_ended(owner.watch()));
-        let second_ended = self
-            .second_owner
-            .take_if(|watch| has_ended(watch))
-            .is_some();
-
-        let mut incoming = Vec::new();
-        if self.owner.is_some() && ready.next() == Some(true) {
-            incoming = self.take_orders();
+        if has_launcher_ended {
+            // What it sent before its end still counts: a `detach`, for one.
+            wakeups.extend(std::iter::from_fn(|| self.receive(LAUNCHER)).take(64));
+            self.close(LAUNCHER);
+            wakeups.push(Wakeup::Ended(LAUNCHER));
         }
-        if let Some(owner) = &mut self.owner
-            && ready.next() == Some(true)
+        let is_knocking = ready.next().is_some_and(|flags| !flags.is_empty());
+        let connected = self.sockets.len().saturating_sub(1);
+        if let Some(stream) = self
+            .listener
+            .as_mut()
+            .and_then(|it| it.accept(is_knocking, connected))
         {
-            owner.news.flush();
-            owner.news.receive();
+            self.last_id += 1;
+            wakeups.push(Wakeup::Accepted(self.last_id, native::credentials(&stream)));
+            self.add(self.last_id, stream);
         }
-        let is_gone =
-            |owner: &mut Owner| owner_ended || owner.lifeline.is_closed() || owner.news.is_closed();
-        if self.owner.take_if(is_gone).is_some() || second_ended {
-            incoming.push(Incoming::OwnerGone);
-        }
-        if let Some(clients) = &mut self.clients {
-            clients.serve(ready, &mut incoming);
-        }
-        if self.continue_writing() {
-            incoming.push(Incoming::InputWritten);
-        }
-        incoming
+        wakeups.extend(self.continue_writing().then_some(Wakeup::InputWritten));
+        wakeups
     }
 
-    fn reply(&mut self, line: &[u8]) {
-        if let Some(owner) = &mut self.owner {
-            owner.lifeline.send(line);
+    fn write(&mut self, id: ConnectionId, bytes: &[u8]) -> usize {
+        let send = |socket: &Socket| rustix::net::send(&socket.stream, bytes, native::SEND_FLAGS);
+        match self.sockets.get(&id).map(send) {
+            Some(Ok(sent)) => sent,
+            Some(Err(Errno::AGAIN | Errno::INTR)) => 0,
+            _ => bytes.len(),
         }
     }
 
-    fn notify(&mut self, line: &[u8]) {
-        if let Some(owner) = &mut self.owner {
-            owner.news.send(line);
-        }
+    fn close(&mut self, id: ConnectionId) {
+        self.sockets.remove(&id);
     }
 
-    fn resume_owner(&mut self) {
-        // While the owner is our parent, its pid is its own.
-        if let Some(owner) = self
-            .owner
-            .as_ref()
-            .filter(|owner| parent_pid() == Some(owner.pid))
-        {
-            let _ = kill(owner.pid, Signal::Continue);
+    fn resume_launcher(&mut self) {
+        // While the launcher is our parent, its pid is its own.
+        if parent_pid() == Some(self.launcher_pid) {
+            let _ = kill(self.launcher_pid, Signal::Continue);
         }
     }
 
     fn write_input(&mut self, bytes: Vec<u8>) {
-        self.input = self
-            .input
-            .take()
-            .filter(|input| rustix::io::ioctl_fionbio(input, true).is_ok());
+        self.input
+            .take_if(|input| rustix::io::ioctl_fionbio(input, true).is_err());
         self.unwritten_input = Some(bytes);
     }
 
     fn close_input(&mut self) {
         (self.input, self.unwritten_input) = (None, None);
     }
+}
 
-    fn answer(&mut self, client: ClientId, line: &[u8]) {
-        if let Some(clients) = &mut self.clients {
-            clients.answer(client, line);
-        }
-    }
-
-    fn hang_up(&mut self, client: ClientId) {
-        if let Some(clients) = &mut self.clients {
-            clients.hang_up(client);
-        }
+impl Drop for Socket {
+    /// This ends the stream for the peer even if a stray copy of the descriptor is still open.
+    fn drop(&mut self) {
+        let _ = self.stream.shutdown(std::net::Shutdown::Both);
     }
 }

@@ -17,7 +17,7 @@ use super::signals::{Inherited, SignalSet, set_ignored};
 use super::streams::open_null;
 use super::{KeeperConnection, NativeKeeperIo, SignalForwarder, signal_forwarder};
 use crate::model::KEEPER_NAME;
-use crate::os::{StreamSource, native};
+use crate::os::{SingleThreaded, StreamSource, native};
 
 /// Turns a process into a keeper. It has the version, so that two copies of this crate in one
 /// program, or an installed binary of another version, never answer each other.
@@ -58,7 +58,7 @@ impl KeeperEntry {
                 return None;
             }
             native::prepare_launched_keeper();
-            serve(inherit_side(marker.to_str()?)?);
+            serve(inherit_io(marker.to_str()?)?);
             Some(())
         })
     }
@@ -84,16 +84,16 @@ fn run_keeper(keep: impl FnOnce() -> Option<()>) -> ! {
     unsafe { libc::_exit(if succeeded { 0 } else { 125 }) }
 }
 
-fn inherit_side(marker: &str) -> Option<NativeKeeperIo> {
+fn inherit_io(marker: &str) -> Option<NativeKeeperIo> {
     let numbers: Vec<u64> = marker
         .split(',')
         .map(|number| number.parse().ok())
         .collect::<Option<_>>()?;
-    let [owner, lifeline, news, mask] = numbers[..] else {
+    let [launcher, socket, mask] = numbers[..] else {
         return None;
     };
     let adopt = |fd: u64| {
-        // SAFETY: the owner put this descriptor here for us, and no other code has run yet.
+        // SAFETY: the launcher put this descriptor here for us, and no other code knows of it.
         let socket = unsafe { UnixStream::from_raw_fd(fd.try_into().ok()?) };
         // A marker from anywhere else fails here.
         let is_ours =
@@ -108,9 +108,8 @@ fn inherit_side(marker: &str) -> Option<NativeKeeperIo> {
         closed: [false; 3],
     };
     Some(NativeKeeperIo::new(
-        owner.try_into().ok()?,
-        adopt(lifeline)?,
-        adopt(news)?,
+        launcher.try_into().ok()?,
+        adopt(socket)?,
         inherited,
     ))
 }
@@ -125,11 +124,9 @@ pub fn launch_keeper(
         let message = "cannot start a keeper: this program runs with raised privileges";
         return Err(io::Error::new(io::ErrorKind::Unsupported, message));
     }
-    let (lifeline, keepers_lifeline) = native::socket_pair()?;
-    let (news, keepers_news) = native::socket_pair()?;
+    let (socket, keepers_socket) = native::socket_pair()?;
     let mut spawn = Spawn::new()?;
-    let lifeline_fd = spawn.pass(keepers_lifeline.into(), None)?;
-    let news_fd = spawn.pass(keepers_news.into(), None)?;
+    let socket_fd = spawn.pass(keepers_socket.into(), None)?;
     for (fd, source) in (0..).zip(streams) {
         match source {
             StreamSource::Inherit => continue,
@@ -138,7 +135,7 @@ pub fn launch_keeper(
         };
     }
     let mask = SignalSet::blocked().to_bits();
-    let marker = format!("{},{lifeline_fd},{news_fd},{mask}", std::process::id());
+    let marker = format!("{},{socket_fd},{mask}", std::process::id());
     let keeper = match entry.own_executable() {
         Ok(host) => spawn.run(host.as_os_str(), &marker)?,
         Err(reason) => {
@@ -158,46 +155,40 @@ pub fn launch_keeper(
             })?
         }
     };
-    Ok(KeeperConnection {
-        keeper,
-        lifeline,
-        news,
-    })
+    Ok(KeeperConnection { keeper, socket })
 }
 
-/// No second run of the command is needed here: the keeper outlives it.
+/// The command needs no second process here, since its keeper outlives it.
 pub fn run_in_keeper_process() -> Option<std::process::ExitStatus> {
     None
 }
 
-/// Forks the `nostray` command, which must have only one thread, and runs `keep` in the child.
+/// Forks the `nostray` command, and runs `keep` in the child.
 pub fn split_keeper(
+    _: SingleThreaded,
     forwarder: &SignalForwarder,
     keep: impl FnOnce(NativeKeeperIo) + Send + 'static,
 ) -> io::Result<KeeperConnection> {
-    let (lifeline, keepers_lifeline) = native::socket_pair()?;
-    let (news, keepers_news) = native::socket_pair()?;
-    let owner = std::process::id();
-    // SAFETY: with one thread, the child has no lock held by another and may do anything.
+    let (socket, keepers_socket) = native::socket_pair()?;
+    let launcher = std::process::id();
+    // SAFETY: with one thread, no lock is held by a thread that the child lacks.
     match unsafe { libc::fork() } {
         -1 => Err(io::Error::last_os_error()),
         0 => run_keeper(|| {
-            drop((lifeline, news));
-            // SAFETY: the child of a fork has one thread, and the arguments have been parsed.
+            drop(socket);
+            // SAFETY: the child of a fork has one thread, and `keep` has all that it needs.
             unsafe { super::title::set_title(KEEPER_NAME) };
             #[cfg(target_os = "linux")]
             native::name_keeper();
-            let mut side =
-                NativeKeeperIo::new(owner, keepers_lifeline, keepers_news, forwarder.inherited);
-            side.is_command = true;
-            keep(side);
+            let mut io = NativeKeeperIo::new(launcher, keepers_socket, forwarder.inherited);
+            io.is_command = true;
+            keep(io);
             Some(())
         }),
-        pid => Ok(KeeperConnection {
-            keeper: Pid::from_raw(pid).ok_or(io::ErrorKind::Other)?,
-            lifeline,
-            news,
-        }),
+        pid => {
+            let keeper = Pid::from_raw(pid).ok_or(io::ErrorKind::Other)?;
+            Ok(KeeperConnection { keeper, socket })
+        }
     }
 }
 

@@ -1,10 +1,10 @@
 //! What Linux and macOS share: the keeper as a process, its sockets, and signals.
 
 mod c_strings;
-mod clients;
+mod keeper_connection;
 mod keeper_io;
 mod launch;
-mod link;
+mod listener;
 #[cfg(feature = "pty")]
 pub mod pty;
 mod root;
@@ -14,7 +14,6 @@ mod signals;
 mod streams;
 mod terminal_modes;
 mod title;
-mod wire;
 
 use std::hash::{BuildHasher, RandomState};
 use std::io;
@@ -26,14 +25,14 @@ use rustix::process::Pid;
 
 #[cfg(target_os = "macos")]
 pub use c_strings::{CStrings, environment_entry};
+pub use keeper_connection::KeeperConnection;
+#[cfg(feature = "tokio")]
+pub use keeper_connection::Readiness;
 pub use keeper_io::NativeKeeperIo;
 pub(crate) use launch::keeper_entry;
 pub use launch::{KeeperEntry, launch_keeper, run_in_keeper_process, split_keeper};
-pub use link::KeeperConnection;
-#[cfg(feature = "tokio")]
-pub use link::NewsReadiness;
 pub use root::{run_unguarded, start_root};
-pub use signal_forwarder::{SignalForwarder, exit, exit_like};
+pub use signal_forwarder::{SignalForwarder, exit_like};
 pub use signals::{
     NAMED_SIGNALS, SignalSet, fatal_signal, is_protected, kill, native_signal, status_from_raw,
     status_to_raw,

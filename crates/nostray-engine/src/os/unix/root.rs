@@ -12,8 +12,8 @@ use rustix::event::{PollFd, PollFlags};
 use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions, waitid};
 
 use super::c_strings::{CStrings, environment_entry};
-use super::clients::Clients;
 use super::launch::MARKER;
+use super::listener::Listener;
 use super::signals::Inherited;
 use super::streams::release_descriptors;
 use super::{NativeKeeperIo, SignalForwarder, poll};
@@ -31,26 +31,22 @@ pub fn start_root(
         return Err(StartError::Guard(io::Error::other(losses.join("; "))));
     }
     if spec.scopes {
-        // Without the socket, plugins stay inert and the run as a whole is still checked.
-        side.clients = Clients::listen().ok();
+        // Without the socket, plugins do nothing, and the run as a whole is still checked.
+        side.listener = Listener::bind().ok();
         let address = side
-            .clients
+            .listener
             .as_ref()
-            .map(|clients| clients.address().into());
+            .map(|listener| listener.address().into());
         spec.env.push((SOCKET_VARIABLE.into(), address));
     }
-    if let Some(owner) = spec.second_owner {
-        side.watch_second_owner(owner);
-    }
+    spec.other_owners
+        .iter()
+        .for_each(|&owner| side.watch_owner(owner));
     let exec = Exec::new(&spec, side.inherited, side.is_command).map_err(StartError::Command)?;
     fork_root(exec, &spec, &mut tracker)?;
 
     side.wake_fd = Some(tracker.wake_fd());
-    let mut keep = side.descriptors();
-    keep.extend(tracker.descriptors().iter().map(|fd| fd.as_raw_fd()));
-    keep.extend(&spec.keep_open);
-    // SAFETY: the keeper owns no descriptors but those of `side`, `enclosure` and `spec`.
-    unsafe { release_descriptors(&keep, side.is_command) };
+    release_descriptors(side.is_command);
     if !side.is_command {
         // The host may want to unmount or remove the folder that it was in.
         let _ = rustix::process::chdir(c"/");

@@ -3,21 +3,22 @@
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
-use std::process::ExitStatus;
+use std::process::{ExitStatus, exit};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI32, AtomicU64, Ordering};
+use std::time::Duration;
 use std::{io, mem};
 
 use rustix::event::{PollFd, PollFlags};
 use rustix::net::{RecvFlags, SendFlags};
 use rustix::process::{
-    Resource, Rlimit, WaitId, WaitIdOptions, WaitOptions, getpid, getrlimit, setrlimit, waitid,
+    Pid, Resource, Rlimit, WaitId, WaitIdOptions, WaitOptions, getpid, getrlimit, setrlimit, waitid,
 };
 
 use super::signals::{Inherited, SignalSet, is_ignored, set_ignored};
 use super::streams::release_descriptors;
 use super::{KeeperConnection, poll};
-use crate::model::{CaughtSignal, Signal, Wake};
+use crate::model::{CaughtSignal, Signal};
 use crate::os::{native, signal_from_number, signal_number};
 
 /// Signals that are about this process itself, and are never passed on.
@@ -92,12 +93,9 @@ impl SignalForwarder {
         }
     }
 
-    /// The root runs: gives up its descriptors, and starts to catch signals.
-    /// The command must hold no file open across this call, but those in `keep_open`.
-    pub fn listen(&mut self, link: &KeeperConnection, keep_open: &[i32]) {
-        let keep = [&link.descriptors()[..], keep_open].concat();
-        // SAFETY: these are the command's only descriptors of its own.
-        unsafe { release_descriptors(&keep, true) };
+    /// Once the root runs, this process gives up the command's descriptors and starts to catch signals.
+    pub fn listen(&mut self, connection: &KeeperConnection) {
+        release_descriptors(true);
         let Ok(pair) = native::socket_pair() else {
             // Signals then end this process, and the keeper ends the tree.
             self.inherited.mask.apply(libc::SIG_SETMASK);
@@ -107,7 +105,7 @@ impl SignalForwarder {
         // On macOS a send waits for room in spite of `MSG_DONTWAIT`.
         let _ = writer.set_nonblocking(true);
         HANDLER_SOCKET.store(writer.as_raw_fd(), Ordering::Relaxed);
-        KEEPER.store(link.keeper.as_raw_pid(), Ordering::Relaxed);
+        KEEPER.store(connection.keeper.as_raw_pid(), Ordering::Relaxed);
         let passed_on = (1..=native::last_signal()).filter(|number| !OUR_OWN.contains(number));
         self.ignored_at_start = passed_on.filter(|&number| catch(number)).collect();
         catch(libc::SIGCHLD);
@@ -115,39 +113,53 @@ impl SignalForwarder {
         SignalSet::of([libc::SIGPIPE, libc::SIGXFSZ, libc::SIGTTOU]).apply(libc::SIG_SETMASK);
     }
 
-    pub fn wait(&mut self, link: &KeeperConnection) -> io::Result<Wake> {
+    /// Sleeps until a signal comes, and returns it; or until the keeper has sent something.
+    pub fn wait(&self, connection: &KeeperConnection) -> io::Result<Option<CaughtSignal>> {
         let Some((caught, _)) = &self.caught else {
-            return link.await_news(None).map(|()| Wake::News);
+            return connection.wait_readable(None).map(|()| None);
         };
-        loop {
-            let mut record = [0; 2];
-            let record = match rustix::net::recv(caught, &mut record, RecvFlags::DONTWAIT) {
-                Ok((2, _)) => Some((i32::from(record[0]), record[1] == 1)),
-                _ => take_overflowed(),
+        poll(
+            &mut [PollFd::new(caught, PollFlags::IN), connection.interest()],
+            has_overflowed().then_some(Duration::ZERO),
+        )?;
+        Ok(self.take_signal())
+    }
+
+    /// Sleeps until a signal comes, and returns it. It may return early.
+    pub fn wait_for_signal(&self, timeout: Duration) -> Option<CaughtSignal> {
+        let caught = self
+            .caught
+            .iter()
+            .map(|(caught, _)| PollFd::new(caught, PollFlags::IN));
+        let timeout = if has_overflowed() {
+            Duration::ZERO
+        } else {
+            timeout
+        };
+        let _ = poll(&mut Vec::from_iter(caught), Some(timeout));
+        self.take_signal()
+    }
+
+    fn take_signal(&self) -> Option<CaughtSignal> {
+        let mut record = [0; 2];
+        let (number, from_kernel) =
+            match rustix::net::recv(&self.caught.as_ref()?.0, &mut record, RecvFlags::DONTWAIT) {
+                Ok((2, _)) => (i32::from(record[0]), record[1] == 1),
+                _ => take_overflowed()?,
             };
-            match record {
-                Some((libc::SIGCHLD, _)) => tend_children(link),
-                Some((number, from_kernel)) => {
-                    return Ok(Wake::Signal(CaughtSignal {
-                        signal: signal_from_number(number),
-                        from_terminal: from_kernel && reaches_whole_group(number),
-                        was_ignored: self.ignored_at_start.contains(&number),
-                    }));
-                }
-                None => {
-                    let news = PollFd::from_borrowed_fd(link.news(), PollFlags::IN);
-                    let mut fds = [PollFd::new(caught, PollFlags::IN), news];
-                    poll(&mut fds, None)?;
-                    if fds[0].revents().is_empty() && !fds[1].revents().is_empty() {
-                        return Ok(Wake::News);
-                    }
-                }
-            }
+        if number == libc::SIGCHLD {
+            tend_children();
+            return None;
         }
+        Some(CaughtSignal {
+            signal: signal_from_number(number),
+            from_terminal: from_kernel && reaches_whole_group(number),
+            was_ignored: self.ignored_at_start.contains(&number),
+        })
     }
 
     /// Stops this process as the root was stopped, so that the shell takes the terminal back.
-    pub fn suspend(&self, signal: Signal, link: &KeeperConnection) {
+    pub fn suspend(&self, signal: Signal, connection: &KeeperConnection) {
         let number = if signal == Signal::Stop {
             libc::SIGTSTP
         } else {
@@ -157,10 +169,9 @@ impl SignalForwarder {
         set_ignored(number, false);
         // SAFETY: `raise` has no preconditions.
         unsafe { libc::raise(number) };
-        // If the root goes on, the keeper first says so and then sends SIGCONT. Either the news is
-        // here by now, or that SIGCONT is still to come and will cancel the pending stop or end it.
-        let news = PollFd::from_borrowed_fd(link.news(), PollFlags::IN);
-        if poll(&mut [news], Some(std::time::Duration::ZERO)).is_ok_and(|ready| ready > 0) {
+        // If the root is continued, the keeper first says so and then sends SIGCONT. Either that
+        // line is here by now, or the SIGCONT is still to come, and will cancel the stop or end it.
+        if poll(&mut [connection.interest()], Some(Duration::ZERO)).is_ok_and(|ready| ready > 0) {
             set_ignored(number, true);
         }
         SignalSet::of([number]).apply(libc::SIG_UNBLOCK);
@@ -179,6 +190,12 @@ fn reaches_whole_group(number: i32) -> bool {
     }
 }
 
+fn has_overflowed() -> bool {
+    OVERFLOWED
+        .iter()
+        .any(|set| set.load(Ordering::Relaxed) != 0)
+}
+
 /// A signal that did not fit into the handler's socket, and whether the kernel sent it.
 fn take_overflowed() -> Option<(i32, bool)> {
     OVERFLOWED
@@ -193,11 +210,13 @@ fn take_overflowed() -> Option<(i32, bool)> {
 }
 
 /// Answers `SIGCHLD`. A keeper that was sent `SIGSTOP` would miss the timeout and the root's exit,
-/// so it is continued. It is our child and has not been reaped, so its pid is still its own.
-fn tend_children(link: &KeeperConnection) {
+/// so it is continued. `waitid` finds only our own child, so the pid is still the keeper's.
+fn tend_children() {
     let stopped = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG;
-    if matches!(waitid(WaitId::Pid(link.keeper), stopped), Ok(Some(_))) {
-        let _ = rustix::process::kill_process(link.keeper, rustix::process::Signal::CONT);
+    if let Some(keeper) = Pid::from_raw(KEEPER.load(Ordering::Relaxed))
+        && matches!(waitid(WaitId::Pid(keeper), stopped), Ok(Some(_)))
+    {
+        let _ = rustix::process::kill_process(keeper, rustix::process::Signal::CONT);
     }
     // Process 1 also inherits the orphans of whatever else enters its namespace.
     while getpid().is_init() && matches!(rustix::process::wait(WaitOptions::NOHANG), Ok(Some(_))) {}
@@ -211,7 +230,7 @@ fn catch(number: i32) -> bool {
         if number == libc::SIGCONT && sender == KEEPER.load(Ordering::Relaxed) {
             return;
         }
-        // SAFETY: the relay keeps this socket open for as long as the process lives.
+        // SAFETY: the forwarder keeps this socket open for as long as the process lives.
         let socket =
             unsafe { std::os::fd::BorrowedFd::borrow_raw(HANDLER_SOCKET.load(Ordering::Relaxed)) };
         let record = [number as u8, native::is_from_terminal(info).into()];
@@ -236,13 +255,6 @@ impl Drop for SignalForwarder {
         // The handlers stay, and with them their socket.
         mem::forget(self.caught.take());
     }
-}
-
-/// Skips the exit handlers: there are none of ours, and the C library's slow a short run.
-pub fn exit(code: i32) -> ! {
-    let _ = io::Write::flush(&mut io::stdout());
-    // SAFETY: `_exit` has no preconditions.
-    unsafe { libc::_exit(code) }
 }
 
 /// Exits with the same code, or dies of the same signal without a core dump.

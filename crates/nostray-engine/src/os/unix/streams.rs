@@ -1,7 +1,7 @@
 //! The command's standard streams.
 
 use std::io;
-use std::os::fd::{AsFd, AsRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::process::{ChildStderr, ChildStdout};
 use std::time::{Duration, Instant};
 
@@ -9,9 +9,10 @@ use rustix::buffer::spare_capacity;
 use rustix::event::{PollFd, PollFlags};
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
+use rustix::process::{Resource, getrlimit};
 
 use super::{KeeperConnection, poll};
-use crate::os::native;
+use crate::os::{KEEPER_CHECK_INTERVAL, native};
 
 /// An open file, pipe or terminal.
 pub type Channel = OwnedFd;
@@ -36,16 +37,24 @@ pub fn open_null() -> io::Result<OwnedFd> {
 
 /// Gives up the command's descriptors, so that its readers see the end of file when it closes them.
 ///
-/// # Safety
-/// Nothing may use a descriptor above 2 afterwards, but those in `keep`.
-pub unsafe fn release_descriptors(keep: &[RawFd], keep_stderr: bool) {
-    // SAFETY: passed on to the caller.
-    unsafe { native::close_descriptors(keep) };
+/// Only inherited descriptors are closed. They are told from this program's own by the lack of the
+/// close-on-exec flag, which the standard library and this crate set on all that they open.
+pub fn release_descriptors(keep_stderr: bool) {
+    const MOST_PROBED: u64 = 1 << 16;
+    let limit = getrlimit(Resource::Nofile).current.unwrap_or(MOST_PROBED);
+    let open =
+        native::own_descriptors().unwrap_or_else(|| (3..limit.min(MOST_PROBED) as RawFd).collect());
+    // SAFETY: `F_GETFD` only reads, and may be given a closed descriptor.
+    let is_inherited = |fd: &RawFd| unsafe { libc::fcntl(*fd, libc::F_GETFD) } == 0;
+    for fd in open.into_iter().filter(|&fd| fd > 2).filter(is_inherited) {
+        // SAFETY: no Rust value owns a descriptor that lacks the flag.
+        unsafe { libc::close(fd) };
+    }
     // Any harmless descriptor will do where there is no `/dev/null`.
     let Ok(filler) = open_null().or_else(|_| Ok::<_, io::Error>(io::pipe()?.0.into())) else {
         return;
     };
-    for fd in (0..if keep_stderr { 2 } else { 3 }).filter(|fd| !keep.contains(fd)) {
+    for fd in (0..if keep_stderr { 2 } else { 3 }).filter(is_inherited) {
         // SAFETY: this replaces a standard descriptor, which no Rust value owns.
         unsafe { libc::dup2(filler.as_raw_fd(), fd) };
     }
@@ -55,10 +64,10 @@ pub unsafe fn release_descriptors(keep: &[RawFd], keep_stderr: bool) {
 }
 
 /// Reads both pipes to their ends. Once `has_finished`, which is asked whenever the keeper has
-/// news, it takes what they hold for no longer than `drain`.
+/// sent something and after each idle interval, it takes what they hold for no longer than `drain`.
 pub fn read_to_end_or_quiet(
     pipes: (Option<ChildStdout>, Option<ChildStderr>),
-    link: &KeeperConnection,
+    connection: &KeeperConnection,
     mut has_finished: impl FnMut() -> bool,
     drain: Duration,
 ) -> io::Result<[Vec<u8>; 2]> {
@@ -70,12 +79,9 @@ pub fn read_to_end_or_quiet(
         let watched = pipes
             .iter()
             .flatten()
-            .map(AsFd::as_fd)
-            .chain(left.is_none().then(|| link.news()));
-        let mut fds: Vec<_> = watched
-            .map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN))
-            .collect();
-        poll(&mut fds, left)?;
+            .map(|pipe| PollFd::new(pipe, PollFlags::IN));
+        let mut fds = Vec::from_iter(watched.chain(left.is_none().then(|| connection.interest())));
+        let is_idle = poll(&mut fds, Some(left.unwrap_or(KEEPER_CHECK_INTERVAL)))? == 0;
         let mut ready = Vec::from_iter(fds.iter().map(|fd| !fd.revents().is_empty())).into_iter();
         for (slot, bytes) in pipes.iter_mut().zip(&mut output) {
             if let Some(pipe) = slot
@@ -93,7 +99,7 @@ pub fn read_to_end_or_quiet(
         if left == Some(Duration::ZERO) {
             break;
         }
-        if ready.next() == Some(true) && has_finished() {
+        if left.is_none() && (is_idle || ready.next() == Some(true)) && has_finished() {
             finished_at = Some(Instant::now());
         }
     }

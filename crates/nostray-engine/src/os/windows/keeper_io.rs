@@ -1,46 +1,66 @@
-//! The keeper's one place to sleep, and its lines to the owner and to the scope clients.
+//! The keeper's one place to sleep, and its connections.
 
+use std::collections::BTreeMap;
+use std::fs::File;
 use std::io;
+use std::os::windows::fs::OpenOptionsExt;
 use std::os::windows::io::AsHandle;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::clients::Clients;
+use windows_sys::Win32::Storage::FileSystem::FILE_FLAG_OVERLAPPED;
+
 use super::completion::{Alarm, Port};
 use super::handle::is_signalled;
-use super::link::{Lines, Mail};
+use super::keeper_connection::{KeeperEnd, Message};
+use super::listener::Listener;
 use super::overlapped::Pipe;
 use super::process::ProcessHandle;
-use crate::model::{ClientId, Identity, Incoming, KeeperIo};
+use crate::model::{
+    CONTROL_HOST, ConnectionId, Identity, Interest, KeeperIo, LAUNCHER, MAX_CONNECTIONS, Wakeup,
+};
 use crate::os::StreamSource;
 
-/// All that a keeper has before the root is started.
 pub struct NativeKeeperIo {
     pub(super) port: Arc<Port>,
-    /// The root's, for the library. The `nostray` command's root has the command's own.
+    /// The root's streams, for the library. The `nostray` command's root has the command's own.
     pub(super) streams: Option<[StreamSource; 3]>,
-    pub(super) clients: Option<Clients>,
+    pub(super) listener: Option<Listener>,
     started: Instant,
-    /// Other processes that the tree must not outlive.
-    owners: Vec<(ProcessHandle, Option<Alarm>)>,
+    other_owners: Vec<(ProcessHandle, Option<Alarm>)>,
+    pipes: BTreeMap<ConnectionId, Duplex>,
+    last_id: ConnectionId,
     input: Option<Pipe>,
-    /// What needs no waiting for.
-    due: Vec<Incoming>,
-    /// It is dropped last, so that all else is closed when the news ends.
-    lines: Lines,
+    /// What the next `wait` returns without sleeping.
+    due: Vec<Wakeup>,
+    /// It is dropped last, so that all else is closed when the launcher sees its connection end.
+    launcher: KeeperEnd,
+}
+
+/// Two handles to one pipe, since each can have one operation under way.
+struct Duplex {
+    reader: Pipe,
+    writer: Pipe,
+    has_ended: bool,
 }
 
 impl NativeKeeperIo {
-    pub(super) fn new(port: Arc<Port>, lines: Lines, streams: Option<[StreamSource; 3]>) -> Self {
+    pub(super) fn new(
+        port: Arc<Port>,
+        launcher: KeeperEnd,
+        streams: Option<[StreamSource; 3]>,
+    ) -> Self {
         Self {
             port,
             streams,
-            clients: None,
+            listener: None,
             started: Instant::now(),
-            owners: Vec::new(),
+            other_owners: Vec::new(),
+            pipes: BTreeMap::new(),
+            last_id: CONTROL_HOST,
             input: None,
             due: Vec::new(),
-            lines,
+            launcher,
         }
     }
 
@@ -48,15 +68,34 @@ impl NativeKeeperIo {
         match ProcessHandle::find(owner, 0)? {
             Some(process) => {
                 let alarm = self.port.alarm(process.as_handle());
-                self.owners.push((process, alarm));
+                self.other_owners.push((process, alarm));
             }
-            None => self.due.push(Incoming::OwnerGone),
+            None => self.due.push(Wakeup::OwnerGone),
         }
         Ok(())
     }
 
-    /// The owner has been sent everything already.
-    pub fn finish(self) {}
+    pub fn connect_to_host(&mut self, address: &str) -> io::Result<()> {
+        let mut options = File::options();
+        options
+            .read(true)
+            .write(true)
+            .custom_flags(FILE_FLAG_OVERLAPPED);
+        self.add(CONTROL_HOST, Pipe::new(options.open(address)?.into())?)
+    }
+
+    fn add(&mut self, id: ConnectionId, reader: Pipe) -> io::Result<()> {
+        let writer = Pipe::new(reader.as_handle().try_clone_to_owned()?)?;
+        self.pipes.insert(
+            id,
+            Duplex {
+                reader,
+                writer,
+                has_ended: false,
+            },
+        );
+        Ok(())
+    }
 }
 
 impl KeeperIo for NativeKeeperIo {
@@ -64,45 +103,85 @@ impl KeeperIo for NativeKeeperIo {
         self.started.elapsed()
     }
 
-    fn wait(&mut self, until: Option<Duration>) -> Vec<Incoming> {
-        let mut incoming = std::mem::take(&mut self.due);
-        if incoming.is_empty() {
+    fn wait(&mut self, interests: &[Interest], until: Option<Duration>) -> Vec<Wakeup> {
+        for interest in interests.iter().filter(|interest| interest.reads) {
+            let pipe = self.pipes.get_mut(&interest.connection);
+            if let Some(pipe) = pipe.filter(|pipe| pipe.reader.is_idle() && !pipe.has_ended) {
+                pipe.reader.begin_read();
+                pipe.reader.ring_when_done(&self.port);
+            }
+        }
+        let mut wakeups = std::mem::take(&mut self.due);
+        if wakeups.is_empty() {
             self.port
                 .sleep(until.map(|until| until.saturating_sub(self.now())));
         }
-        for mail in self.lines.mail.try_iter() {
-            incoming.push(match mail {
-                Mail::Order(line, input) => {
+        for message in self.launcher.messages.try_iter() {
+            wakeups.push(match message {
+                Message::Bytes(bytes, input) => {
                     self.input = input
                         .and_then(|input| Pipe::new(input).ok())
                         .or(self.input.take());
-                    Incoming::Order(line)
+                    Wakeup::Received(LAUNCHER, bytes)
                 }
-                Mail::OwnerGone => Incoming::OwnerGone,
+                Message::End => Wakeup::Ended(LAUNCHER),
             });
         }
         let has_ended = |(owner, _): &mut (ProcessHandle, _)| is_signalled(owner).unwrap_or(false);
-        incoming.extend(
-            self.owners
+        wakeups.extend(
+            self.other_owners
                 .extract_if(.., has_ended)
-                .map(|_| Incoming::OwnerGone),
+                .map(|_| Wakeup::OwnerGone),
         );
-        if let Some(clients) = &mut self.clients {
-            clients.serve(&mut incoming);
+        for (&id, pipe) in &mut self.pipes {
+            let read = pipe.reader.finish();
+            pipe.has_ended |= matches!(read, Some(Err(_)));
+            wakeups.extend(read.map(|read| {
+                read.map_or(Wakeup::Ended(id), |bytes| {
+                    Wakeup::Received(id, bytes.to_vec())
+                })
+            }));
+        }
+        for (pipe, credentials) in self
+            .listener
+            .as_mut()
+            .map(Listener::accept)
+            .unwrap_or_default()
+        {
+            self.last_id += 1;
+            if self.pipes.len() < MAX_CONNECTIONS && self.add(self.last_id, pipe).is_ok() {
+                wakeups.push(Wakeup::Accepted(self.last_id, credentials));
+            }
         }
         if self.input.as_mut().and_then(Pipe::finish).is_some() {
-            incoming.push(Incoming::InputWritten);
+            wakeups.push(Wakeup::InputWritten);
         }
-        incoming
+        wakeups
     }
 
-    fn reply(&mut self, line: &[u8]) {
-        // An owner that has left needs none.
-        let _ = self.lines.replies.send(line.to_vec());
+    /// Bytes count as written only once they are in the pipe, since closing it cancels a write.
+    fn write(&mut self, id: ConnectionId, bytes: &[u8]) -> usize {
+        if id == LAUNCHER {
+            self.launcher.write(bytes);
+        }
+        let Some(Duplex { writer, .. }) = self.pipes.get_mut(&id) else {
+            return bytes.len();
+        };
+        let is_new = writer.is_idle();
+        if is_new {
+            writer.begin_write(bytes.to_vec());
+        }
+        let written = writer
+            .finish()
+            .map(|written| written.map_or(bytes.len(), <[u8]>::len));
+        if is_new && written.is_none() {
+            writer.ring_when_done(&self.port);
+        }
+        written.unwrap_or(0)
     }
 
-    fn notify(&mut self, line: &[u8]) {
-        self.lines.notify(line);
+    fn close(&mut self, id: ConnectionId) {
+        self.pipes.remove(&id);
     }
 
     fn write_input(&mut self, bytes: Vec<u8>) {
@@ -112,23 +191,11 @@ impl KeeperIo for NativeKeeperIo {
                 input.begin_write(bytes);
                 input.ring_when_done(&self.port);
             }
-            None => self.due.push(Incoming::InputWritten),
+            None => self.due.push(Wakeup::InputWritten),
         }
     }
 
     fn close_input(&mut self) {
         self.input = None;
-    }
-
-    fn answer(&mut self, client: ClientId, line: &[u8]) {
-        if let Some(clients) = &mut self.clients {
-            clients.answer(client, line);
-        }
-    }
-
-    fn hang_up(&mut self, client: ClientId) {
-        if let Some(clients) = &mut self.clients {
-            clients.hang_up(client);
-        }
     }
 }

@@ -1,14 +1,14 @@
 //! Windows: the tree is a job that dies with its last handle, so the keeper can be a thread.
 
-mod clients;
 mod completion;
 mod console;
 mod handle;
 mod inspect;
 mod job;
+mod keeper_connection;
 mod keeper_io;
 mod keeper_process;
-mod link;
+mod listener;
 mod lookup;
 mod overlapped;
 mod ports;
@@ -26,16 +26,14 @@ mod streams;
 mod table;
 mod tracker;
 
-pub use std::process::exit;
-
 pub use console::TerminalModes;
 pub use inspect::{command_line, details, variable_reader};
+#[cfg(feature = "tokio")]
+pub use keeper_connection::Readiness;
+pub(crate) use keeper_connection::keeper_entry;
+pub use keeper_connection::{KeeperConnection, KeeperEntry, launch_keeper, split_keeper};
 pub use keeper_io::NativeKeeperIo;
 pub use keeper_process::run_in_keeper_process;
-#[cfg(feature = "tokio")]
-pub use link::NewsReadiness;
-pub(crate) use link::keeper_entry;
-pub use link::{KeeperConnection, KeeperEntry, launch_keeper, split_keeper};
 pub use process::{HAS_ZOMBIES, is_protected, parent_pid, read_process, signal, wait_gone};
 pub use root::{run_unguarded, start_root};
 pub use signal_forwarder::SignalForwarder;

@@ -135,6 +135,10 @@ impl Pipe {
         }
     }
 
+    pub fn is_idle(&self) -> bool {
+        matches!(self.stage, Stage::Idle)
+    }
+
     /// Signalled when the operation is over.
     pub fn done(&self) -> BorrowedHandle<'_> {
         self.done.as_handle()

@@ -9,9 +9,9 @@ use windows_sys::Win32::Foundation::{
 };
 use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, CREATE_SUSPENDED};
 
-use super::clients::Clients;
 use super::handle::{has_code, wait_any};
 use super::job::Job;
+use super::listener::Listener;
 use super::signal_forwarder::stand_aside;
 use super::spawn::{Inheritance, Launch};
 use super::streams::open_streams;
@@ -27,17 +27,18 @@ pub fn start_root(
     let job = Job::new(&side.port).map_err(StartError::Guard)?;
     if spec.scopes {
         // Without the pipe, plugins stay inert and the run as a whole is still checked.
-        side.clients = Clients::listen(&side.port).ok();
+        side.listener = Listener::bind(&side.port).ok();
         let address = side
-            .clients
+            .listener
             .as_ref()
-            .map(|clients| clients.address().into());
+            .map(|listener| listener.address().into());
         spec.env.push((SOCKET_VARIABLE.into(), address));
     }
     spec.env.push((keeper_process::MARKER.into(), None));
     for owner in spec
-        .second_owner
-        .into_iter()
+        .other_owners
+        .iter()
+        .copied()
         .chain(keeper_process::launcher())
     {
         side.watch_owner(owner).map_err(StartError::Guard)?;

@@ -8,6 +8,7 @@ use std::io;
 use std::os::windows::io::AsHandle;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{LazyLock, Mutex};
+use std::time::Duration;
 
 use windows_sys::Win32::System::Console::{CTRL_BREAK_EVENT, CTRL_C_EVENT, SetConsoleCtrlHandler};
 use windows_sys::core::BOOL;
@@ -15,7 +16,7 @@ use windows_sys::core::BOOL;
 use super::KeeperConnection;
 use super::handle::{Event, wait_any};
 use super::streams::release_own_pipes;
-use crate::model::{CaughtSignal, Signal, Wake};
+use crate::model::{CaughtSignal, Signal};
 use crate::os::lock;
 
 static CAUGHT: Mutex<VecDeque<Signal>> = Mutex::new(VecDeque::new());
@@ -31,30 +32,44 @@ impl SignalForwarder {
     }
 
     /// The root runs: gives up its pipes, and starts to catch events.
-    pub fn listen(&mut self, _: &KeeperConnection, _keep_open: &[i32]) {
+    pub fn listen(&mut self, _: &KeeperConnection) {
         stand_aside();
     }
 
-    pub fn wait(&mut self, link: &KeeperConnection) -> io::Result<Wake> {
-        let wake_fd = WAKE_EVENT.as_ref().map(Event::as_handle);
+    /// Sleeps until an event comes, and returns it; or until the keeper has sent something.
+    pub fn wait(&self, connection: &KeeperConnection) -> io::Result<Option<CaughtSignal>> {
+        let caught = WAKE_EVENT.as_ref().map(Event::as_handle);
         wait_any(
-            &Vec::from_iter(wake_fd.into_iter().chain([link.news()])),
+            &Vec::from_iter(caught.into_iter().chain([connection.readable()])),
             None,
         )?;
-        let mut caught = lock(&CAUGHT);
-        let Some(signal) = caught.pop_front() else {
-            WAKE_EVENT.iter().for_each(Event::reset);
-            return Ok(Wake::News);
-        };
-        Ok(Wake::Signal(CaughtSignal {
-            signal,
-            from_terminal: true,
-            was_ignored: false,
-        }))
+        Ok(take_event())
+    }
+
+    /// Sleeps until an event comes, and returns it. It may return early.
+    pub fn wait_for_signal(&self, timeout: Duration) -> Option<CaughtSignal> {
+        match WAKE_EVENT.as_ref() {
+            Some(caught) => drop(wait_any(&[caught.as_handle()], Some(timeout))),
+            None => std::thread::sleep(timeout),
+        }
+        take_event()
     }
 
     /// No keeper asks for it: a root is never reported suspended here.
     pub fn suspend(&self, _: Signal, _: &KeeperConnection) {}
+}
+
+fn take_event() -> Option<CaughtSignal> {
+    let mut caught = lock(&CAUGHT);
+    let signal = caught.pop_front();
+    if caught.is_empty() {
+        WAKE_EVENT.iter().for_each(Event::reset);
+    }
+    signal.map(|signal| CaughtSignal {
+        signal,
+        from_terminal: true,
+        was_ignored: false,
+    })
 }
 
 /// Leaves the input, the output and the console's events to the child that has just started.

@@ -129,10 +129,10 @@ pub fn release_own_pipes() {
 }
 
 /// Reads both pipes to their ends. Once `has_finished`, which is asked whenever the keeper has
-/// news, it takes what they hold for no longer than `drain`.
+/// sent something, it takes what they hold for no longer than `drain`.
 pub fn read_to_end_or_quiet(
     pipes: (Option<ChildStdout>, Option<ChildStderr>),
-    link: &KeeperConnection,
+    connection: &KeeperConnection,
     mut has_finished: impl FnMut() -> bool,
     drain: Duration,
 ) -> io::Result<[Vec<u8>; 2]> {
@@ -146,9 +146,9 @@ pub fn read_to_end_or_quiet(
     let mut finished_at = None;
     while pipes.iter().any(Option::is_some) {
         let left = finished_at.map(|at: Instant| drain.saturating_sub(at.elapsed()));
-        let news = left.is_none().then(|| link.news());
+        let readable = left.is_none().then(|| connection.readable());
         wait_any(
-            &Vec::from_iter(pipes.iter().flatten().map(Pipe::done).chain(news)),
+            &Vec::from_iter(pipes.iter().flatten().map(Pipe::done).chain(readable)),
             left,
         )?;
         for (slot, bytes) in pipes.iter_mut().zip(&mut output) {
@@ -167,7 +167,7 @@ pub fn read_to_end_or_quiet(
             }
             break;
         }
-        if left.is_none() && is_signalled(link.news())? && has_finished() {
+        if left.is_none() && is_signalled(connection.readable())? && has_finished() {
             finished_at = Some(Instant::now());
         }
     }

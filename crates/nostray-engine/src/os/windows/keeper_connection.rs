@@ -1,4 +1,4 @@
-//! Starts the keeper's thread, and holds the owner's end of the lines to it.
+//! Starts the keeper's thread, and connects the launcher to it through memory.
 
 use std::os::windows::io::{AsHandle, BorrowedHandle};
 use std::sync::mpsc::{self, Receiver, Sender};
@@ -12,7 +12,7 @@ use super::completion::Port;
 use super::handle::{Event, wait_any};
 use super::{Channel, NativeKeeperIo, SignalForwarder};
 use crate::model::{Identity, KEEPER_NAME};
-use crate::os::{StreamSource, lock};
+use crate::os::{SingleThreaded, StreamSource, lock};
 
 /// Defines `static $name: KeeperEntry`, with which a keeper's thread runs `$serve`.
 macro_rules! keeper_entry {
@@ -34,53 +34,52 @@ pub fn launch_keeper(
 
 /// Starts a keeper for the `nostray` command.
 pub fn split_keeper(
+    _: SingleThreaded,
     _: &SignalForwarder,
     keep: impl FnOnce(NativeKeeperIo) + Send + 'static,
 ) -> io::Result<KeeperConnection> {
     KeeperConnection::start(None, keep)
 }
 
-/// What the owner sends.
-pub(super) enum Mail {
-    Order(Vec<u8>, Option<Channel>),
-    OwnerGone,
+/// What the launcher sends.
+pub(super) enum Message {
+    Bytes(Vec<u8>, Option<Channel>),
+    End,
 }
 
-/// The keeper's end of the lines. The news ends when it is dropped, even by a panic.
-pub(super) struct Lines {
-    pub mail: Receiver<Mail>,
-    pub replies: Sender<Vec<u8>>,
-    news: Arc<News>,
+/// The keeper's end. Dropping it ends the connection, even in a panic.
+pub(super) struct KeeperEnd {
+    pub messages: Receiver<Message>,
+    inbox: Arc<Inbox>,
 }
 
-impl Lines {
-    pub fn notify(&self, line: &[u8]) {
-        self.news
-            .change(|state| state.unread.extend([line, b"\n"].concat()));
+impl KeeperEnd {
+    pub fn write(&self, bytes: &[u8]) {
+        self.inbox.change(|state| state.unread.extend(bytes));
     }
 }
 
-impl Drop for Lines {
+impl Drop for KeeperEnd {
     fn drop(&mut self) {
-        self.news.change(|state| state.has_ended = true);
+        self.inbox.change(|state| state.has_ended = true);
     }
 }
 
-struct News {
-    state: Mutex<NewsState>,
-    /// Set while there is unread news, and for good at its end, so that no waiter can miss that.
+struct Inbox {
+    state: Mutex<InboxState>,
+    /// Set while there are unread bytes, and for good at their end, so that no waiter can miss that.
     is_ready: Event,
 }
 
 #[derive(Default)]
-struct NewsState {
+struct InboxState {
     unread: Vec<u8>,
     has_ended: bool,
     tasks: Vec<Waker>,
 }
 
-impl News {
-    fn change(&self, change: impl FnOnce(&mut NewsState)) {
+impl Inbox {
+    fn change(&self, change: impl FnOnce(&mut InboxState)) {
         let mut state = lock(&self.state);
         change(&mut state);
         self.is_ready.set();
@@ -92,9 +91,8 @@ impl News {
 
 pub struct KeeperConnection {
     port: Arc<Port>,
-    mail: Sender<Mail>,
-    replies: Mutex<Receiver<Vec<u8>>>,
-    news: Arc<News>,
+    messages: Sender<Message>,
+    inbox: Arc<Inbox>,
     keeper: Mutex<Option<JoinHandle<()>>>,
 }
 
@@ -104,64 +102,56 @@ impl KeeperConnection {
         keep: impl FnOnce(NativeKeeperIo) + Send + 'static,
     ) -> io::Result<Self> {
         let port = Port::new()?;
-        let (mail, keepers_mail) = mpsc::channel();
-        let (keepers_replies, replies) = mpsc::channel();
-        let news = Arc::new(News {
+        let (messages, keepers_messages) = mpsc::channel();
+        let inbox = Arc::new(Inbox {
             state: Mutex::default(),
             is_ready: Event::new()?,
         });
-        let lines = Lines {
-            mail: keepers_mail,
-            replies: keepers_replies,
-            news: Arc::clone(&news),
+        let keepers_end = KeeperEnd {
+            messages: keepers_messages,
+            inbox: Arc::clone(&inbox),
         };
         let keepers_port = Arc::clone(&port);
         let keeper = thread::Builder::new()
             .name(KEEPER_NAME.into())
-            .spawn(move || keep(NativeKeeperIo::new(keepers_port, lines, streams)))?;
+            .spawn(move || keep(NativeKeeperIo::new(keepers_port, keepers_end, streams)))?;
         Ok(Self {
             port,
-            mail,
-            replies: Mutex::new(replies),
-            news,
+            messages,
+            inbox,
             keeper: Mutex::new(Some(keeper)),
         })
     }
 
-    /// Sends a line, and with it the command's input.
+    /// Sends a line, and with it the root's input.
     pub fn send(&self, line: &[u8], input: Option<Channel>) -> io::Result<()> {
-        self.post(Mail::Order(line.to_vec(), input))
+        self.post(Message::Bytes([line, b"\n"].concat(), input))
     }
 
-    fn post(&self, mail: Mail) -> io::Result<()> {
-        self.mail
-            .send(mail)
+    fn post(&self, message: Message) -> io::Result<()> {
+        self.messages
+            .send(message)
             .map_err(|_| io::ErrorKind::BrokenPipe)?;
         self.port.ring();
         Ok(())
     }
 
-    /// Waits for the keeper's reply to the last question; `None` if the keeper has ended.
-    pub fn read_reply(&self) -> io::Result<Option<Vec<u8>>> {
-        Ok(lock(&self.replies).recv().ok())
-    }
-
-    /// Adds the news that has arrived to `text`, with line feeds. Returns whether more may come.
-    pub fn read_news(&self, text: &mut Vec<u8>) -> bool {
-        let mut state = lock(&self.news.state);
+    /// Adds all that has arrived to `text`, without waiting. Returns whether more may come.
+    pub fn read(&self, text: &mut Vec<u8>) -> bool {
+        let mut state = lock(&self.inbox.state);
         text.append(&mut state.unread);
         if !state.has_ended {
-            self.news.is_ready.reset();
+            self.inbox.is_ready.reset();
         }
         !state.has_ended
     }
 
-    /// Sleeps until there is news, or no more can come. It may return early.
-    pub fn await_news(&self, timeout: Option<Duration>) -> io::Result<()> {
-        wait_any(&[self.news()], timeout).map(drop)
+    /// Sleeps until there is something to read, or nothing more can come. It may return early.
+    pub fn wait_readable(&self, timeout: Option<Duration>) -> io::Result<()> {
+        wait_any(&[self.readable()], timeout).map(drop)
     }
 
-    /// Call it after the news has ended.
+    /// Call it after the keeper's last line.
     pub fn reap(&self, _keeper: Option<Identity>) {
         // A waker that runs its task at once would bring the keeper's own thread here.
         let is_another = |keeper: &JoinHandle<()>| keeper.thread().id() != thread::current().id();
@@ -170,28 +160,28 @@ impl KeeperConnection {
         }
     }
 
-    pub(super) fn news(&self) -> BorrowedHandle<'_> {
-        self.news.is_ready.as_handle()
+    pub(super) fn readable(&self) -> BorrowedHandle<'_> {
+        self.inbox.is_ready.as_handle()
     }
 }
 
 impl Drop for KeeperConnection {
     fn drop(&mut self) {
-        let _ = self.post(Mail::OwnerGone);
+        let _ = self.post(Message::End);
     }
 }
 
-/// [`KeeperConnection::await_news`] for a task.
+/// [`KeeperConnection::wait_readable`] for a task.
 #[cfg(feature = "tokio")]
-pub struct NewsReadiness(Arc<News>);
+pub struct Readiness(Arc<Inbox>);
 
 #[cfg(feature = "tokio")]
-impl NewsReadiness {
-    pub fn new(link: &KeeperConnection) -> io::Result<Self> {
-        Ok(Self(Arc::clone(&link.news)))
+impl Readiness {
+    pub fn new(connection: &KeeperConnection) -> io::Result<Self> {
+        Ok(Self(Arc::clone(&connection.inbox)))
     }
 
-    /// Read the news after each return: only unread news, or its end, wakes the next call.
+    /// Read after each return, since only unread bytes, or their end, wake the next call.
     pub async fn changed(&self) -> io::Result<()> {
         use std::task::Poll;
         std::future::poll_fn(|context| {

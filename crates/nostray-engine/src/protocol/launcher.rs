@@ -1,0 +1,123 @@
+//! The private messages between a keeper and the process that started it. The launcher's requests
+//! are those of the control protocol.
+
+use std::io;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{
+    Outcome, Patterns, Process, RootSpec, Signal, StartError, Takeover, Timeouts, Wait,
+};
+
+/// The library's first line to a keeper.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Launch {
+    pub root: RootSpec,
+    pub timeouts: Timeouts,
+    pub patterns: Patterns,
+    /// The root is a test binary, so the table of known processes applies.
+    pub runs_tests: bool,
+    /// Start no root, but stop this tree. The only event is then [`Event::Finished`].
+    pub takeover: Option<Takeover>,
+}
+
+/// What a keeper tells its launcher without being asked.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Event {
+    Started {
+        root: Process,
+        keeper: Option<Process>,
+    },
+    /// The command would not have started without a guard either.
+    CommandFailed(Failure),
+    GuardFailed(Failure),
+    ControlFailed(Failure),
+    RootSuspended(Signal),
+    RootResumed,
+    Waiting(Waiting),
+    Finished(Box<Finished>),
+    Detached,
+}
+
+impl Event {
+    pub fn failed(error: StartError) -> Self {
+        match error {
+            StartError::Command(cause) => Self::CommandFailed(cause.into()),
+            StartError::Guard(cause) => Self::GuardFailed(cause.into()),
+            StartError::Control(cause) => Self::ControlFailed(cause.into()),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Finished {
+    pub outcome: Outcome,
+    /// The tests and fixtures that were still running code when the tree ended.
+    pub unfinished: Vec<String>,
+}
+
+impl From<Outcome> for Finished {
+    fn from(outcome: Outcome) -> Self {
+        Self {
+            outcome,
+            unfinished: Vec::new(),
+        }
+    }
+}
+
+/// The keys of an answer that the launcher reads.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Answer {
+    pub id: u64,
+    pub failure: Option<Failure>,
+    /// For `processes`.
+    pub members: Vec<Process>,
+    /// For a stop that gave up.
+    pub outcome: Option<Outcome>,
+}
+
+/// A wait that has lasted a second.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Waiting {
+    pub wait: Wait,
+    pub left: Duration,
+    pub count: usize,
+    /// The pid and command line of the first member that it is for.
+    pub first: Option<(u32, Vec<String>)>,
+}
+
+/// An [`io::Error`] on its way to the owner.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Failure {
+    Os(i32),
+    InvalidInput(String),
+    NotFound(String),
+    Unsupported(String),
+    Other(String),
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        match (error.raw_os_error(), error.kind()) {
+            (Some(number), _) => Self::Os(number),
+            (_, io::ErrorKind::InvalidInput) => Self::InvalidInput(error.to_string()),
+            (_, io::ErrorKind::NotFound) => Self::NotFound(error.to_string()),
+            (_, io::ErrorKind::Unsupported) => Self::Unsupported(error.to_string()),
+            _ => Self::Other(error.to_string()),
+        }
+    }
+}
+
+impl From<Failure> for io::Error {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Os(number) => Self::from_raw_os_error(number),
+            Failure::InvalidInput(text) => Self::new(io::ErrorKind::InvalidInput, text),
+            Failure::NotFound(text) => Self::new(io::ErrorKind::NotFound, text),
+            Failure::Unsupported(text) => Self::new(io::ErrorKind::Unsupported, text),
+            Failure::Other(text) => Self::other(text),
+        }
+    }
+}
