@@ -3,8 +3,8 @@
 
 use std::time::Duration;
 
-use crate::os::proc_records::{Stat, line_after, sockets_in, split_arguments};
-use crate::os::quoting::{batch_line, program_line, split};
+use crate::os::parsers::proc_records::{Stat, line_after, sockets_in, split_arguments};
+use crate::os::parsers::quoting::{batch_line, program_line, split};
 use crate::protocol::launcher::{Event, Launch};
 use crate::protocol::{LineBuffer, Request, decode, encode, parse_request, scope};
 use crate::text::escape;

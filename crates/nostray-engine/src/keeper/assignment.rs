@@ -6,6 +6,7 @@
 //! listed for the first time was born under the scope that is current now, and no clock is needed.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::member_table::MemberRecord;
 use super::scopes::{Scope, ScopeInfo, Scopes};
@@ -120,7 +121,10 @@ fn by_variable(
         .peekable();
     eligible.peek()?;
     let name = tracker
-        .in_environments(&[&member.info], &|variable| variable(TEST_VARIABLE))
+        .in_environments(
+            &[&member.info],
+            Arc::new(|variable| variable(TEST_VARIABLE)),
+        )
         .pop()??;
     let mut named: Vec<&Scope> = eligible.filter(|scope| scope.info.name == name).collect();
     // Two workers may run tests of one name; then only ancestry can tell.

@@ -301,7 +301,7 @@ fn root_exit(status: ExitStatus, tracker: &dyn Tracker) -> RootExit {
 
 /// Stops a tree that has no keeper process, from the calling thread.
 pub fn stop_unattended(
-    tracker: impl Tracker,
+    tracker: Box<dyn Tracker + '_>,
     classifier: &dyn Classifier,
     cause: EndedBy,
     steps: StopSteps,
@@ -313,7 +313,7 @@ pub fn stop_unattended(
         ..KeeperConfig::default()
     };
     let mut keeper = Keeper::new(
-        Box::new(tracker),
+        tracker,
         Connections::new(&mut clock, &[]),
         classifier,
         config,

@@ -45,7 +45,7 @@ impl KeeperState<'_> {
         let describe = |&(id, verdict): &(Identity, Judgement)| {
             let details = all_details.remove(&id);
             let ends = || details.iter().flat_map(|details| &details.pipes);
-            let outputs = tracker.output_pipes().iter();
+            let outputs = tracker.pipes().outputs().iter();
             let held =
                 outputs.filter(|(_, pipe)| ends().any(|end| end.writes && end.pipe == *pipe));
             let holds = held.map(|&(stream, _)| stream).collect();

@@ -52,6 +52,12 @@ impl ProcessInfo {
     pub fn is_alive(&self) -> bool {
         self.state != State::Zombie
     }
+
+    /// On Windows an orphan keeps its dead parent's pid as its `ppid`. A process that has been given
+    /// that pid since is younger than the orphan, which a true parent never is.
+    pub fn is_parent_of(&self, child: &Self) -> bool {
+        self.id.pid == child.ppid && self.id != child.id && self.id.start <= child.id.start
+    }
 }
 
 /// Processes, each after its parent, and no two with one pid.

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::process::ExitStatus;
+use std::sync::Arc;
 
 use super::{
     Activity, Details, Freezing, Identity, Listing, Loss, PipeEnd, ProcessApi, ProcessInfo, Signal,
@@ -33,7 +34,8 @@ pub enum Change {
 /// Looks up variables in the environment of one process.
 pub type VariableReader = Box<dyn Fn(&str) -> Option<String>>;
 
-pub type EnvironmentQuery<'a> = &'a (dyn Fn(&VariableReader) -> Option<String> + Sync);
+/// Picks a value out of one environment. It may run on another thread, and outlive its caller.
+pub type EnvironmentQuery = Arc<dyn Fn(&VariableReader) -> Option<String> + Send + Sync>;
 
 /// One tree, as the system sees it. No method blocks.
 pub trait Tracker {
@@ -129,7 +131,7 @@ pub trait Tracker {
     fn in_environments(
         &mut self,
         members: &[&ProcessInfo],
-        read: EnvironmentQuery<'_>,
+        read: EnvironmentQuery,
     ) -> Vec<Option<String>> {
         members
             .iter()
@@ -141,22 +143,8 @@ pub trait Tracker {
         self.system().details(members)
     }
 
-    /// The command's output streams that are pipes, each with its [`PipeEnd::pipe`].
-    fn output_pipes(&self) -> &[(Stream, u64)] {
-        &[]
-    }
-
-    /// The pipe that is this member's standard input, unless it is the command's own input.
-    fn input_pipe(&mut self, _member: &ProcessInfo) -> Option<u64> {
-        None
-    }
-
-    fn pipes(&mut self, _member: &ProcessInfo) -> Vec<PipeEnd> {
-        Vec::new()
-    }
-
-    fn activity(&mut self, _member: &ProcessInfo) -> Activity {
-        Activity::default()
+    fn pipes(&self) -> &dyn PipeApi {
+        &UnknownPipes
     }
 
     /// Whether the system refuses our signals to this member.
@@ -182,3 +170,28 @@ pub trait Tracker {
         None
     }
 }
+
+/// What the system tells about the pipes between members, and to the command's caller.
+pub trait PipeApi {
+    /// The command's output streams that are pipes, each with its [`PipeEnd::pipe`].
+    fn outputs(&self) -> &[(Stream, u64)] {
+        &[]
+    }
+
+    /// The pipe that is this member's standard input, unless it is the command's own input.
+    fn input_of(&self, _member: &ProcessInfo) -> Option<u64> {
+        None
+    }
+
+    fn held_by(&self, _member: &ProcessInfo) -> Vec<PipeEnd> {
+        Vec::new()
+    }
+
+    fn activity(&self, _member: &ProcessInfo) -> Activity {
+        Activity::default()
+    }
+}
+
+struct UnknownPipes;
+
+impl PipeApi for UnknownPipes {}

@@ -1,17 +1,20 @@
 //! Everything that depends on the operating system, and all `unsafe`.
 //!
-//! Each back end supplies the items that are imported below, and implements the model's traits.
+//! Each system's folder supplies the items that are imported below, and implements one of the
+//! traits in [`tracker_api`].
 #![allow(unsafe_code)]
 
 #[cfg(not(any(target_os = "linux", target_os = "macos", windows)))]
 compile_error!("nostray supports Linux, macOS and Windows");
 
+pub mod algorithms;
 pub mod directories;
 mod lock;
-pub(crate) mod portable;
+pub mod parsers;
 mod system;
 #[cfg(feature = "pty")]
 mod terminal;
+pub mod tracker_api;
 #[cfg(all(feature = "pty", feature = "tokio"))]
 mod waiters;
 
@@ -19,6 +22,8 @@ mod waiters;
 mod linux;
 #[cfg(target_os = "macos")]
 mod macos;
+#[cfg(not(target_os = "linux"))]
+mod not_linux;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
@@ -34,8 +39,6 @@ use unix as family;
 use {windows as family, windows as native};
 
 pub use lock::lock;
-#[cfg(any(test, fuzzing))]
-pub use portable::{proc_records, quoting};
 pub use system::{
     KEEPER_CHECK_INTERVAL, SingleThreaded, StreamSource, System, signal_from_number, signal_number,
 };
@@ -46,7 +49,7 @@ pub use native::{
     command_line, details, read_process, signal, subtrees, variable_reader, wait_gone,
 };
 
-// The keeper's side: starting the root inside an `Tracker`, and a `KeeperIo`.
+// The keeper's side: starting the root, and talking to peers.
 pub use family::{NativeKeeperIo, start_root};
 
 // The owner's side: starting a keeper, and talking to it.
@@ -59,7 +62,10 @@ pub use family::{Readiness, async_input_channel};
 pub use family::{
     SignalForwarder, TerminalModes, exit_like, run_in_keeper_process, run_unguarded, split_keeper,
 };
-pub use native::FallbackReaper;
+#[cfg(target_os = "linux")]
+pub use linux::{FallbackReaper, limit_blocking_reads};
+#[cfg(not(target_os = "linux"))]
+pub use not_linux::{FallbackReaper, limit_blocking_reads};
 
 // Terminals, and tools for trees that no keeper owns.
 #[cfg(feature = "pty")]

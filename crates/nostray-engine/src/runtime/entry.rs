@@ -6,7 +6,7 @@ use super::take_over;
 use crate::keeper::{Connections, Incoming, Keeper, KeeperConfig, KeeperEvent, ScopeEnd};
 use crate::known::LeakRules;
 use crate::model::{
-    CONTROL_HOST, Classifier, Identity, LAUNCHER, Member, Process, RootSpec, StartError, Tracker,
+    CONTROL_HOST, Classifier, Identity, LAUNCHER, Member, Process, RootSpec, StartError,
 };
 use crate::os::{self, NativeKeeperIo};
 use crate::protocol::decode;
@@ -42,7 +42,7 @@ pub(super) fn keep(
     let started = host.transpose().and_then(|_| os::start_root(root, &mut io));
     let mut connections = Connections::new(&mut io, owners);
     let tracker = match started {
-        Ok(tracker) => tracker,
+        Ok(api) => crate::tracker::of(api),
         Err(error) => {
             connections.send(CONTROL_HOST, &error_event(&error));
             connections.send(LAUNCHER, &Event::failed(error));
@@ -61,7 +61,7 @@ pub(super) fn keep(
         },
     );
 
-    let mut keeper = Keeper::new(Box::new(tracker), connections, classifier, config);
+    let mut keeper = Keeper::new(tracker, connections, classifier, config);
     let end = loop {
         match (keeper.next_event(), presenter) {
             (KeeperEvent::Ended(end), _) => break end,
@@ -107,6 +107,7 @@ fn serve_library(mut io: NativeKeeperIo) {
     };
     if let Some(takeover) = &launch.takeover {
         os::leave_session();
+        os::limit_blocking_reads();
         connections.send(
             LAUNCHER,
             &Event::Finished(Box::new(take_over(takeover).into())),

@@ -21,7 +21,12 @@ pub fn stop_foreign_tree(takeover: &Takeover) -> Outcome {
 /// Stops a tree that somebody else started, from the calling thread.
 pub fn take_over(takeover: &Takeover) -> Outcome {
     let tree = ForeignTree::new(System, takeover.root, takeover.members.as_deref());
-    stop_unattended(tree, &Patterns::default(), EndedBy::Stop, takeover.steps)
+    stop_unattended(
+        Box::new(tree),
+        &Patterns::default(),
+        EndedBy::Stop,
+        takeover.steps,
+    )
 }
 
 /// Stops what is left of a tree whose keeper was killed and has been reaped.
@@ -38,10 +43,12 @@ pub(super) fn stop_after_keeper_death(
 ) -> Outcome {
     let (cause, root_pid) = (EndedBy::KeeperLost, root.map_or(0, |root| root.pid()));
     match (reaper.map(|reaper| reaper.take_over(root_pid)), root) {
-        (Some(Ok(inherited)), _) => stop_unattended(inherited, classifier, cause, steps),
+        (Some(Ok(inherited)), _) => {
+            stop_unattended(crate::tracker::of(inherited), classifier, cause, steps)
+        }
         (_, Some(root)) => {
             let tree = ForeignTree::without_its_keeper(System, root, known);
-            stop_unattended(tree, classifier, cause, steps)
+            stop_unattended(Box::new(tree), classifier, cause, steps)
         }
         (_, None) => empty_outcome(Verdict::Unconfirmed, cause),
     }

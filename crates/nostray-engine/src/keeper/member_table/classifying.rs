@@ -1,7 +1,11 @@
 //! Gives a member its class: what the rules say, corrected for its parent and for its scope.
 
+use std::sync::Arc;
+
 use super::{MemberRecord, MemberTable, subshell};
-use crate::model::{Class, Classification, Classifier, NEWBORN, Question, START_UP};
+use crate::model::{
+    Class, Classification, Classifier, EnvironmentQuery, NEWBORN, Question, START_UP,
+};
 use crate::model::{State, Tracker};
 
 impl MemberRecord {
@@ -77,9 +81,11 @@ impl MemberTable {
             classifier.rule(argv, &mut |question| match question {
                 Question::Test => self.test(index, tracker).map(|(name, _)| name),
                 Question::Name => Some(self.records[index].info.name.clone()),
-                Question::Variable(name) => tracker
-                    .in_environments(&[&self.records[index].info], &|variable| variable(name))
-                    .pop()?,
+                Question::Variable(name) => {
+                    let (member, name) = (&self.records[index].info, name.to_owned());
+                    let read: EnvironmentQuery = Arc::new(move |variable| variable(&name));
+                    tracker.in_environments(&[member], read).pop()?
+                }
             })
         };
         let mut classification = classify(&argv);

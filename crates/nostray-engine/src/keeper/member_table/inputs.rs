@@ -34,7 +34,7 @@ impl MemberTable {
             let Some(member) = self.get(entry.id).filter(|_| is_candidate) else {
                 continue;
             };
-            let Some(pipe) = tracker.input_pipe(&member.info) else {
+            let Some(pipe) = tracker.pipes().input_of(&member.info) else {
                 history
                     .without_pipe
                     .extend((entry.age > STARTING_UP).then_some(entry.id));
@@ -42,7 +42,7 @@ impl MemberTable {
             };
             let writers = writers.get_or_insert_with(|| self.pipe_writers(tracker));
             entry.input = writers.get(&pipe).copied().unwrap_or_else(|| {
-                let activity = tracker.activity(&member.info);
+                let activity = tracker.pipes().activity(&member.info);
                 let before = history.progress.insert(entry.id, activity.progress);
                 let is_delivering = activity.waits_to_write
                     || member.info.state == State::Running
@@ -60,7 +60,8 @@ impl MemberTable {
             if member.classification.class == Class::Janitor {
                 continue;
             }
-            for end in tracker.pipes(&member.info).iter().filter(|end| end.writes) {
+            let ends = tracker.pipes().held_by(&member.info);
+            for end in ends.iter().filter(|end| end.writes) {
                 let input = writers.entry(end.pipe).or_default();
                 // Only standard output and error count. A parent that holds its child's input on
                 // another descriptor is not logging through that child, and may be waiting for the

@@ -1,6 +1,7 @@
 //! Reads a member's command line and test name, when first needed and in batches if possible.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::MemberTable;
 use crate::model::Description;
@@ -140,9 +141,10 @@ impl MemberTable {
                 .into_iter()
                 .filter(|&index| self.records[index].own_test.is_none()),
         );
-        let tests = tracker.in_environments(&self.infos(&unread), &|variable| {
-            test_in_environment(variable)
-        });
+        let tests = tracker.in_environments(
+            &self.infos(&unread),
+            Arc::new(|variable| test_in_environment(variable)),
+        );
         for (&index, test) in unread.iter().zip(tests) {
             self.records[index].own_test = Some(test);
         }

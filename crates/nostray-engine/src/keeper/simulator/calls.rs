@@ -6,11 +6,10 @@ use std::rc::Rc;
 
 use super::{KEEPER, Kernel, Life};
 use crate::model::{
-    Change, Details, EnvironmentQuery, Identity, Listing, Loss, PipeEnd, ProcessApi, ProcessInfo,
-    Proof, Signal, Stream, Tracker, VariableReader,
+    Change, Details, EnvironmentQuery, Identity, Listing, Loss, PipeApi, PipeEnd, ProcessApi,
+    ProcessInfo, Proof, Signal, Stream, Tracker, VariableReader,
 };
-use crate::os::portable::walk;
-use crate::os::portable::walk::{Node, OwnChildren, ProcessTable, state_from_letter};
+use crate::os::algorithms::proc_walk::{self, Node, OwnChildren, ProcessTable, state_from_letter};
 
 #[derive(Clone)]
 pub struct Simulated {
@@ -72,7 +71,7 @@ fn permitted(was_permitted: bool) -> io::Result<()> {
 }
 
 impl ProcessTable for &Simulated {
-    fn find(&mut self, pid: u32) -> io::Result<Option<Node>> {
+    fn read_node(&mut self, pid: u32) -> io::Result<Option<Node>> {
         let kernel = self.query()?;
         Ok(kernel.processes.get(&pid).map(|process| {
             let (letter, threads) = match process.life {
@@ -176,17 +175,17 @@ impl Tracker for Simulated {
         let mut kernel = self.kernel();
         (kernel.last_listing_began, kernel.listings) = (kernel.now, kernel.listings + 1);
         kernel.first_listing_began = kernel.first_listing_began.or(Some(kernel.now));
-        let bears_tag =
+        let has_tag =
             |&member: &Identity| kernel.get(member).is_some_and(|it| !it.nature.is_untagged);
-        let bearers = Vec::from_iter(kernel.members.iter().copied().filter(bears_tag));
+        let tagged = Vec::from_iter(kernel.members.iter().copied().filter(has_tag));
         let proof = kernel.proof;
         drop(kernel);
         let listing = if proof == Proof::Kernel {
-            let (listing, children) = walk::own_descendants(&*self, KEEPER)?;
+            let (listing, children) = proc_walk::own_descendants(&*self, KEEPER)?;
             self.children = children;
             listing
         } else {
-            walk::subtrees(&*self, &[&self.remembered[..], &bearers].concat())?
+            proc_walk::subtrees(&*self, &[&self.remembered[..], &tagged].concat())?
         };
         self.remembered = listing.processes.iter().map(|member| member.id).collect();
         for &member in &self.remembered {
@@ -239,7 +238,7 @@ impl Tracker for Simulated {
     fn in_environments(
         &mut self,
         members: &[&ProcessInfo],
-        read: EnvironmentQuery<'_>,
+        read: EnvironmentQuery,
     ) -> Vec<Option<String>> {
         let reader = |member: &ProcessInfo| -> VariableReader {
             let test = self
@@ -274,8 +273,8 @@ impl Tracker for Simulated {
         ]
     }
 
-    fn output_pipes(&self) -> &[(Stream, u64)] {
-        &[(Stream::Stdout, 1), (Stream::Stderr, 2)]
+    fn pipes(&self) -> &dyn PipeApi {
+        self
     }
 
     fn tag(&mut self, member: Identity, tag: u32) {
@@ -294,17 +293,23 @@ impl Tracker for Simulated {
     }
 }
 
+impl PipeApi for Simulated {
+    fn outputs(&self) -> &[(Stream, u64)] {
+        &[(Stream::Stdout, 1), (Stream::Stderr, 2)]
+    }
+}
+
 impl ProcessApi for Simulated {
     fn can_freeze(&self) -> bool {
         true
     }
 
     fn subtrees(&self, tops: &[Identity]) -> io::Result<Listing> {
-        walk::subtrees(self, tops)
+        proc_walk::subtrees(self, tops)
     }
 
     fn read_process(mut self: &Self, pid: u32) -> io::Result<Option<ProcessInfo>> {
-        Ok(self.find(pid)?.map(|node| node.info))
+        Ok(self.read_node(pid)?.map(|node| node.info))
     }
 
     fn send(&self, process: Identity, signal: Signal) -> io::Result<()> {

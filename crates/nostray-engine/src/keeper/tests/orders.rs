@@ -433,7 +433,7 @@ fn an_unattended_stop_ends_with_its_ladder() {
     for (kill, verdict) in [(true, Verdict::Confirmed), (false, Verdict::Unconfirmed)] {
         let (system, _) = quiet_kernel(stubborn("root"));
         let outcome = stop_unattended(
-            system,
+            Box::new(system),
             &Patterns::default(),
             EndedBy::Stop,
             StopSteps {

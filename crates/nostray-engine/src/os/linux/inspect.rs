@@ -7,7 +7,7 @@ use rustix::fs::{AtFlags, CWD, FileType, Mode, StatxFlags};
 use super::ports::PortTables;
 use super::{facilities, procfs};
 use crate::model::{Details, PipeEnd, ProcessInfo, VariableReader};
-use crate::os::portable::proc_records::split_arguments;
+use crate::os::parsers::proc_records::split_arguments;
 
 /// Tries the process's folder, then its threads': the first is empty once the main thread has exited.
 fn from_any_thread<T>(process: &ProcessInfo, read: impl Fn(&str) -> Option<T>) -> Option<T> {
@@ -69,8 +69,8 @@ pub fn details(processes: &[&ProcessInfo]) -> Vec<Details> {
     processes.iter().map(describe).collect()
 }
 
-pub fn pipes(process: &ProcessInfo) -> Vec<PipeEnd> {
-    OpenFiles::in_folder(&process.id.pid.to_string(), 0).pipes
+pub fn pipes(pid: u32) -> Vec<PipeEnd> {
+    OpenFiles::in_folder(&pid.to_string(), 0).pipes
 }
 
 pub fn has_io_uring(pid: u32) -> bool {
@@ -80,7 +80,9 @@ pub fn has_io_uring(pid: u32) -> bool {
 /// The pipe that is a process's standard input.
 pub fn input_pipe(pid: u32) -> Option<u64> {
     let mut open = OpenFiles::default();
-    open.add(CWD, &format!("/proc/{pid}/fd/0"), 0);
+    if facilities::has_proc() {
+        open.add(CWD, &format!("/proc/{pid}/fd/0"), 0);
+    }
     open.pipes
         .pop()
         .filter(|end| !end.writes)

@@ -14,7 +14,7 @@ use crate::model::{Identity, ProcessInfo, Signal};
 use crate::os::unix::{kill, native_pid, native_signal, poll};
 
 /// A process that was there a moment ago.
-pub struct Found {
+pub struct OpenProcess {
     pub info: ProcessInfo,
     pub threads: u64,
     handle: PidHandle,
@@ -41,7 +41,7 @@ fn handle(pid: Pid) -> io::Result<Option<PidHandle>> {
 }
 
 /// `None` only if the pid is certainly free. A process that cannot be looked at is an error.
-pub fn find(pid: u32) -> io::Result<Option<Found>> {
+pub fn open_process(pid: u32) -> io::Result<Option<OpenProcess>> {
     // The pidfd comes first. If the pid is recycled before the record is read, the pidfd refers to
     // the dead process, and a signal through it reaches nobody.
     let Some(native) = native_pid(pid) else {
@@ -61,7 +61,7 @@ pub fn find(pid: u32) -> io::Result<Option<Found>> {
             if matches!(stat.state, b'Z' | b'T' | b't') && threads > 1 {
                 stat.state = busiest_thread(pid).unwrap_or(b'R');
             }
-            Ok(Some(Found {
+            Ok(Some(OpenProcess {
                 info: stat.into_info(pid, handle.serial),
                 threads,
                 handle,
@@ -92,24 +92,24 @@ fn busiest_thread(pid: u32) -> rustix::io::Result<u8> {
 }
 
 /// `None` if that very process has been reaped.
-pub fn find_again(id: Identity) -> io::Result<Option<PidHandle>> {
+pub fn reopen(id: Identity) -> io::Result<Option<PidHandle>> {
     if let Some(pid) = native_pid(id.pid).filter(|_| id.serial != 0 && facilities::has_serials()) {
         return Ok(handle(pid)?.filter(|handle| handle.serial == id.serial));
     }
-    if id.start == Identity::UNKNOWN_START && find(id.pid)?.is_some() {
+    if id.start == Identity::UNKNOWN_START && open_process(id.pid)?.is_some() {
         return Err(io::Error::other(format!(
             "process {} was never identified",
             id.pid
         )));
     }
-    Ok(find(id.pid)?
+    Ok(open_process(id.pid)?
         .filter(|found| id.is(found.info.id))
         .map(|found| found.handle))
 }
 
 /// True only if that very process has certainly given up its pid.
 pub fn is_reaped(id: Identity) -> bool {
-    matches!(find_again(id), Ok(None))
+    matches!(reopen(id), Ok(None))
 }
 
 /// Keeps the pidfd of the process that was last asked after, since opening one is slow.
@@ -124,7 +124,7 @@ impl CachedPidfd {
             let exit = PollFd::new(pidfd, PollFlags::IN);
             return matches!(poll(&mut [exit], Some(Duration::ZERO)), Ok(0));
         }
-        let Ok(Some(handle)) = find_again(id) else {
+        let Ok(Some(handle)) = reopen(id) else {
             return false;
         };
         self.0 = handle.pidfd.map(|pidfd| (id, pidfd));
@@ -133,7 +133,7 @@ impl CachedPidfd {
 }
 
 pub fn read_process(pid: u32) -> io::Result<Option<ProcessInfo>> {
-    Ok(find(pid)?.map(|found| found.info))
+    Ok(open_process(pid)?.map(|found| found.info))
 }
 
 pub fn signal(id: Identity, signal: Signal) -> io::Result<()> {
@@ -141,7 +141,7 @@ pub fn signal(id: Identity, signal: Signal) -> io::Result<()> {
 }
 
 pub fn signal_in_turn(id: Identity, signals: &[Signal]) -> io::Result<()> {
-    let Some(handle) = find_again(id)? else {
+    let Some(handle) = reopen(id)? else {
         return Ok(());
     };
     let Some(pidfd) = handle.pidfd else {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use super::procfs;
-use crate::os::portable::proc_records::sockets_in;
+use crate::os::parsers::proc_records::sockets_in;
 
 /// A listening TCP socket, and a UDP socket that is bound but not connected.
 const TABLES: [(&str, &str); 4] = [("tcp", "0A"), ("tcp6", "0A"), ("udp", "07"), ("udp6", "07")];

@@ -7,7 +7,7 @@ use std::os::fd::OwnedFd;
 use rustix::fs::{Mode, OFlags, RawDir};
 use rustix::io::{Errno, Result, retry_on_intr};
 
-pub use crate::os::portable::proc_records::{line_after, number};
+pub use crate::os::parsers::proc_records::{line_after, number};
 
 const CHUNK: usize = 16 * 1024;
 

@@ -7,8 +7,8 @@ use rustix::io::{Errno, Result};
 
 use super::procfs;
 use crate::model::{Identity, ProcessInfo};
-pub use crate::os::portable::proc_records::Stat;
-use crate::os::portable::walk::state_from_letter;
+use crate::os::algorithms::proc_walk::state_from_letter;
+pub use crate::os::parsers::proc_records::Stat;
 
 impl Stat {
     pub fn read(pid: u32) -> Result<Self> {

@@ -6,54 +6,53 @@ use std::io;
 use super::stat::Stat;
 use super::{facilities, parallel, pidfd, procfs};
 use crate::model::{Identity, Listing};
-use crate::os::portable::walk;
-use crate::os::portable::walk::{Node, ProcessTable};
+use crate::os::algorithms::proc_walk::{self, Node, OwnChildren, ProcessTable};
 
 /// Those of `tops` that are still there, and their descendants.
 pub fn subtrees(tops: &[Identity]) -> io::Result<Listing> {
-    walk::subtrees(ProcTable::default(), tops)
+    proc_walk::subtrees(ProcTable::default(), tops)
+}
+
+/// The descendants of this process, which is a subreaper.
+pub fn own_descendants() -> io::Result<(Listing, OwnChildren)> {
+    let table = ProcTable {
+        may_use_threads: true,
+        ..ProcTable::default()
+    };
+    proc_walk::own_descendants(table, std::process::id())
 }
 
 #[derive(Default)]
-pub struct ProcTable {
+struct ProcTable {
     /// Every process's children, where the kernel has no file for them.
     scan: Option<HashMap<u32, Vec<u32>>>,
     /// Only a keeper starts threads: the library must leave its host as it is.
     may_use_threads: bool,
     /// Each answer that was read ahead is given once.
-    found_ahead: HashMap<u32, Node>,
+    nodes_ahead: HashMap<u32, Node>,
     children_ahead: HashMap<u32, Vec<u32>>,
 }
 
-impl ProcTable {
-    pub fn of_keeper() -> Self {
-        Self {
-            may_use_threads: true,
-            ..Self::default()
-        }
-    }
-}
-
-fn find_now(pid: u32) -> io::Result<Option<Node>> {
-    Ok(pidfd::find(pid)?.map(|found| Node {
+fn read_node_now(pid: u32) -> io::Result<Option<Node>> {
+    Ok(pidfd::open_process(pid)?.map(|found| Node {
         info: found.info,
         threads: found.threads,
     }))
 }
 
 impl ProcessTable for ProcTable {
-    fn find(&mut self, pid: u32) -> io::Result<Option<Node>> {
+    fn read_node(&mut self, pid: u32) -> io::Result<Option<Node>> {
         // Children that were read ahead belong to the process that was found with them, alone.
-        self.found_ahead.remove(&pid).map_or_else(
+        self.nodes_ahead.remove(&pid).map_or_else(
             || {
                 self.children_ahead.remove(&pid);
-                find_now(pid)
+                read_node_now(pid)
             },
             |node| Ok(Some(node)),
         )
     }
 
-    fn expect(&mut self, pids: &[u32]) {
+    fn read_ahead(&mut self, pids: &[u32]) {
         if !self.may_use_threads
             || pids.len() < parallel::WORTH_A_THREAD
             || !facilities::has_children_file()
@@ -61,17 +60,17 @@ impl ProcessTable for ProcTable {
             return;
         }
         let read = |&pid: &u32| {
-            let node = find_now(pid).ok()??;
+            let node = read_node_now(pid).ok()??;
             Some((pid, children_from_files(pid, node.threads).ok()??, node))
         };
         for (pid, children, node) in parallel::map(pids, read).into_iter().flatten() {
-            self.found_ahead.insert(pid, node);
+            self.nodes_ahead.insert(pid, node);
             self.children_ahead.insert(pid, children);
         }
     }
 
     fn is_still_there(&mut self, id: Identity) -> bool {
-        matches!(pidfd::find_again(id), Ok(Some(_)))
+        matches!(pidfd::reopen(id), Ok(Some(_)))
     }
 
     fn children(&mut self, pid: u32, threads: u64) -> io::Result<Option<Vec<u32>>> {

@@ -54,10 +54,10 @@ impl Tags {
     }
 
     /// Every process of the machine that has one of these tags, oldest first.
-    pub fn bearers(self) -> io::Result<Vec<Identity>> {
-        let bears = |pid| self.number_of(pid).is_some();
-        let (mut bearers, mut looked_at) = (Vec::new(), HashSet::new());
-        // A bearer may fork and exit during a pass, so the next one looks at the newcomers.
+    pub fn tagged_processes(self) -> io::Result<Vec<Identity>> {
+        let has_tag = |pid| self.number_of(pid).is_some();
+        let (mut tagged, mut looked_at) = (Vec::new(), HashSet::new());
+        // A tagged process may fork and exit during a pass, so the next one looks at the newcomers.
         for _ in 0..PASSES {
             let newcomers = Vec::from_iter(
                 procfs::all_pids()?
@@ -71,11 +71,15 @@ impl Tags {
             // If it is recycled after the identity was taken, that identity matches nobody.
             let identified = newcomers
                 .into_iter()
-                .filter(|&pid| bears(pid))
+                .filter(|&pid| has_tag(pid))
                 .filter_map(|pid| pidfd::read_process(pid).ok()?);
-            bearers.extend(identified.map(|seen| seen.id).filter(|id| bears(id.pid)));
+            tagged.extend(
+                identified
+                    .map(|process| process.id)
+                    .filter(|id| has_tag(id.pid)),
+            );
         }
-        bearers.sort_by_key(|id| (id.start, id.serial, id.pid));
-        Ok(bearers)
+        tagged.sort_by_key(|id| (id.start, id.serial, id.pid));
+        Ok(tagged)
     }
 }

@@ -22,7 +22,7 @@ pub enum ExitWatch {
 
 impl ExitWatch {
     pub fn of(id: Identity) -> Self {
-        match pidfd::find_again(id) {
+        match pidfd::reopen(id) {
             Ok(None) => Self::Ended,
             Ok(Some(pidfd::PidHandle {
                 pidfd: Some(pidfd), ..

@@ -1,13 +1,14 @@
 //! Finds our own children without `/proc`, by asking `waitid` about every pid that may be one.
 
-use super::tracker::peek;
+use super::subreaper::peek;
 use crate::model::{Identity, Listing, ProcessInfo, State};
+use crate::os::algorithms::proc_walk::OwnChildren;
 use crate::os::unix::native_pid;
 
 const HIGHEST_PID: u32 = 1 << 22;
 
 /// Their descendants stay unseen until they are orphaned, and so become our children.
-pub fn own_children() -> Listing {
+pub fn own_children() -> (Listing, OwnChildren) {
     let this = std::process::id();
     // Unless the numbers have wrapped around, every member's lies between ours and the newest.
     let newest = std::thread::Builder::new()
@@ -33,8 +34,14 @@ pub fn own_children() -> Listing {
     if processes.is_empty() {
         processes = among(1..=HIGHEST_PID);
     }
-    Listing {
-        processes,
-        complete: false,
-    }
+    let mut children = OwnChildren::default();
+    processes.iter().for_each(|child| children.insert(child.id));
+    let complete = false;
+    (
+        Listing {
+            processes,
+            complete,
+        },
+        children,
+    )
 }

@@ -9,7 +9,7 @@ use super::libproc;
 use super::libproc::{about, about_descriptor};
 use super::records::{Folders, OpenPipe, OpenSocket, terminated};
 use crate::model::{Activity, Details, PipeEnd, ProcessInfo, VariableReader};
-use crate::os::portable::family::arguments::Arguments;
+use crate::os::parsers::procargs::Arguments;
 
 pub fn arguments(pid: u32) -> Arguments {
     Arguments(libproc::argument_block(pid).unwrap_or_default())
@@ -27,7 +27,7 @@ pub fn variable_reader(process: &ProcessInfo) -> VariableReader {
 pub fn details(processes: &[&ProcessInfo]) -> Vec<Details> {
     processes
         .iter()
-        .map(|seen| details_of(seen.id.pid))
+        .map(|process| details_of(process.id.pid))
         .collect()
 }
 

@@ -12,12 +12,11 @@ use super::libproc::about;
 use super::records::{HAS_RUN_EXEC, IS_EXITING, ShortStatus, StatusWithIds, UniqueIds, terminated};
 use crate::model::{Identity, Listing, ProcessApi, ProcessInfo, Signal, State};
 use crate::os::System;
-use crate::os::portable::family;
-use crate::os::portable::family::{Kernel, Look, Numbers, identity};
+use crate::os::algorithms::xnu::{self, KernelIds, ProcessStatus, XnuApi, identity};
 use crate::os::unix::{kill, native_signal};
 
 pub fn read_process(pid: u32) -> io::Result<Option<ProcessInfo>> {
-    Ok(Xnu.look(pid)?.map(|look| look.info))
+    Ok(Xnu.read_process(pid)?.map(|status| status.info))
 }
 
 /// True only if that very process has certainly given up its pid.
@@ -26,22 +25,22 @@ pub fn is_reaped(id: Identity) -> bool {
 }
 
 pub fn signal(id: Identity, signal: Signal) -> io::Result<()> {
-    family::signal(&Xnu, id, signal)
+    xnu::signal(&Xnu, id, signal)
 }
 
 pub fn subtrees(tops: &[Identity]) -> io::Result<Listing> {
-    family::subtrees(&Xnu, tops)
+    xnu::subtrees(&Xnu, tops)
 }
 
 pub struct Xnu;
 
-impl Kernel for Xnu {
+impl XnuApi for Xnu {
     fn pids(&self) -> io::Result<Vec<u32>> {
         Ok(libproc::all_pids()?)
     }
 
-    fn numbers(&self, pid: u32) -> io::Result<Option<Numbers>> {
-        Ok(unless_free(about::<UniqueIds>(pid))?.map(|ids| Numbers {
+    fn ids(&self, pid: u32) -> io::Result<Option<KernelIds>> {
+        Ok(unless_free(about::<UniqueIds>(pid))?.map(|ids| KernelIds {
             serial: ids.serial,
             parent_serial: ids.parent_serial,
             version: ids.version,
@@ -49,7 +48,7 @@ impl Kernel for Xnu {
         }))
     }
 
-    fn look(&self, pid: u32) -> io::Result<Option<Look>> {
+    fn read_process(&self, pid: u32) -> io::Result<Option<ProcessStatus>> {
         unless_free(match about(pid) {
             Ok(record) => Ok(own_users(pid, &record)),
             Err(Errno::SRCH) => Err(Errno::SRCH),
@@ -80,7 +79,7 @@ fn unless_free<T>(answer: rustix::io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
-fn own_users(pid: u32, StatusWithIds { status, ids }: &StatusWithIds) -> Look {
+fn own_users(pid: u32, StatusWithIds { status, ids }: &StatusWithIds) -> ProcessStatus {
     let started = Duration::from_secs(status.pbi_start_tvsec)
         .saturating_add(Duration::from_micros(status.pbi_start_tvusec));
     let name = if status.pbi_name[0] == 0 {
@@ -108,7 +107,7 @@ fn own_users(pid: u32, StatusWithIds { status, ids }: &StatusWithIds) -> Look {
 }
 
 /// It takes two records, which are of one process if its serial is the same before and after.
-fn other_users(pid: u32) -> rustix::io::Result<Look> {
+fn other_users(pid: u32) -> rustix::io::Result<ProcessStatus> {
     let serial = about::<UniqueIds>(pid)?.serial;
     let status = about::<ShortStatus>(pid)?;
     if about::<UniqueIds>(pid)?.serial != serial {
@@ -118,7 +117,7 @@ fn other_users(pid: u32) -> rustix::io::Result<Look> {
     Ok(described(info, &status.name, status.state, status.flags))
 }
 
-fn described(info: ProcessInfo, name: &[u8], state: u32, flags: u32) -> Look {
+fn described(info: ProcessInfo, name: &[u8], state: u32, flags: u32) -> ProcessStatus {
     // A process becomes `SZOMB` only after its files are closed. Whether it sleeps is known
     // only to its threads.
     let state = match state {
@@ -127,13 +126,13 @@ fn described(info: ProcessInfo, name: &[u8], state: u32, flags: u32) -> Look {
         _ => info.state,
     };
     let name = String::from_utf8_lossy(terminated(name)).into_owned();
-    Look {
+    ProcessStatus {
         info: ProcessInfo {
             name,
             state,
             ..info
         },
-        is_ending: state == State::Zombie || flags & IS_EXITING != 0,
+        is_exiting: state == State::Zombie || flags & IS_EXITING != 0,
     }
 }
 

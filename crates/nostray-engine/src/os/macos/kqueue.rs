@@ -5,9 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{io, ptr};
 
+use crate::os::tracker_api::ProcessEvents;
+
 const BATCH: usize = 256;
 
-/// So that a storm of forks cannot keep the keeper from its owner.
+/// The limit keeps a storm of forks from making the keeper deaf to its owner.
 const MAX_BATCHES: usize = 64;
 
 const NO_EVENT: libc::kevent = libc::kevent {
@@ -20,13 +22,6 @@ const NO_EVENT: libc::kevent = libc::kevent {
 };
 
 pub struct Kqueue(pub Arc<OwnedFd>);
-
-#[derive(Default)]
-pub struct Events {
-    /// A process forked or ran an exec, or the alarm went off.
-    pub calls_for_listing: bool,
-    pub exited: Vec<u32>,
-}
 
 impl Kqueue {
     pub fn new() -> io::Result<Self> {
@@ -58,8 +53,8 @@ impl Kqueue {
         })
     }
 
-    /// Replaces an alarm that has not gone off.
-    pub fn set_alarm(&self, after: Duration) -> io::Result<()> {
+    /// Replaces a timer that has not expired.
+    pub fn set_timer(&self, after: Duration) -> io::Result<()> {
         self.add(libc::kevent {
             filter: libc::EVFILT_TIMER,
             flags: libc::EV_ONESHOT,
@@ -73,8 +68,8 @@ impl Kqueue {
         self.exchange(&[change], &mut []).map(drop)
     }
 
-    pub fn take_events(&self) -> Events {
-        let mut events = Events::default();
+    pub fn take_events(&self) -> ProcessEvents {
+        let mut events = ProcessEvents::default();
         let mut room = [NO_EVENT; BATCH];
         for _ in 0..MAX_BATCHES {
             let count = self.exchange(&[], &mut room).unwrap_or(0);
@@ -90,7 +85,7 @@ impl Kqueue {
                 } else {
                     0
                 };
-                events.calls_for_listing |= filter == libc::EVFILT_TIMER
+                events.needs_listing |= filter == libc::EVFILT_TIMER
                     || notes & (libc::NOTE_FORK | libc::NOTE_EXEC) != 0;
                 events
                     .exited

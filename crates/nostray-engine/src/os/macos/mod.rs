@@ -1,19 +1,20 @@
-//! macOS: unique ids, a kqueue and inherited clues. Nothing proves a tree empty.
+//! macOS: unique ids, a kqueue and inherited markers. Nothing proves a tree empty.
 //!
-//! The decisions are in [`portable::family`](super::portable::family); this module asks the kernel.
+//! The decisions are in `tracker::ancestry`; this module asks the kernel.
 
-mod clues;
+mod ancestry;
 mod host;
 mod inspect;
 mod kernel;
 mod kqueue;
 mod libproc;
+mod markers;
 mod records;
 mod responsibility;
 mod terminal;
-mod tracker;
 mod watch;
 
+pub use ancestry::NativeTracker;
 pub use host::{
     SEND_FLAGS, ScopeListener, connect, credentials, first_argument, forbid_core_dump,
     has_raised_privileges, last_signal, own_descriptors, own_executable, prepare_launched_keeper,
@@ -23,5 +24,4 @@ pub use inspect::{command_line, details, variable_reader};
 pub use kernel::{is_reaped, read_process, signal, subtrees};
 pub use responsibility::take_responsibility;
 pub use terminal::is_from_terminal;
-pub use tracker::{FallbackReaper, NativeTracker};
 pub use watch::{ExitWatch, wait_gone};

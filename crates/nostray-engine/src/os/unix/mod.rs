@@ -21,7 +21,10 @@ use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
-use rustix::process::Pid;
+use rustix::process::{Pid, WaitStatus};
+
+use super::tracker_api::ChildChange;
+use crate::model::Change;
 
 #[cfg(target_os = "macos")]
 pub use c_strings::{CStrings, environment_entry};
@@ -58,6 +61,17 @@ pub fn parent_pid() -> Option<u32> {
 pub fn process_group(pid: u32) -> i32 {
     // SAFETY: `getpgid` has no preconditions.
     unsafe { libc::getpgid(pid as i32) }
+}
+
+/// What a child's wait status would mean if the child were the root.
+pub fn child_change((pid, status): (Pid, WaitStatus)) -> ChildChange {
+    // macOS encodes "continued" as a stop by `SIGCONT`, so that is tested first.
+    let change = match status.stopping_signal() {
+        _ if status.continued() => Change::RootResumed,
+        Some(number) => Change::RootSuspended(super::signal_from_number(number)),
+        None => Change::RootExited(status_from_raw(status.as_raw().into())),
+    };
+    (pid.as_raw_pid().unsigned_abs(), change)
 }
 
 pub fn random() -> u64 {

@@ -17,14 +17,12 @@ use super::listener::Listener;
 use super::signals::Inherited;
 use super::streams::release_descriptors;
 use super::{NativeKeeperIo, SignalForwarder, poll};
-use crate::model::{Proof, RootSpec, SOCKET_VARIABLE, StartError, Tracker};
+use crate::model::{Proof, RootSpec, SOCKET_VARIABLE, StartError};
 use crate::os::native;
 use crate::os::native::NativeTracker;
+use crate::os::tracker_api::{ParentApi, TrackerApi};
 
-pub fn start_root(
-    mut spec: RootSpec,
-    side: &mut NativeKeeperIo,
-) -> Result<impl Tracker + use<>, StartError> {
+pub fn start_root(mut spec: RootSpec, side: &mut NativeKeeperIo) -> Result<TrackerApi, StartError> {
     let mut tracker = NativeTracker::prepare(&mut spec).map_err(StartError::Guard)?;
     if spec.require_guard && tracker.proof() == Proof::None {
         let losses: Vec<String> = tracker.lost().iter().map(ToString::to_string).collect();
@@ -54,7 +52,7 @@ pub fn start_root(
         #[cfg(target_os = "linux")]
         native::kill_children_on_abort();
     }
-    Ok(tracker)
+    Ok(tracker.into_api())
 }
 
 /// Becomes the command, for want of a guard; so it returns only an error.

@@ -8,28 +8,14 @@ use windows_sys::Win32::System::Console::{
     SetConsoleMode,
 };
 
-use super::inspect::process_group;
-use crate::os::portable::job_kinship::{Attached, groups_to_interrupt};
-
-/// Sends Ctrl-Break to each group that has only targets in it, and that `is_wanted`. Returns
-/// whether there was one.
-pub fn interrupt(mut is_target: impl FnMut(u32) -> bool, is_wanted: impl Fn(u32) -> bool) -> bool {
-    let describe = |pid| Attached {
-        group: process_group(pid),
-        is_target: is_target(pid),
-    };
-    let console = Vec::from_iter(attached_pids().into_iter().map(describe));
-    let mut was_sent = false;
-    for group in groups_to_interrupt(&console) {
-        // SAFETY: the call takes no pointer.
-        was_sent |=
-            is_wanted(group) && unsafe { GenerateConsoleCtrlEvent(CTRL_BREAK_EVENT, group) } != 0;
-    }
-    was_sent
+/// Returns whether the event was sent.
+pub fn send_ctrl_break(group: u32) -> bool {
+    // SAFETY: the call takes no pointer.
+    unsafe { GenerateConsoleCtrlEvent(CTRL_BREAK_EVENT, group) != 0 }
 }
 
-/// Nobody, if this process has no console.
-fn attached_pids() -> Vec<u32> {
+/// The processes on our console, or none if this process has no console.
+pub fn attached_pids() -> Vec<u32> {
     let mut pids = vec![0; 64];
     loop {
         let room = pids.len();

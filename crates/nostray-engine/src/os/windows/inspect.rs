@@ -15,7 +15,7 @@ use windows_sys::Win32::System::Threading::PROCESS_VM_READ;
 use super::ports;
 use super::process::ProcessHandle;
 use crate::model::{Details, ProcessInfo, VariableReader};
-use crate::os::portable::quoting;
+use crate::os::parsers::quoting;
 
 /// More than this is no environment, but a record that its process has overwritten.
 const MAX_ENVIRONMENT_BYTES: usize = 16 << 20;

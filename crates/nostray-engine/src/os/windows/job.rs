@@ -1,4 +1,4 @@
-//! The job object's system calls. [`JobMembers`](crate::os::portable::job::Ledger) decides with them.
+//! The job object's system calls. The decisions are in `tracker::job`.
 
 use std::os::windows::io::{AsHandle, AsRawHandle, BorrowedHandle, OwnedHandle};
 use std::process::ExitStatus;
@@ -21,34 +21,29 @@ use super::handle::{checked, has_code, owned};
 use super::process::ProcessHandle;
 use super::status::KILLED;
 use super::table::table;
+use super::{console, inspect, signal_forwarder};
 use crate::model::ProcessInfo;
-use crate::os::portable::job::{Counts, JobObject};
+use crate::os::tracker_api::{Counts, JobApi, JobProcess};
 
 /// Its handle is the only one and is not inherited, so the owner's end kills the members.
+#[derive(Clone)]
 pub struct Job {
-    handle: OwnedHandle,
+    handle: Arc<OwnedHandle>,
     port: Arc<Port>,
 }
 
-pub struct Watched {
+/// A process that may be in the job.
+struct Member {
     process: ProcessHandle,
+    job: Job,
     alarm: Option<Alarm>,
-}
-
-impl From<ProcessHandle> for Watched {
-    fn from(process: ProcessHandle) -> Self {
-        Self {
-            process,
-            alarm: None,
-        }
-    }
 }
 
 impl Job {
     pub fn new(port: &Arc<Port>) -> io::Result<Self> {
         let job = Self {
             // SAFETY: both pointers may be null, and the handle is new.
-            handle: unsafe { owned(CreateJobObjectW(ptr::null(), ptr::null())) }?,
+            handle: Arc::new(unsafe { owned(CreateJobObjectW(ptr::null(), ptr::null())) }?),
             port: Arc::clone(port),
         };
         // Without either flag that allows it, no member can break away.
@@ -62,9 +57,12 @@ impl Job {
         Ok(job)
     }
 
-    /// Lets the members outlive the handle.
-    pub fn release(&self) -> io::Result<()> {
-        self.set_limits(0)
+    pub fn member(&self, process: ProcessHandle) -> Box<dyn JobProcess> {
+        Box::new(Member {
+            process,
+            job: self.clone(),
+            alarm: None,
+        })
     }
 
     fn set_limits(&self, flags: JOB_OBJECT_LIMIT) -> io::Result<()> {
@@ -95,9 +93,7 @@ impl AsHandle for Job {
     }
 }
 
-impl JobObject for Job {
-    type Handle = Watched;
-
+impl JobApi for Job {
     fn counts(&self) -> io::Result<Counts> {
         let mut accounts = JOBOBJECT_BASIC_ACCOUNTING_INFORMATION::default();
         // SAFETY: the record has only numbers.
@@ -137,46 +133,67 @@ impl JobObject for Job {
     }
 
     fn all_pids(&self) -> io::Result<Vec<u32>> {
-        Ok(table()?.iter().map(|row| row.pid).collect())
+        Ok(table()?.iter().map(|entry| entry.pid).collect())
     }
 
-    fn open(&self, pid: u32) -> io::Result<Option<Watched>> {
+    fn open(&self, pid: u32) -> io::Result<Option<Box<dyn JobProcess>>> {
         // Wine's `IsProcessInJob` needs the wider right, which an elevated member would refuse.
         let opened = ProcessHandle::open(pid, PROCESS_QUERY_INFORMATION);
         Ok(opened
             .or_else(|_| ProcessHandle::open(pid, 0))?
-            .map(Watched::from))
-    }
-
-    fn contains(&self, member: &Watched) -> io::Result<bool> {
-        let (process, mut is_inside) = (member.process.as_handle().as_raw_handle(), 0);
-        // SAFETY: both handles are open, and the pointer is to a local.
-        checked(unsafe { IsProcessInJob(process, self.handle.as_raw_handle(), &mut is_inside) })?;
-        Ok(is_inside != 0)
-    }
-
-    fn watch(&self, member: &mut Watched) {
-        member.alarm = self.port.alarm(member.process.as_handle());
-    }
-
-    fn exit_status(&self, member: &Watched) -> io::Result<Option<ExitStatus>> {
-        member.process.exit_status()
-    }
-
-    fn read_process(&self, member: &Watched) -> io::Result<ProcessInfo> {
-        member.process.read_process()
-    }
-
-    fn is_console_host(&self, member: &Watched) -> bool {
-        member.process.is_console_host()
-    }
-
-    fn kill(&self, member: &Watched) -> io::Result<()> {
-        member.process.kill()
+            .map(|process| self.member(process)))
     }
 
     fn kill_all(&self) -> io::Result<()> {
         // SAFETY: the job is open.
         checked(unsafe { TerminateJobObject(self.handle.as_raw_handle(), KILLED) })
+    }
+
+    fn release(&self) -> io::Result<()> {
+        self.set_limits(0)
+    }
+
+    fn console_processes(&self) -> Vec<(u32, Option<u32>)> {
+        let pids = console::attached_pids().into_iter();
+        pids.map(|pid| (pid, inspect::process_group(pid))).collect()
+    }
+
+    fn send_ctrl_break(&self, group: u32) -> bool {
+        console::send_ctrl_break(group)
+    }
+
+    fn has_caught_console_event(&self) -> bool {
+        signal_forwarder::has_caught_event()
+    }
+}
+
+impl JobProcess for Member {
+    fn is_in_job(&self) -> io::Result<bool> {
+        let (process, mut is_inside) = (self.process.as_handle().as_raw_handle(), 0);
+        // SAFETY: both handles are open, and the pointer is to a local.
+        checked(unsafe {
+            IsProcessInJob(process, self.job.handle.as_raw_handle(), &mut is_inside)
+        })?;
+        Ok(is_inside != 0)
+    }
+
+    fn watch(&mut self) {
+        self.alarm = self.job.port.alarm(self.process.as_handle());
+    }
+
+    fn exit_status(&self) -> io::Result<Option<ExitStatus>> {
+        self.process.exit_status()
+    }
+
+    fn read_process(&self) -> io::Result<ProcessInfo> {
+        self.process.read_process()
+    }
+
+    fn is_console_host(&self) -> bool {
+        self.process.is_console_host()
+    }
+
+    fn kill(&self) -> io::Result<()> {
+        self.process.kill()
     }
 }

@@ -24,7 +24,6 @@ mod spawn;
 mod status;
 mod streams;
 mod table;
-mod tracker;
 
 pub use console::TerminalModes;
 pub use inspect::{command_line, details, variable_reader};
@@ -42,4 +41,3 @@ pub use status::{NAMED_SIGNALS, exit_like, fatal_signal, status_from_raw, status
 pub use streams::async_input_channel;
 pub use streams::{Channel, read_to_end_or_quiet, stream_pipe};
 pub use table::subtrees;
-pub use tracker::FallbackReaper;

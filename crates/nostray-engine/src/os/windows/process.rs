@@ -23,9 +23,9 @@ use windows_sys::Win32::System::Threading::{
 use super::handle::{checked, checked_status, has_code, is_signalled, owned, wait_any};
 use super::keeper_process::launcher;
 use super::lookup::system_folder;
-use super::status::{KILLED, unsupported};
+use super::status::KILLED;
 use crate::model::{Identity, ProcessInfo, Signal, State};
-use crate::os::portable::job_kinship::is_parent;
+use crate::os::tracker_api::unsupported_signal;
 
 /// An exited process stays in sight while anybody has a handle to it, but nobody has to reap it.
 pub const HAS_ZOMBIES: bool = false;
@@ -206,7 +206,7 @@ pub fn read_process(pid: u32) -> io::Result<Option<ProcessInfo>> {
 /// Only the kill can be sent to one process.
 pub fn signal(id: Identity, signal: Signal) -> io::Result<()> {
     if signal != Signal::Kill {
-        return Err(unsupported(signal));
+        return Err(unsupported_signal(signal));
     }
     ProcessHandle::find(id, 0)?.map_or(Ok(()), |process| process.kill())
 }
@@ -237,5 +237,5 @@ pub fn parent_pid() -> Option<u32> {
     let this =
         read_process(launcher().map_or(std::process::id(), |launcher| launcher.pid)).ok()??;
     let parent = read_process(this.ppid).ok()??;
-    (parent.is_alive() && is_parent(&parent, &this)).then_some(this.ppid)
+    (parent.is_alive() && parent.is_parent_of(&this)).then_some(this.ppid)
 }

@@ -15,15 +15,11 @@ use super::listener::Listener;
 use super::signal_forwarder::stand_aside;
 use super::spawn::{Inheritance, Launch};
 use super::streams::open_streams;
-use super::tracker::JobEnclosure;
 use super::{NativeKeeperIo, SignalForwarder, keeper_process};
-use crate::model::{RootSpec, SOCKET_VARIABLE, StartError, Tracker};
-use crate::os::portable::job::JobMembers;
+use crate::model::{RootSpec, SOCKET_VARIABLE, StartError};
+use crate::os::tracker_api::TrackerApi;
 
-pub fn start_root(
-    mut spec: RootSpec,
-    side: &mut NativeKeeperIo,
-) -> Result<impl Tracker + use<>, StartError> {
+pub fn start_root(mut spec: RootSpec, side: &mut NativeKeeperIo) -> Result<TrackerApi, StartError> {
     let job = Job::new(&side.port).map_err(StartError::Guard)?;
     if spec.scopes {
         // Without the pipe, plugins stay inert and the run as a whole is still checked.
@@ -57,11 +53,8 @@ pub fn start_root(
     let root = launch
         .start(&inheritance, Some(job.as_handle()), flags)
         .map_err(|error| blame(error, &launch))?;
-    Ok(JobEnclosure::new(JobMembers::new(
-        job,
-        root.pid,
-        root.into(),
-    )))
+    let (pid, root) = (root.pid, job.member(root));
+    Ok(TrackerApi::Job(Box::new(job), pid, root))
 }
 
 /// A job that cannot be nested fails with the same codes as a command that may not run. It was

@@ -24,7 +24,7 @@ use super::lookup::{Search, ordinary, system_folder};
 use super::process::ProcessHandle;
 use super::streams::{Channel, STANDARD, own_stream};
 use crate::model::RootSpec;
-use crate::os::portable::quoting;
+use crate::os::parsers::quoting;
 
 /// What the child gets of this process's handles.
 pub enum Inheritance {

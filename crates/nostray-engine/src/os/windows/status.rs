@@ -1,6 +1,5 @@
 //! Exit codes, and what stands for signals.
 
-use std::io;
 use std::os::windows::process::ExitStatusExt;
 use std::process::ExitStatus;
 
@@ -24,11 +23,6 @@ pub const NAMED_SIGNALS: [(Signal, i32); 5] = [
 /// ends one counts as an interrupt.
 pub fn fatal_signal(status: ExitStatus, as_shells_do: bool) -> Option<Signal> {
     (as_shells_do && status.code() == Some(STATUS_CONTROL_C_EXIT)).then_some(Signal::Interrupt)
-}
-
-pub fn unsupported(signal: Signal) -> io::Error {
-    let cause = format!("Windows has no way to send {signal:?} to this process");
-    io::Error::new(io::ErrorKind::Unsupported, cause)
 }
 
 pub fn status_to_raw(status: ExitStatus) -> i64 {

@@ -12,7 +12,6 @@ use windows_sys::Win32::System::WindowsProgramming::SYSTEM_PROCESS_INFORMATION;
 use super::handle::checked_status;
 use super::process::ProcessHandle;
 use crate::model::{Identity, Listing};
-use crate::os::portable::job_kinship::is_parent;
 
 /// Where a record's first reserved field has the creation time.
 const CREATED_AT: usize = 24;
@@ -83,7 +82,7 @@ pub fn subtrees(tops: &[Identity]) -> io::Result<Listing> {
         for row in children.remove(&parent.id.pid).unwrap_or_default() {
             let look = |child: ProcessHandle| Ok((child.read_process()?, child));
             match ProcessHandle::open(row.pid, 0).and_then(|child| child.map(look).transpose()) {
-                Ok(child) => pending.extend(child.filter(|(child, _)| is_parent(&parent, child))),
+                Ok(child) => pending.extend(child.filter(|(child, _)| parent.is_parent_of(child))),
                 // One that is older names an earlier holder of the pid, as system processes do.
                 Err(_) => complete &= row.start < parent.id.start,
             }

@@ -1,0 +1,98 @@
+//! Looks for orphans that the kernel gave to the init of another PID namespace.
+//!
+//! A member may start a child in an existing namespace, as `nsenter --pid` does. When that child's
+//! descendants are orphaned they go to that namespace's init, not to the keeper, so `ECHILD` says
+//! nothing about them. No record says who forked a process, so the search goes by what it inherited.
+
+use std::time::{Duration, Instant};
+
+use super::newest_pid::NewestPid;
+use super::stat::Stat;
+use super::{facilities, inspect, pidfd, procfs};
+use crate::model::{ProcessInfo, SOCKET_VARIABLE};
+use crate::os::tracker_api::NamespaceOrphans;
+use crate::os::unix::session::session_of;
+
+/// Within this time the pids cannot have gone round once, so those of a run lie in one range.
+const BEFORE_PIDS_WRAP: Duration = Duration::from_secs(1);
+
+/// A process's start is known only to a tick of the kernel's clock.
+const TICK: Duration = Duration::from_millis(10);
+
+/// An orphan may fork and exit during a search, so the pids given out meanwhile are searched too.
+const PASSES: usize = 3;
+
+pub struct OrphanSearch {
+    root: u32,
+    started: Instant,
+    /// The root's session, when it started.
+    session: Option<u32>,
+    /// The address of this keeper's socket, which only its members have in their environment.
+    socket: Option<String>,
+}
+
+impl OrphanSearch {
+    /// For a root that has been forked, and has not run yet.
+    pub fn of(root: u32, socket: Option<String>) -> Self {
+        Self {
+            root,
+            started: Instant::now(),
+            session: session_of(root),
+            socket,
+        }
+    }
+
+    pub fn search(&self) -> NamespaceOrphans {
+        let file = NewestPid::on_procfs();
+        let newest = || u32::try_from(file.as_ref()?.read()?).ok();
+        let mut searched = Some(self.root).filter(|_| self.started.elapsed() < BEFORE_PIDS_WRAP);
+        let mut search = NamespaceOrphans::default();
+        for _ in 0..PASSES {
+            let last = newest();
+            let pids = match (searched, last) {
+                (Some(searched), Some(last)) if searched <= last => (searched + 1..=last).collect(),
+                _ => procfs::all_pids().unwrap_or_default(),
+            };
+            for orphan in pids
+                .iter()
+                .filter_map(|&pid| self.young_child_of_an_init(pid))
+            {
+                // If the pid is recycled after the identity was taken, the environment is a
+                // stranger's, but then the identity matches nobody.
+                let socket = inspect::variable_reader(&orphan)(SOCKET_VARIABLE);
+                if socket.is_some() && socket == self.socket {
+                    search.members.push(orphan.id);
+                } else {
+                    search.has_doubt |= self.is_more_like_us_than_its_parent(&orphan);
+                }
+            }
+            if pids.is_empty() || last.is_none() {
+                break;
+            }
+            searched = last;
+        }
+        search
+    }
+
+    /// The process with this pid, if it was born during the run and its parent is process 1 of a
+    /// namespace inside ours.
+    fn young_child_of_an_init(&self, pid: u32) -> Option<ProcessInfo> {
+        let seen = Stat::read(pid).ok()?.into_info(pid, 0);
+        if seen.age > self.started.elapsed() + 2 * TICK || !facilities::has_proc() {
+            return None;
+        }
+        let parents_status = procfs::read(format_args!("{}/status", seen.ppid)).ok()?;
+        let is_init = procfs::line_after(&parents_status, "NSpid:")?.ends_with("\t1");
+        let identified = is_init.then(|| pidfd::read_process(pid).ok()?)??;
+        (identified.is_alive() && seen.id.is(identified.id)).then_some(identified)
+    }
+
+    /// A true child of that init would have inherited the init's session and cgroup.
+    fn is_more_like_us_than_its_parent(&self, orphan: &ProcessInfo) -> bool {
+        let (pid, init) = (orphan.id.pid, orphan.ppid);
+        let cgroup_of = |pid: u32| procfs::read(format_args!("{pid}/cgroup")).ok();
+        let our_cgroup = cgroup_of(std::process::id());
+        (session_of(pid) == self.session && session_of(init) != self.session)
+            || (cgroup_of(pid) == our_cgroup && cgroup_of(init) != our_cgroup)
+    }
+}

@@ -1,0 +1,2 @@
+//! Stub.
+pub fn limit_blocking_reads() {}
