@@ -22,6 +22,8 @@ use crate::status::Failure;
 pub enum Command {
     /// Run a command; then name, stop and confirm gone whatever it left running
     Run(Box<run::Run>),
+    /// Run a command so that none of its processes outlives it or its owner, and say nothing
+    Contain(Box<run::Contain>),
     /// Find the tests that leak under `cargo test` or `go test`, by rerunning them one by one
     Blame(Box<blame::Blame>),
     /// Merge the JSON reports of many runs into one summary and exit status
@@ -44,6 +46,7 @@ impl Command {
     pub fn execute(self, process: SingleThreaded) -> Result<Exit, Failure> {
         match self {
             Self::Run(run) => run.execute(process),
+            Self::Contain(contain) => contain.execute(process),
             Self::Blame(blame) => blame.execute(),
             Self::Report(report) => report.execute(),
             Self::Probe(probe) => probe.execute(),

@@ -44,7 +44,7 @@ pub struct Report {
 
 impl Report {
     pub fn execute(self) -> Result<Exit, Failure> {
-        let junit = [(self.reporter.junit.clone(), Format::Junit)];
+        let junit = [(self.reporter.result.junit.clone(), Format::Junit)];
         let (reporter, files, mut reports) =
             destination::prepare_reports(&junit, InUse::by(&[]), |mut in_use| {
                 let config = self.config.load()?;

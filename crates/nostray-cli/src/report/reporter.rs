@@ -17,6 +17,19 @@ use crate::status::Failure;
 
 #[derive(clap::Args, Debug, Default)]
 pub struct ReporterOptions {
+    #[command(flatten)]
+    pub result: ResultOptions,
+
+    /// Write no annotations and no step summary under GitHub Actions
+    #[arg(long, env = "NOSTRAY_NO_GITHUB", value_parser = switch())]
+    no_github: bool,
+
+    #[command(flatten)]
+    baseline: BaselineOptions,
+}
+
+#[derive(clap::Args, Debug, Default)]
+pub struct ResultOptions {
     /// What a leak does to a passing run; it is stopped in any case [default: fail]
     #[arg(long, value_name = "WHAT", env = unless_empty("NOSTRAY_ON_LEAK"), value_parser = Trimmed(EnumValueParser::<Reaction>::new()))]
     on_leak: Option<Reaction>,
@@ -28,13 +41,15 @@ pub struct ReporterOptions {
     /// Write JUnit XML to this file, to a new file in this directory, or with - to stdout
     #[arg(long, value_name = "PATH")]
     pub junit: Option<PathBuf>,
+}
 
-    /// Write no annotations and no step summary under GitHub Actions
-    #[arg(long, env = "NOSTRAY_NO_GITHUB", value_parser = switch())]
-    no_github: bool,
-
-    #[command(flatten)]
-    baseline: BaselineOptions,
+impl From<ResultOptions> for ReporterOptions {
+    fn from(result: ResultOptions) -> Self {
+        Self {
+            result,
+            ..Self::default()
+        }
+    }
 }
 
 pub struct Reporter {
@@ -61,11 +76,19 @@ impl ReporterOptions {
         let junit = |path| Destination::prepare(path, Format::Junit, in_use);
         Ok(Reporter {
             policy: Policy {
-                on_leak: self.on_leak.or(file.on_leak).unwrap_or(Reaction::Fail),
-                zombies: self.zombies.or(file.zombies).unwrap_or(Reaction::Ignore),
+                on_leak: self
+                    .result
+                    .on_leak
+                    .or(file.on_leak)
+                    .unwrap_or(Reaction::Fail),
+                zombies: self
+                    .result
+                    .zombies
+                    .or(file.zombies)
+                    .unwrap_or(Reaction::Ignore),
             },
             baseline,
-            junit: self.junit.map(junit).transpose()?,
+            junit: self.result.junit.map(junit).transpose()?,
             github: !self.no_github && file.github.unwrap_or(true) && github::is_present(),
         })
     }

@@ -4,7 +4,7 @@ use std::io;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use nostray::{EndedBy, Member, Outcome, Verdict};
+use nostray::{EndedBy, Fate, Member, Outcome, Verdict};
 use nostray_engine::keeper::ScopeEnd;
 use nostray_engine::model::{Classification, Classifier, Lookup, Wait, empty_outcome};
 use nostray_engine::protocol::launcher::{Finished, Waiting};
@@ -17,9 +17,9 @@ use crate::files::Destination;
 use crate::output::console::{self, FAINT, Lines, Stream, WARNING, count, cut};
 use crate::output::json::to_json;
 use crate::output::mask;
-use crate::report::Report;
 use crate::report::formats::text;
 use crate::report::reporter::{PendingOutput, Reporter};
+use crate::report::{ProcessEntry, Report};
 use crate::rules::baseline::Seen;
 use crate::rules::rule_set::RuleSet;
 use crate::rules::severity::RunResult;
@@ -31,6 +31,10 @@ pub struct Guard {
     pub rule_set: RuleSet,
     pub reporter: Reporter,
     pub json: Option<Destination>,
+    /// Nothing is printed unless something has gone wrong.
+    pub is_quiet: bool,
+    /// A program is connected through `--control`, and learns from there how the run went.
+    pub has_host: bool,
     /// The leaks of the scopes that have ended, which have used up that much of the baseline.
     pub seen_in_scopes: Mutex<Seen>,
 }
@@ -61,6 +65,19 @@ impl Guard {
         // The outcome starts with what the scopes found, so the baseline covers the same leaks again.
         let seen = self.reporter.apply_baseline(&mut reports);
         (reports, seen)
+    }
+
+    fn describe(&self, report: &Report) -> Lines {
+        // A process that runs on with the command's output open makes the caller wait for it.
+        let holds_output = |it: &ProcessEntry| it.fate == Fate::Running && !it.holds.is_empty();
+        let has_gone_wrong = !report.tree.is_gone()
+            || report.ended_by == EndedBy::KeeperLost
+            || (report.ended_by == EndedBy::Timeout && !self.has_host)
+            || report.processes.iter().any(holds_output);
+        match self.is_quiet && !has_gone_wrong {
+            true => Lines::default(),
+            false => text::of_run(report, self.reporter.policy, self.timeout),
+        }
     }
 
     /// Masks the report, and writes every file that was asked for.
@@ -128,7 +145,7 @@ impl Presenter for Guard {
 impl FrontEnd for Guard {
     fn conclude(&self, finished: &Finished) -> (Exit, String) {
         let (mut reports, seen) = self.report_of(finished);
-        let describe = |report: &Report| text::of_run(report, self.reporter.policy, self.timeout);
+        let describe = |report: &Report| self.describe(report);
         let unmasked = console::is_local_terminal(Stream::Stderr).then(|| describe(&reports[0]));
         let after = self.save(&mut reports, &seen);
         let mut lines = unmasked.unwrap_or_else(|| describe(&reports[0]));

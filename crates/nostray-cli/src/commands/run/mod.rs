@@ -1,6 +1,8 @@
-//! `nostray run`
+//! `nostray run`, and what `nostray contain` shares with it.
 
+mod contain;
 mod guard;
+mod owners;
 pub mod settings;
 
 use std::ffi::OsString;
@@ -8,23 +10,24 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use nostray::Process;
 use nostray_engine::keeper::KeeperConfig;
-use nostray_engine::model::{RootSpec, StartError, identity_of};
+use nostray_engine::model::{RootSpec, SOCKET_VARIABLE, StartError};
 use nostray_engine::os::SingleThreaded;
 use nostray_engine::runtime::Exit;
 use nostray_engine::runtime::foreground::{self, Job};
 
+pub use self::contain::Contain;
 use self::guard::Guard;
+use self::owners::OwnerOptions;
 use self::settings::GuardOptions;
-use crate::config::ConfigOptions;
+use crate::config::{Config, ConfigOptions};
 use crate::files::{Destination, Format, InUse, destination};
 use crate::report::reporter::ReporterOptions;
 use crate::rules::severity::Reaction;
 use crate::status::Failure;
 
 const AFTER_HELP: &str = "\
-A duration D is seconds (1.5) or has a unit (500ms, 30s, 2m, 1h, 1d). Patterns repeat.
+A duration D is seconds (1.5) or has a unit (500ms, 30s, 2m, 1h, 1d). Patterns and owners repeat.
 
 Exit status: the command's own if it failed; else 122 unconfirmed, 123 leaked.
 124 timed out, 125 bad usage or our own failure, 126 not runnable, 127 not found.";
@@ -35,9 +38,20 @@ pub struct Run {
     #[command(flatten)]
     guard: GuardOptions,
 
-    /// Also stop the tree when this process ends
-    #[arg(long, value_name = "PID|parent")]
-    owner: Option<String>,
+    #[command(flatten)]
+    options: RunOptions,
+
+    #[command(flatten)]
+    reporter: ReporterOptions,
+
+    #[command(flatten)]
+    config: ConfigOptions,
+}
+
+#[derive(clap::Args, Debug, Default)]
+struct RunOptions {
+    #[command(flatten)]
+    owners: OwnerOptions,
 
     /// Write the report to this file, to a new file in this directory, or with - to stdout
     #[arg(long, value_name = "PATH")]
@@ -50,29 +64,59 @@ pub struct Run {
     /// The command and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND", value_hint = clap::ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
-
-    #[command(flatten)]
-    reporter: ReporterOptions,
-
-    #[command(flatten)]
-    config: ConfigOptions,
 }
 
 impl Run {
     pub fn execute(self, process: SingleThreaded) -> Result<Exit, Failure> {
-        let in_use = InUse::by(&self.command);
+        let invocation = Invocation {
+            verb: Verb::Run,
+            guard: self.guard,
+            options: self.options,
+            reporter: self.reporter,
+        };
+        invocation.execute(process, || self.config.load())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Verb {
+    Run,
+    Contain,
+}
+
+/// The command line of either verb.
+struct Invocation {
+    verb: Verb,
+    guard: GuardOptions,
+    options: RunOptions,
+    reporter: ReporterOptions,
+}
+
+impl Invocation {
+    /// `load_config` gives the settings that apply where no flag is given.
+    fn execute(
+        self,
+        process: SingleThreaded,
+        load_config: impl FnOnce() -> Result<Config, Failure>,
+    ) -> Result<Exit, Failure> {
+        let in_use = InUse::by(&self.options.command);
         let reports = [
-            (self.json.clone(), Format::Json),
-            (self.reporter.junit.clone(), Format::Junit),
+            (self.options.json.clone(), Format::Json),
+            (self.reporter.result.junit.clone(), Format::Junit),
         ];
-        let (job, guard) =
-            destination::prepare_reports(&reports, in_use, |in_use| self.prepare(in_use))?;
+        let (job, guard) = destination::prepare_reports(&reports, in_use, |in_use| {
+            self.prepare(load_config()?, in_use)
+        })?;
         let (program, guard) = (job.root.program.clone(), Arc::new(guard));
-        foreground::run(process, job, guard.clone()).map_err(|error| {
+        foreground::run(process, job, guard.clone()).or_else(|error| {
+            let has_told_host = guard.has_host && matches!(error, StartError::Command(_));
             let refused = |cause: String| (Failure::new(&cause), cause);
             let (failure, cause) = match error {
                 StartError::Command(error) => {
                     (Failure::to_run(&program, &error), error.to_string())
+                }
+                StartError::Guard(cause) if guard.has_host => {
+                    refused(format!("no guard can be set up: {cause}"))
                 }
                 StartError::Guard(cause) => refused(format!(
                     "no guard can be set up, and --require-guard is given: {cause}"
@@ -80,38 +124,53 @@ impl Run {
                 StartError::Control(cause) => refused(cause.to_string()),
             };
             guard.did_not_start(failure.code, cause);
-            failure
+            match has_told_host {
+                true => Ok(Exit::Code(failure.code)),
+                false => Err(failure),
+            }
         })
     }
 
-    fn prepare(self, mut in_use: InUse) -> Result<(Job, Guard), Failure> {
-        let config = self.config.load()?;
+    fn prepare(self, config: Config, mut in_use: InUse) -> Result<(Job, Guard), Failure> {
+        let Self { verb, options, .. } = self;
         let reporter = self.reporter.resolve(&config, &mut in_use)?;
-        let require_guard = self.require_guard || config.require_guard.unwrap_or(false);
+        let require_guard = options.require_guard || config.require_guard.unwrap_or(false);
         let (timeouts, rule_set) = self.guard.resolve(config);
-        let owner = self.owner.as_deref().map(find_owner).transpose()?;
-        let json = self
+        let json = options
             .json
             .map(|path| Destination::prepare(path, Format::Json, &mut in_use));
         let json = json.transpose()?;
-        let (program, args) = self
+        let (program, args) = options
             .command
             .split_first()
             .ok_or_else(|| Failure::new("no command"))?;
+        let offers_scopes = verb == Verb::Run;
+        let mut root = RootSpec {
+            program: program.clone(),
+            args: args.to_vec(),
+            scopes: offers_scopes,
+            require_guard,
+            ..RootSpec::default()
+        };
+        if !offers_scopes {
+            // A plugin inside would otherwise obey the settings of an enclosing `nostray run`.
+            root.env.push((SOCKET_VARIABLE.into(), None));
+        }
+        let holds_tree = options.owners.hold;
+        options.owners.add_to(&mut root)?;
+        let has_host = root.control.is_some();
+        let is_quiet = verb == Verb::Contain
+            && reporter.policy.on_leak == Reaction::Ignore
+            && reporter.policy.zombies == Reaction::Ignore;
         let job = Job {
-            root: RootSpec {
-                program: program.clone(),
-                args: args.to_vec(),
-                scopes: true,
-                other_owners: Vec::from_iter(owner.map(identity_of)),
-                require_guard,
-                ..RootSpec::default()
-            },
+            root,
             keeper: KeeperConfig {
                 timeouts,
-                offers_scopes: true,
-                announces_waits: std::io::stderr().is_terminal(),
+                holds_tree,
+                offers_scopes,
+                announces_waits: !is_quiet && std::io::stderr().is_terminal(),
                 describes_members: reporter.policy.on_leak != Reaction::Ignore
+                    || has_host
                     || json.is_some()
                     || reporter.baseline.is_some(),
                 always_reports_losses: json.is_some(),
@@ -123,7 +182,7 @@ impl Run {
                 .chain(&reporter.junit)
                 .any(Destination::is_stream),
         };
-        let command = self
+        let command = options
             .command
             .iter()
             .map(|word| word.to_string_lossy().into_owned())
@@ -134,23 +193,10 @@ impl Run {
             rule_set,
             reporter,
             json,
+            is_quiet,
+            has_host,
             seen_in_scopes: Default::default(),
         };
         Ok((job, guard))
-    }
-}
-
-fn find_owner(name: &str) -> Result<Process, Failure> {
-    let refused = |cause: &dyn std::fmt::Display| Failure::new(format!("--owner {name}: {cause}"));
-    let owner = match name.parse() {
-        Ok(pid) => Process::of(pid),
-        Err(_) if name == "parent" => Process::parent(),
-        Err(_) => return Err(refused(&"it is neither a process id nor 'parent'")),
-    };
-    let owner = owner.map_err(|error| refused(&error))?;
-    if owner.is_running() {
-        Ok(owner)
-    } else {
-        Err(refused(&format!("process {} is not running", owner.pid())))
     }
 }

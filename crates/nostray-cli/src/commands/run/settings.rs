@@ -1,6 +1,6 @@
 //! The options that decide how a run is guarded. Flags beat the environment, which beats the file.
 //!
-//! `run`, `blame` and `stop` share these declarations. To take the flags without their `NOSTRAY_*`
+//! `run`, `contain`, `blame` and `stop` share these declarations. To take the flags without their `NOSTRAY_*`
 //! variables, a subcommand adds `#[command(mut_args = env::without_variable)]`.
 
 use std::time::Duration;
@@ -17,6 +17,20 @@ use crate::rules::rule_set::RuleSet;
 
 #[derive(Args, Debug, Default)]
 pub struct GuardOptions {
+    #[command(flatten)]
+    tree: TreeOptions,
+
+    /// Treat build daemons and other known processes like any other
+    #[arg(long, env = "NOSTRAY_NO_KNOWN", value_parser = switch())]
+    no_known: bool,
+
+    /// For `blame`: every member belongs to a test, to this one unless its environment names another
+    #[arg(long, value_name = "NAME", require_equals = true, hide = true)]
+    in_test: Option<Option<String>>,
+}
+
+#[derive(Args, Debug, Default)]
+pub struct TreeOptions {
     /// How long members may take to exit unaided once the command has [default: 500ms]
     #[arg(long, value_name = "D", env = unless_empty("NOSTRAY_SETTLE"), value_parser = Trimmed(parse_duration), allow_hyphen_values = true)]
     settle: Option<Duration>,
@@ -39,14 +53,6 @@ pub struct GuardOptions {
     /// Members whose command line contains TEXT are left running, with their descendants
     #[arg(long, value_name = "TEXT", value_parser = NonEmptyStringValueParser::new())]
     spare: Vec<String>,
-
-    /// Treat build daemons and other known processes like any other
-    #[arg(long, env = "NOSTRAY_NO_KNOWN", value_parser = switch())]
-    no_known: bool,
-
-    /// For `blame`: every member belongs to a test, to this one unless its environment names another
-    #[arg(long, value_name = "NAME", require_equals = true, hide = true)]
-    in_test: Option<Option<String>>,
 }
 
 #[derive(Args, Debug, Default)]
@@ -73,15 +79,25 @@ impl StopOptions {
     }
 }
 
+impl From<TreeOptions> for GuardOptions {
+    fn from(tree: TreeOptions) -> Self {
+        Self {
+            tree,
+            ..Self::default()
+        }
+    }
+}
+
 impl GuardOptions {
     pub fn resolve(self, file: Config) -> (Timeouts, RuleSet) {
-        let mut timeouts = self.stop.resolve(&file);
-        timeouts.settle = self.settle.or(file.settle).unwrap_or(timeouts.settle);
-        timeouts.timeout = (self.timeout.or(file.timeout)).filter(|timeout| !timeout.is_zero());
+        let tree = self.tree;
+        let mut timeouts = tree.stop.resolve(&file);
+        timeouts.settle = tree.settle.or(file.settle).unwrap_or(timeouts.settle);
+        timeouts.timeout = (tree.timeout.or(file.timeout)).filter(|timeout| !timeout.is_zero());
         let patterns = Patterns {
-            only: self.only,
-            allow: self.allow,
-            spare: self.spare,
+            only: tree.only,
+            allow: tree.allow,
+            spare: tree.spare,
         };
         let known = (!self.no_known && file.known.unwrap_or(true)).then_some(KnownRules {
             settle: timeouts.settle,

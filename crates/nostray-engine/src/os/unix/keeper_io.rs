@@ -14,6 +14,7 @@ use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags};
 
 use super::listener::Listener;
 use super::signals::Inherited;
+use super::streams::adopt_socket;
 use super::{kill, parent_pid, poll};
 use crate::model::{
     CONTROL_HOST, ConnectionId, Identity, Interest, KeeperIo, LAUNCHER, Signal, Wakeup,
@@ -81,7 +82,11 @@ impl NativeKeeperIo {
     }
 
     pub fn connect_to_host(&mut self, address: &str) -> io::Result<()> {
-        self.add(CONTROL_HOST, native::connect(address)?);
+        let stream = match address.strip_prefix("fd:") {
+            Some(number) => adopt_socket(number)?,
+            None => native::connect(address)?,
+        };
+        self.add(CONTROL_HOST, stream);
         Ok(())
     }
 

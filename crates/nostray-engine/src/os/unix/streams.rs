@@ -1,14 +1,17 @@
 //! The command's standard streams.
 
 use std::io;
-use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
+use std::os::unix::net::UnixStream;
 use std::process::{ChildStderr, ChildStdout};
 use std::time::{Duration, Instant};
 
 use rustix::buffer::spare_capacity;
 use rustix::event::{PollFd, PollFlags};
 use rustix::fs::{Mode, OFlags};
-use rustix::io::Errno;
+use rustix::io::{Errno, FdFlags};
+use rustix::net::SocketType;
+use rustix::net::sockopt::socket_type;
 use rustix::process::{Resource, getrlimit};
 
 use super::{KeeperConnection, poll};
@@ -33,6 +36,28 @@ pub fn open_null() -> io::Result<OwnedFd> {
         OFlags::RDWR | OFlags::CLOEXEC,
         Mode::empty(),
     )?)
+}
+
+/// Takes over the connected socket that was inherited under this number, so that the root does not
+/// inherit it in turn. The launcher's copy goes with its other descriptors, in [`release_descriptors`].
+pub fn adopt_socket(number: &str) -> io::Result<UnixStream> {
+    let invalid = |cause| io::Error::new(io::ErrorKind::InvalidInput, cause);
+    let fd = (number.parse().ok().filter(|&fd: &RawFd| fd > 2))
+        .ok_or_else(|| invalid("the descriptor must be a number from 3 up"))?;
+    // SAFETY: `F_GETFD` only reads, and may be given a closed descriptor.
+    if unsafe { libc::fcntl(fd, libc::F_GETFD) } != 0 {
+        return Err(invalid("no such descriptor was inherited"));
+    }
+    // SAFETY: the descriptor is open and lacks the close-on-exec flag, so no Rust value owns it.
+    let socket = unsafe { UnixStream::from_raw_fd(fd) };
+    rustix::io::fcntl_setfd(&socket, FdFlags::CLOEXEC)?;
+    if socket_type(&socket) != Ok(SocketType::STREAM) {
+        return Err(invalid("the descriptor is not a stream socket"));
+    }
+    rustix::net::getpeername(&socket)?;
+    #[cfg(target_os = "macos")]
+    rustix::net::sockopt::set_socket_nosigpipe(&socket, true)?;
+    Ok(socket)
 }
 
 /// Gives up the command's descriptors, so that its readers see the end of file when it closes them.

@@ -1,0 +1,50 @@
+//! `nostray contain`: `run` with other defaults, and with no settings but its flags.
+
+use nostray_engine::os::SingleThreaded;
+use nostray_engine::runtime::Exit;
+
+use super::settings::TreeOptions;
+use super::{AFTER_HELP, Invocation, RunOptions, Verb};
+use crate::config::{Config, env};
+use crate::report::reporter::ResultOptions;
+use crate::rules::severity::Reaction;
+use crate::status::Failure;
+
+const ON_LEAK_HELP: &str =
+    "What a leak does to a passing run; it is stopped in any case [default: ignore]";
+
+#[derive(clap::Args, Debug)]
+#[command(after_help = AFTER_HELP, args_override_self = true, mut_args = env::without_variable)]
+#[command(mut_arg("on_leak", |option| option.help(ON_LEAK_HELP)))]
+pub struct Contain {
+    #[command(flatten)]
+    tree: TreeOptions,
+
+    /// Leave build daemons running, and wait for other known processes, as `run` does
+    #[arg(long)]
+    known: bool,
+
+    #[command(flatten)]
+    options: RunOptions,
+
+    #[command(flatten)]
+    result: ResultOptions,
+}
+
+impl Contain {
+    pub fn execute(self, process: SingleThreaded) -> Result<Exit, Failure> {
+        let defaults = Config {
+            on_leak: Some(Reaction::Ignore),
+            known: Some(self.known),
+            github: Some(false),
+            ..Config::default()
+        };
+        let invocation = Invocation {
+            verb: Verb::Contain,
+            guard: self.tree.into(),
+            options: self.options,
+            reporter: self.result.into(),
+        };
+        invocation.execute(process, || Ok(defaults))
+    }
+}

@@ -1,0 +1,48 @@
+//! The options that say what the command must not outlive.
+
+use clap::Args;
+use clap::builder::NonEmptyStringValueParser;
+use nostray::Process;
+use nostray_engine::model::{RootSpec, identity_of};
+
+use crate::status::Failure;
+
+#[derive(Args, Debug, Default)]
+pub struct OwnerOptions {
+    /// Also stop the tree when this process ends
+    #[arg(long, value_name = "PID|parent")]
+    owner: Vec<String>,
+
+    /// Connect to a program that controls the tree, which is stopped when the connection ends
+    #[arg(long, value_name = "ADDRESS", value_parser = NonEmptyStringValueParser::new())]
+    control: Option<String>,
+
+    /// The command's exit stops nothing until that program asks to wait or to stop
+    #[arg(long, requires = "control")]
+    pub hold: bool,
+}
+
+impl OwnerOptions {
+    pub fn add_to(self, root: &mut RootSpec) -> Result<(), Failure> {
+        for name in &self.owner {
+            root.other_owners.push(identity_of(find_owner(name)?));
+        }
+        root.control = self.control;
+        Ok(())
+    }
+}
+
+fn find_owner(name: &str) -> Result<Process, Failure> {
+    let refused = |cause: &dyn std::fmt::Display| Failure::new(format!("--owner {name}: {cause}"));
+    let owner = match name.parse() {
+        Ok(pid) => Process::of(pid),
+        Err(_) if name == "parent" => Process::parent(),
+        Err(_) => return Err(refused(&"it is neither a process id nor 'parent'")),
+    };
+    let owner = owner.map_err(|error| refused(&error))?;
+    if owner.is_running() {
+        Ok(owner)
+    } else {
+        Err(refused(&format!("process {} is not running", owner.pid())))
+    }
+}
