@@ -57,6 +57,12 @@ impl<'a> Keeper<'a> {
             proof: tracker.proof(),
             held: config.holds_tree,
             announce: config.announces_waits,
+            until_empty: config.until_empty,
+            unasked: config.steps(),
+            after_owner: StopSteps {
+                end_of_input: config.eof_wait,
+                ..config.steps()
+            },
         };
         let mut tree = StopDriver::new(plan, None, connections.now());
         tree.describes = config.describes_members;

@@ -17,10 +17,12 @@ mod stop_driver;
 #[cfg(test)]
 mod tests;
 
+use std::time::Duration;
+
 pub use connections::{Connections, Incoming, ReplyTo};
 pub use event_loop::{Keeper, stop_unattended};
 
-use crate::model::{Member, Outcome, Timeouts};
+use crate::model::{Member, Outcome, StopSteps, Timeouts};
 use crate::protocol::launcher::Finished;
 
 /// Each switch is independent of the others.
@@ -29,6 +31,12 @@ pub struct KeeperConfig {
     pub timeouts: Timeouts,
     /// The root's exit starts no stop until an owner waits for the tree.
     pub holds_tree: bool,
+    /// See [`Plan::until_empty`](crate::model::Plan::until_empty).
+    pub until_empty: bool,
+    /// Replaces the default steps of a stop, which are [`StopSteps::unasked`].
+    pub steps: Option<StopSteps>,
+    /// Once the owner has gone, the root may exit by itself for this long before the first signal.
+    pub eof_wait: Option<Duration>,
     /// Members may open scopes.
     pub offers_scopes: bool,
     /// Describe the members that are stopped. Without it they have little more than their pids.
@@ -41,6 +49,12 @@ pub struct KeeperConfig {
     pub reports_suspension: bool,
     /// After the end, stay until the launcher has acknowledged it or has gone.
     pub awaits_acknowledgement: bool,
+}
+
+impl KeeperConfig {
+    fn steps(&self) -> StopSteps {
+        self.steps.unwrap_or(StopSteps::unasked(&self.timeouts))
+    }
 }
 
 /// What the keeper needs its caller for.

@@ -10,7 +10,6 @@ use super::connections::{Incoming, ReplyTo, Role};
 use super::event_loop::{Keeper, Phase};
 use crate::model::{
     CaughtSignal, ConnectionId, Credentials, EndedBy, LAUNCHER, Process, Signal, StatusExt,
-    StopSteps,
 };
 use crate::protocol::control::{self, SignalName};
 use crate::protocol::launcher::Failure;
@@ -28,10 +27,9 @@ impl Keeper<'_> {
         match incoming {
             Incoming::Connected(id, credentials) => self.admit(id, credentials),
             Incoming::Request(id, line) => self.handle(id, &line),
-            Incoming::OwnerGone | Incoming::Disconnected(_, Role::Owner) => self.feed(Event::Stop(
-                EndedBy::Owner,
-                StopSteps::unasked(&self.config.timeouts),
-            )),
+            Incoming::OwnerGone | Incoming::Disconnected(_, Role::Owner) => {
+                self.feed(Event::OwnerGone)
+            }
             Incoming::Disconnected(id, _) => self.scope_handler.disconnect(id, &mut self.state),
             Incoming::InputWritten => self.feed(Event::FarewellWritten),
         }
@@ -172,9 +170,7 @@ impl Keeper<'_> {
     }
 
     fn stop(&mut self, to: &ReplyTo, stop: control::Stop) -> Answer {
-        let mut steps = stop
-            .steps
-            .unwrap_or(StopSteps::unasked(&self.config.timeouts));
+        let mut steps = stop.steps.unwrap_or(self.config.steps());
         let duration = |milliseconds: Option<u64>| milliseconds.map(Duration::from_millis);
         if let Some(name) = &stop.signal {
             steps.polite = Some(self.signal_named(name)?).filter(|&signal| signal != Signal::Kill);
@@ -202,10 +198,7 @@ impl Keeper<'_> {
             self.phase = Phase::Detached;
         }
         // The owner has let go, so a stop that had begun must now finish even if it lacked the kill.
-        self.feed(Event::Stop(
-            EndedBy::Stop,
-            StopSteps::unasked(&self.config.timeouts),
-        ));
+        self.feed(Event::Stop(EndedBy::Stop, self.config.steps()));
         match self.phase {
             Phase::Detached => Ok(()),
             _ => Err(io::Error::other(

@@ -151,12 +151,7 @@ impl ScopeHandler {
             return;
         };
         let info = Rc::clone(&scope.info);
-        let plan = Plan {
-            timeouts: self.timeouts,
-            proof: Proof::Listing,
-            held: false,
-            announce: false,
-        };
+        let plan = Plan::new(self.timeouts, Proof::Listing);
         let mut driver = StopDriver::new(plan, Some(id), state.connections.now());
         let saw_no_birth =
             scope.spawn_count.is_some() && scope.spawn_count == state.member_table.listed_at();

@@ -26,6 +26,17 @@ impl Default for Timeouts {
     }
 }
 
+/// When each member gets the polite signal.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum StopOrder {
+    #[default]
+    Together,
+    /// When its parent has gone, or at half the grace. A server can then use its workers while it
+    /// shuts down. This has no effect in a tree without a keeper, whose members must all be frozen
+    /// and signalled at once, nor where the system cannot signal a parent without its children.
+    ParentsFirst,
+}
+
 /// The steps of one stop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StopSteps {
@@ -34,6 +45,7 @@ pub struct StopSteps {
     /// How long the root may take to exit by itself once its input has been closed.
     pub end_of_input: Option<Duration>,
     pub polite: Option<Signal>,
+    pub order: StopOrder,
     pub grace: Duration,
     pub kill: bool,
     /// This long after the request, any wait before the kill is cut short. That also hurries a
@@ -45,12 +57,13 @@ pub struct StopSteps {
 }
 
 impl StopSteps {
-    /// The stop that nobody asked for: after the root's exit, a timeout or the owner's death.
+    /// The default for a stop that nobody asked for: TERM, the grace, and the kill.
     pub fn unasked(timeouts: &Timeouts) -> Self {
         Self {
             farewell: None,
             end_of_input: None,
             polite: Some(Signal::Terminate),
+            order: StopOrder::Together,
             grace: timeouts.grace,
             kill: true,
             kill_after: None,
@@ -86,6 +99,28 @@ pub struct Plan {
     pub held: bool,
     /// Say what a wait is for, once it has lasted a second.
     pub announce: bool,
+    /// The root's exit starts no stop, and the run lasts until the last member exits. Spared members
+    /// and janitors are not waited for. A run that was interrupted still ends with its root.
+    pub until_empty: bool,
+    /// The steps after the root's exit or a timeout.
+    pub unasked: StopSteps,
+    /// The steps after the owner's death. Their `end_of_input` is how long the root may take to
+    /// exit by itself, before the first signal.
+    pub after_owner: StopSteps,
+}
+
+impl Plan {
+    pub fn new(timeouts: Timeouts, proof: Proof) -> Self {
+        Self {
+            timeouts,
+            proof,
+            held: false,
+            announce: false,
+            until_empty: false,
+            unasked: StopSteps::unasked(&timeouts),
+            after_owner: StopSteps::unasked(&timeouts),
+        }
+    }
 }
 
 /// A wait that a person may be told about.

@@ -29,6 +29,7 @@ impl StopMachine {
         }
         match self.stage {
             Stage::Running | Stage::Done => {}
+            Stage::UntilEmpty => self.review_until_empty(view, now),
             Stage::Settling => self.review_settle(view, now),
             _ if self.looks_finished(view) => self.finish_once_started(view, now),
             Stage::Farewell | Stage::EndOfInput => self.wait_for(self.targets(view), view, now),
@@ -116,7 +117,11 @@ impl StopMachine {
     pub(super) fn wait_for(&mut self, members: Vec<Identity>, view: &View, now: Duration) {
         let (waited, end) = (self.timer.waited(now), self.timer.end());
         let pause = pause_before_listing(waited, view);
-        self.timer.next_listing = Some(now.saturating_add(pause).min(end));
+        // Half-way through the grace, members that are still waiting for others get their signal.
+        let halfway = self.timer.since.saturating_add(self.timer.limit / 2);
+        let is_halfway_next = self.stage == Stage::Grace && now < halfway;
+        let latest = if is_halfway_next { halfway } else { end };
+        self.timer.next_listing = Some(now.saturating_add(pause).min(latest));
         self.timer.awaited = members.iter().map(|id| id.pid).collect();
 
         if self.plan.announce && !self.timer.is_announced && waited >= ANNOUNCE_AFTER {

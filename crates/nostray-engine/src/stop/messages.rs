@@ -36,6 +36,7 @@ pub enum Event {
     Awaited,
     /// The owner was sent a signal.
     Interrupted(Signal),
+    OwnerGone,
     Stop(EndedBy, StopSteps),
 }
 

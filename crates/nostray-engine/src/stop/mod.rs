@@ -1,7 +1,7 @@
 //! The stop machine: events and the time go in, actions and the next deadline come out.
 //!
 //! ```text
-//! Running ─ root exits ─ Settling ─────────────────┐
+//! Running ─ root exits ─ UntilEmpty ─ Settling ┐
 //!    └─ stop ─ Farewell ─ EndOfInput ─ ListingTargets ─ Grace ───── Killing ─ Done
 //!                                                         ├─ Draining ─────┤  (filters only)
 //!                                                         └─ JanitorGrace ─┘  (janitors only)
@@ -31,7 +31,7 @@ use self::freeze::Freezer;
 pub use self::messages::{Action, Event, RootExit, Summary};
 use self::order::SignalOrder;
 pub use self::scope_findings::ScopeFindings;
-use crate::model::{EndedBy, Identity, Plan, StopSteps, Verdict, View};
+use crate::model::{EndedBy, Identity, Plan, StopOrder, StopSteps, Verdict, View};
 
 /// After Ctrl-C, wait at most this long for killed processes to disappear. SIGKILL normally takes
 /// effect much sooner.
@@ -43,6 +43,8 @@ const ANNOUNCE_AFTER: Duration = Duration::from_secs(1);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Stage {
     Running,
+    /// The root has exited, and the run goes on without it. See [`Plan::until_empty`].
+    UntilEmpty,
     /// The root has exited, and the other members may exit unaided.
     Settling,
     /// A last message is being written to the root's input.
@@ -124,7 +126,7 @@ impl StopMachine {
     pub fn new(plan: Plan, now: Duration) -> Self {
         Self {
             plan,
-            steps: StopSteps::unasked(&plan.timeouts),
+            steps: plan.unasked,
             stage: Stage::Running,
             timer: StageTimer::new(Duration::MAX, now),
             timeout_at: (plan.timeouts.timeout).and_then(|timeout| now.checked_add(timeout)),
@@ -152,7 +154,10 @@ impl StopMachine {
 
     /// Whether a stop is under way or over. Until then, the next request chooses the steps.
     pub fn has_stop_begun(&self) -> bool {
-        !matches!(self.stage, Stage::Running | Stage::Settling)
+        !matches!(
+            self.stage,
+            Stage::Running | Stage::UntilEmpty | Stage::Settling
+        )
     }
 
     pub fn step(&mut self, event: Event, now: Duration) -> Vec<Action> {
@@ -167,6 +172,7 @@ impl StopMachine {
             Event::FarewellWritten => self.on_farewell_written(now),
             Event::Awaited => self.on_awaited(now),
             Event::Interrupted(signal) => self.on_interrupt(signal, now),
+            Event::OwnerGone => self.on_stop(EndedBy::Owner, self.plan.after_owner, now),
             Event::Stop(cause, steps) => self.on_stop(cause, steps, now),
         }
         std::mem::take(&mut self.actions)
@@ -174,7 +180,8 @@ impl StopMachine {
 
     /// Whether nothing has ended the run yet. The root's exit does not end a tree that is held.
     fn is_run_open(&self) -> bool {
-        self.stage == Stage::Running || (self.stage == Stage::Settling && self.plan.held)
+        matches!(self.stage, Stage::Running | Stage::UntilEmpty)
+            || (self.stage == Stage::Settling && self.plan.held)
     }
 
     fn pending_timeout(&self) -> Option<Duration> {
@@ -213,7 +220,8 @@ impl StopMachine {
         if let Some(departures) = &mut self.findings.departures {
             departures.note_departure(pid);
         }
-        if self.timer.awaited.remove(&pid) && self.timer.awaited.is_empty() {
+        let was_last = self.timer.awaited.remove(&pid) && self.timer.awaited.is_empty();
+        if was_last || self.stage == Stage::UntilEmpty {
             self.timer.next_listing = Some(now);
         }
     }
@@ -229,7 +237,12 @@ impl StopMachine {
         timer.since = now;
         timer.next_listing = timer.next_listing.map(|at| at.saturating_add(delay));
         if self.stage == Stage::Grace && !is_supported {
-            self.skip_to_kill(now);
+            // A Windows console event reaches a whole group, and is not sent unless it is meant for
+            // all of that group. So it may work for everybody though it failed for the parents.
+            match std::mem::take(&mut self.steps.order) {
+                StopOrder::ParentsFirst => self.list_targets(now),
+                StopOrder::Together => self.skip_to_kill(now),
+            }
         }
     }
 }

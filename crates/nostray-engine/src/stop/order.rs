@@ -2,12 +2,13 @@
 //!
 //! A filter, such as `tee` in `exec > >(tee log)`, carries output that other members have written.
 //! Stopping it too early loses that output, so it is signalled and killed after its writers.
+//! Under [`StopOrder::ParentsFirst`], a member is also signalled after its parent.
 
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use super::{Action, Stage, StopMachine};
-use crate::model::{EndedBy, Entry, Identity, Input, Signal, View};
+use crate::model::{EndedBy, Entry, Identity, Input, Proof, Signal, StopOrder, View};
 
 /// After the root's exit, filters that are still delivering are waited for this long at most.
 pub const DELIVERY_LIMIT: Duration = Duration::from_secs(30);
@@ -70,8 +71,9 @@ impl SignalOrder {
 impl StopMachine {
     /// Gives the polite signal to each member that no longer waits for another.
     ///
-    /// A filter waits until its writers have gone and it is idle. After half of the grace a busy
-    /// filter is signalled too, since a shell may be waiting for it to exit.
+    /// A child may have to wait until its parent has gone, and a filter waits until its writers have
+    /// gone and it is idle. The parent, or a shell, may in turn be waiting for that member to exit.
+    /// So after half of the grace, only a filter that still has a writer is left to wait.
     pub(super) fn signal_due_members(&mut self, view: &View, now: Duration) {
         let is_late = self.stage == Stage::Grace
             && self.timer.waited(now) >= self.timer.limit / 2
@@ -81,12 +83,24 @@ impl StopMachine {
             order.is_postponed_filter(entry)
                 && (entry.input == Input::Fed || (!is_late && order.is_delivering(entry, now)))
         };
-        self.signal_politely(&view.only(|entry| !waits_for_output(entry)));
+        let are_parents_first =
+            self.steps.order == StopOrder::ParentsFirst && self.plan.proof != Proof::FrozenListing;
+        // Filters and janitors are no targets yet. They exit last, so no child waits for them.
+        let parents = match are_parents_first && !is_late {
+            true => HashSet::from_iter(self.targets(view)),
+            false => HashSet::<Identity>::new(),
+        };
+        let waits_for_parent = |entry: &Entry| entry.parent.is_some_and(|it| parents.contains(&it));
+        self.signal_politely(
+            &view.only(|entry| !waits_for_output(entry) && !waits_for_parent(entry)),
+        );
     }
 
     /// Signals those of `members` that have not had the polite signal yet.
     fn signal_politely(&mut self, members: &View) {
-        let due = members.only(|entry| self.order.unsignalled.contains(&entry.id));
+        // An exec may have turned a member into a spared one while it waited.
+        let due =
+            members.only(|entry| entry.is_ordinary() && self.order.unsignalled.contains(&entry.id));
         self.record(&due);
         let due = due.alive_ids();
         for member in &due {

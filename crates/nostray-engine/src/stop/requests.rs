@@ -37,8 +37,14 @@ impl StopMachine {
         if steps.is_immediate() {
             self.skip_to_kill(now);
         } else if cause == EndedBy::Owner && self.is_in_input_step() {
+            // The root is left no more time than the owner's death would have given it.
+            let left = match self.stage {
+                Stage::EndOfInput => self.timer.end().saturating_sub(now),
+                _ => Duration::MAX,
+            };
+            self.steps.end_of_input = steps.end_of_input.map(|wait| wait.min(left));
             self.actions.push(Action::CloseInput);
-            self.list_targets(now);
+            self.end_input(now);
         }
     }
 
@@ -66,7 +72,9 @@ impl StopMachine {
             Stage::Running if matches!(signal, Signal::Interrupt | Signal::Terminate) => {
                 findings.asked_to_end_at = Some(now)
             }
-            Stage::Running => {}
+            // The root is not there to take the signal, so the signal ends the run.
+            Stage::UntilEmpty if asks_to_end => self.on_stop(EndedBy::Exit, self.steps, now),
+            Stage::Running | Stage::UntilEmpty => {}
             Stage::Settling if has_killed_root => findings.suspects_are = Judgement::Stopped,
             _ if !skips_wait => {}
             Stage::Settling => self.list_targets(now),
@@ -97,9 +105,10 @@ impl StopMachine {
         self.list();
     }
 
-    /// The input was the root's. Once the root has exited, the other members get only the settle.
+    /// The input was the root's. Once the root has exited, the other members get only the settle,
+    /// unless they are meant to carry on in its place.
     pub(super) fn shorten_input_step(&mut self, now: Duration) {
-        if self.is_in_input_step() {
+        if self.is_in_input_step() && !self.plan.until_empty {
             self.timer.shorten(self.plan.timeouts.settle, now);
         }
     }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::departures::DepartureCounter;
+use super::listing::pause_before_listing;
 use super::order::DELIVERY_LIMIT;
 use super::{RootExit, Stage, StopMachine};
 use crate::model::{Class, Entry, Judgement, NEWBORN, Proof, Verdict, View};
@@ -13,7 +14,13 @@ impl StopMachine {
         findings.root = Some(exit);
         if self.stage == Stage::Running {
             findings.root_crashed = exit != RootExit::Success;
-            if !findings.was_root_interrupted(exit, now) {
+            let was_interrupted = findings.was_root_interrupted(exit, now);
+            if self.plan.until_empty && !was_interrupted && !findings.was_just_asked_to_end(now) {
+                findings.ended_at = now;
+                self.enter(Stage::UntilEmpty, Duration::MAX, now);
+                return self.list();
+            }
+            if !was_interrupted {
                 findings.suspects_are = Judgement::Leak;
             }
             findings.departures = Some(DepartureCounter::default());
@@ -45,6 +52,24 @@ impl StopMachine {
         self.findings.ended_at = now;
         self.enter(Stage::Settling, Duration::MAX, now);
         self.list();
+    }
+
+    /// Ends the run once only spared members and janitors are left.
+    ///
+    /// Where the kernel has a proof, this needs no polling. Orphans become the keeper's children, so
+    /// the last ordinary member's exit causes an event, and with that a listing.
+    pub(super) fn review_until_empty(&mut self, view: &View, now: Duration) {
+        let is_polled = self.plan.proof != Proof::Kernel;
+        let is_starting = view.alive().any(|entry| entry.is_starting);
+        // If the listing shows nobody, the kernel's proof is about to come, or a member is hidden.
+        let looks_over =
+            !view.alive().any(Entry::is_ordinary) && (is_polled || view.alive().next().is_some());
+        if looks_over && view.complete && !is_starting {
+            self.begin_settle(now);
+        } else if is_polled || is_starting || looks_over {
+            let pause = pause_before_listing(self.timer.waited(now), view);
+            self.timer.next_listing = Some(now + pause);
+        }
     }
 
     pub(super) fn review_settle(&mut self, view: &View, now: Duration) {

@@ -5,11 +5,13 @@ use fastrand::Rng;
 use super::*;
 use crate::keeper::simulator::OnSignal;
 use crate::model::Signal;
-use crate::model::StopSteps;
+use crate::model::{StopOrder, StopSteps};
 
 pub struct Scenario {
     pub system: Simulated,
-    pub timeouts: Timeouts,
+    pub config: KeeperConfig,
+    /// When the owner dies, if no request, signal or timeout is to come as well.
+    pub only_owner_dies_at: Option<Duration>,
     /// When the run ends at the latest, if the root does not exit first.
     pub trigger: Duration,
     /// The root's exit is all that happens to the keeper.
@@ -90,7 +92,7 @@ impl Scenario {
         };
 
         let trigger = any_time(rng);
-        let mut timeouts = Timeouts {
+        let timeouts = Timeouts {
             settle: any_time(rng) * rng.u32(..2),
             grace: any_time(rng) * rng.u32(..2),
             confirm_within: if is_fair { ms(1000) } else { any_time(rng) },
@@ -124,10 +126,21 @@ impl Scenario {
             kernel.start_stranger(busy);
         }
 
+        let stop_order = [StopOrder::Together, StopOrder::ParentsFirst][rng.usize(..2)];
+        let unasked = StopSteps {
+            order: stop_order,
+            ..StopSteps::unasked(&timeouts)
+        };
+        let mut config = KeeperConfig {
+            until_empty: rng.u8(..4) == 0,
+            steps: Some(unasked),
+            eof_wait: rng.bool().then(|| any_time(rng)),
+            ..command(timeouts)
+        };
         let steps = StopSteps {
             polite: rng.bool().then_some(Signal::Terminate),
             failure_is_crash: rng.bool(),
-            ..StopSteps::unasked(&timeouts)
+            ..unasked
         };
         let owner_dies = || hangs_up(LAUNCHER);
         match ending {
@@ -140,18 +153,26 @@ impl Scenario {
                     was_ignored: false,
                 })),
             ),
-            4 => timeouts.timeout = Some(trigger),
+            4 => config.timeouts.timeout = Some(trigger),
             5 => kernel.schedule(trigger, stop_request(steps, b"")),
             _ => kernel.schedule(trigger, owner_dies()),
         }
-        let owner_dies_too = rng.u8(..4) == 0;
-        if owner_dies_too {
-            kernel.schedule(any_time(rng), owner_dies());
+        // A run that outlasts its root needs something else to end it.
+        let dies_too_at = (config.until_empty || rng.u8(..4) == 0).then(|| any_time(rng));
+        if let Some(at) = dies_too_at {
+            kernel.schedule(at, owner_dies());
         }
-        let is_left_alone = ending < 3 && !owner_dies_too;
+        let is_left_alone = ending < 3 && dies_too_at.is_none();
+        let only_owner_dies_at = match ending {
+            0..3 => dies_too_at,
+            6 => Some(dies_too_at.map_or(trigger, |at| at.min(trigger))),
+            _ => None,
+        };
+        let trigger = (dies_too_at.filter(|_| config.until_empty)).unwrap_or(trigger);
         Self {
             system: Simulated::new(kernel),
-            timeouts,
+            config,
+            only_owner_dies_at,
             trigger,
             is_left_alone,
             is_calm,

@@ -7,7 +7,7 @@ use super::scenario::Scenario;
 use super::*;
 use crate::keeper::simulator::Life;
 use crate::model::Signal;
-use crate::model::{Fate, START_UP, Verdict};
+use crate::model::{Fate, START_UP, StopOrder, Verdict};
 
 /// For the keeper's own system calls, which take up to 3 ms each.
 pub const SLACK: Duration = Duration::from_millis(150);
@@ -54,12 +54,16 @@ fn invariants_hold_under_every_schedule() {
 
 fn check(seed: u64) -> Verdict {
     let scenario = Scenario::from_seed(seed);
-    let outcome = keep(&scenario.system, command(scenario.timeouts)).unwrap();
+    let outcome = keep(&scenario.system, scenario.config).unwrap();
     let kernel = scenario.system.kernel();
-    show_if_replayed(&kernel, &scenario.timeouts, &outcome);
+    show_if_replayed(&kernel, &scenario.config, &outcome);
     the_verdict_is_true(&kernel, &outcome);
     only_targets_are_signalled(&kernel, &scenario);
     nobody_is_signalled_inside_the_settle(&kernel, &scenario);
+    if scenario.is_calm {
+        children_are_signalled_after_their_parents(&kernel, &scenario);
+        nobody_is_signalled_before_the_wait_after_the_owner(&kernel, &scenario);
+    }
     every_member_is_counted_once(&kernel, &scenario, &outcome);
     the_answer_comes_within_the_bounds(&kernel, &scenario, &outcome);
     outcome.verdict
@@ -164,7 +168,7 @@ fn nobody_is_signalled_inside_the_settle(kernel: &Kernel, scenario: &Scenario) {
         let earliest = if is_expected {
             *exited
         } else {
-            *exited + scenario.timeouts.settle
+            *exited + scenario.config.timeouts.settle
         };
         assert!(
             delivery.at >= earliest,
@@ -172,6 +176,35 @@ fn nobody_is_signalled_inside_the_settle(kernel: &Kernel, scenario: &Scenario) {
             delivery.to
         );
     }
+}
+
+fn children_are_signalled_after_their_parents(kernel: &Kernel, scenario: &Scenario) {
+    let steps = scenario.config.steps();
+    let polite = || (kernel.deliveries.iter()).filter(|it| it.signal == Signal::Terminate);
+    let Some(first) = (polite().next()).filter(|_| steps.order == StopOrder::ParentsFirst) else {
+        return;
+    };
+    for early in polite().filter(|delivery| delivery.at < first.at + steps.grace / 2) {
+        let has_gone = |parent| (kernel.histories[&parent].exited).is_some_and(|at| at <= early.at);
+        let parent = kernel.histories[&early.to].parent;
+        assert!(
+            parent.is_none_or(has_gone),
+            "{early:?} came before its parent's exit"
+        );
+    }
+}
+
+fn nobody_is_signalled_before_the_wait_after_the_owner(kernel: &Kernel, scenario: &Scenario) {
+    let (Some(died), Some(first)) = (scenario.only_owner_dies_at, kernel.deliveries.first()) else {
+        return;
+    };
+    let wait_ends = died + scenario.config.eof_wait.unwrap_or_default();
+    let has_root_ended_the_run = !scenario.config.until_empty
+        && (kernel.at_root_exit.as_ref()).is_some_and(|(exited, _)| *exited <= first.at);
+    assert!(
+        first.at >= wait_ends || has_root_ended_the_run,
+        "{first:?} came too early"
+    );
 }
 
 fn every_member_is_counted_once(kernel: &Kernel, scenario: &Scenario, outcome: &Outcome) {
@@ -202,7 +235,7 @@ fn the_answer_comes_within_the_bounds(kernel: &Kernel, scenario: &Scenario, outc
         grace,
         confirm_within,
         ..
-    } = scenario.timeouts;
+    } = scenario.config.timeouts;
     // Janitors have a grace and a confirmation of their own, and so has the search for a member
     // that does not show. Members that are starting are awaited twice: before the first signal, and
     // before they are left running.
@@ -211,8 +244,9 @@ fn the_answer_comes_within_the_bounds(kernel: &Kernel, scenario: &Scenario, outc
     } else {
         settle + 2 * grace + 3 * confirm_within + 2 * START_UP
     };
+    let owner_wait = scenario.config.eof_wait.unwrap_or_default();
     assert!(
-        kernel.now <= scenario.trigger + ceiling + SLACK,
+        kernel.now <= scenario.trigger + owner_wait + ceiling + SLACK,
         "the answer came after {:?}",
         kernel.now
     );

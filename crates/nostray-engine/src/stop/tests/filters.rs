@@ -80,3 +80,12 @@ fn a_filter_is_killed_even_if_its_writer_cannot_be() {
         Some(7000)
     );
 }
+
+#[test]
+fn a_filter_that_becomes_a_spared_program_is_not_signalled() {
+    let writer = member(2, Class::Allowed);
+    let mut rig = Rig::new(plan(), &[writer, filter(3, Input::Fed)]);
+    rig.feed(stop(asked()));
+    rig.show(&[writer, member(3, Class::Spared)]).until(3000);
+    assert_eq!(rig.sent(3, Signal::Terminate), None);
+}

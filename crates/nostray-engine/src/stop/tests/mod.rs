@@ -1,8 +1,10 @@
 //! The stop machine on a virtual clock.
 
 mod filters;
+mod parents_first;
 mod settle;
 mod steps;
+mod until_empty;
 mod verdicts;
 
 use super::*;
@@ -55,12 +57,7 @@ fn plan() -> Plan {
         confirm_within: ms(5000),
         timeout: None,
     };
-    Plan {
-        timeouts,
-        proof: Proof::Kernel,
-        held: false,
-        announce: false,
-    }
+    Plan::new(timeouts, Proof::Kernel)
 }
 
 fn asked() -> StopSteps {

@@ -193,7 +193,7 @@ fn a_second_stop_joins_the_first_and_only_a_kill_hurries_it() {
 
 #[test]
 fn the_owners_death_skips_the_settle_and_the_input_steps() {
-    let owner_died = Event::Stop(EndedBy::Owner, StopSteps::unasked(&plan().timeouts));
+    let owner_died = Event::OwnerGone;
     let mut rig = Rig::after_exit(&[suspect(2)]);
     rig.until(10).feed(owner_died.clone());
     assert_eq!(
@@ -378,7 +378,7 @@ fn a_deadline_hurries_a_slower_stop_that_is_under_way() {
 #[test]
 fn only_the_owners_death_cuts_the_wait_for_input_short_and_it_restarts_nothing() {
     let mut rig = Rig::new(plan(), &[suspect(2)]);
-    let owner_dies = || Event::Stop(EndedBy::Owner, asked());
+    let owner_dies = || Event::OwnerGone;
     rig.feed(stop(with_input())).until(200).feed(stop(asked()));
     rig.until(300)
         .feed(owner_dies())
@@ -434,4 +434,50 @@ fn a_second_stop_does_not_close_the_input_under_the_farewell() {
     rig.feed(stop(with_input())).until(50);
     rig.feed(stop(with_input())).until(200);
     assert_eq!(rig.first(&Action::CloseInput), Some(100));
+}
+
+fn waiting_after_the_owner() -> Plan {
+    let mut plan = plan();
+    plan.after_owner.end_of_input = Some(ms(700));
+    plan
+}
+
+#[test]
+fn once_the_owner_has_gone_the_root_may_exit_by_itself() {
+    let mut rig = Rig::new(waiting_after_the_owner(), &[suspect(1)]);
+    rig.feed(Event::OwnerGone).until(400);
+    rig.feed(Event::OwnerGone).until(1000);
+    assert_eq!(rig.sent(1, Signal::Terminate), Some(700));
+
+    rig = Rig::new(waiting_after_the_owner(), &[suspect(2)]);
+    rig.feed(Event::OwnerGone).until(100);
+    rig.feed(SUCCESS).until(1000);
+    assert_eq!(rig.sent(2, Signal::Terminate), Some(600));
+    assert_eq!(rig.confirmed().ended_by, EndedBy::Owner);
+}
+
+#[test]
+fn the_wait_after_the_owner_shortens_an_input_step_and_never_lengthens_it() {
+    for (dies_at, signalled_at) in [(50, 750), (200, 900), (1000, 1100)] {
+        let mut rig = Rig::new(waiting_after_the_owner(), &[suspect(1)]);
+        rig.feed(stop(with_input())).until(dies_at);
+        rig.feed(Event::OwnerGone).until(2000);
+        assert_eq!(rig.sent(1, Signal::Terminate), Some(signalled_at));
+    }
+}
+
+#[test]
+fn the_plan_chooses_the_polite_signal_of_each_unasked_stop() {
+    let mut plan = plan();
+    plan.timeouts.timeout = Some(ms(100));
+    plan.unasked.polite = Some(Signal::Quit);
+    plan.after_owner.polite = Some(Signal::Hangup);
+    for (event, signal, at) in [
+        (SUCCESS, Signal::Quit, 500),
+        (Event::Tick, Signal::Quit, 100),
+        (Event::OwnerGone, Signal::Hangup, 0),
+    ] {
+        let mut rig = Rig::new(plan, &[suspect(2)]);
+        assert_eq!(rig.feed(event).until(1000).sent(2, signal), Some(at));
+    }
 }
