@@ -26,6 +26,8 @@ pub struct ProcessInfo {
     pub state: State,
     pub age: Duration,
     pub resident_bytes: u64,
+    /// The processor time that it has used itself, where a listing gives that at no cost.
+    pub cpu: Option<Duration>,
     /// False from its fork until its first exec: so long, it has a copy of its parent's command
     /// line. `None` where the system does not say, or has no exec.
     pub has_run_exec: Option<bool>,
@@ -44,6 +46,7 @@ impl ProcessInfo {
             state: State::Running,
             age,
             resident_bytes: 0,
+            cpu: None,
             has_run_exec: None,
             image: 0,
         }

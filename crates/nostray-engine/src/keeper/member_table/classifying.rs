@@ -18,8 +18,9 @@ impl MemberRecord {
             return false;
         };
         let is_busy = self.info.state == State::Running;
-        // On a busy machine a fork may wait long for a processor, and an exec for the disk.
-        let is_exec_under_way = argv.is_empty() || (is_busy && !has_run_exec);
+        // On a busy machine a fork or a wrapper may wait long for a processor, and an exec for the disk.
+        let has_barely_run = !has_run_exec || self.info.cpu.is_some_and(|cpu| cpu < NEWBORN);
+        let is_exec_under_way = argv.is_empty() || (is_busy && has_barely_run);
         // A wrapper such as `env` or `setsid` runs a second exec soon after its own. A member that
         // would be left running gets that long even if it sleeps, since that cannot be undone.
         let may_exec_again = is_busy || !has_run_exec || self.classification.class == Class::Spared;

@@ -27,7 +27,9 @@ impl Stat {
     }
 
     pub fn into_info(self, pid: u32, serial: u64) -> ProcessInfo {
-        let started_ms = self.start_ticks.saturating_mul(1000) / constant(libc::_SC_CLK_TCK);
+        let time = |ticks: u64| {
+            Duration::from_millis(ticks.saturating_mul(1000) / constant(libc::_SC_CLK_TCK))
+        };
         ProcessInfo {
             id: Identity {
                 pid,
@@ -36,7 +38,8 @@ impl Stat {
             },
             ppid: self.ppid,
             state: state_from_letter(self.state, self.threads),
-            age: uptime().saturating_sub(Duration::from_millis(started_ms)),
+            age: uptime().saturating_sub(time(self.start_ticks)),
+            cpu: Some(time(self.cpu_ticks)),
             resident_bytes: self
                 .resident_pages
                 .saturating_mul(constant(libc::_SC_PAGESIZE)),

@@ -124,6 +124,7 @@ impl ProcessHandle {
             },
             age: Duration::from_micros(ticks(now).saturating_sub(id.start) / 10),
             resident_bytes: self.working_set(),
+            cpu: None,
             has_run_exec: None,
             image: 0,
         })
