@@ -8,9 +8,9 @@ export default defineConfig(
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
   { files: ["**/projects/jest/*.test.cjs"], languageOptions: { globals: globals.jest } },
-  { files: ["**/*.ts"], extends: [typescript.configs.recommended] },
+  { files: ["**/*.{ts,cts,mts}"], extends: [typescript.configs.recommended] },
   {
-    files: ["**/src/*.ts"],
+    files: ["**/src/**/*.{ts,cts}"],
     extends: [typescript.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
     rules: { "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }] },

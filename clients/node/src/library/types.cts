@@ -1,0 +1,82 @@
+// What `spawn`, `run` and `wrap` have in common. Every duration is in milliseconds.
+
+export type Signal = NodeJS.Signals | number;
+
+export interface TreeOptions {
+  /** The `nostray` program. The default is `NOSTRAY_BIN`, else the one in this package, else the one on `PATH`. */
+  binary?: string | undefined;
+  /** Stops the tree when it is aborted. */
+  signal?: AbortSignal | undefined;
+  /** Stops the tree after this long, even while the event loop is blocked. 0 means never. */
+  timeout?: number | undefined;
+  /** The polite signal of every stop. The default is SIGTERM. */
+  killSignal?: Signal | undefined;
+  /** The longest wait between the polite signal and SIGKILL. The default is 2000. */
+  grace?: number | undefined;
+  /** How long the other processes may take to exit by themselves once the command has. The default is 500. */
+  settle?: number | undefined;
+  /** The longest wait for killed processes to disappear. The default is 5000. */
+  confirmWithin?: number | undefined;
+  /** How long the command may take to exit at the end of its input, before any signal. The default is 0. */
+  eofWait?: number | undefined;
+  /** `parents-first`, the default, signals a process once its parent has gone, or at half the grace. */
+  stopOrder?: "parents-first" | "together" | undefined;
+  /** Leaves the other processes running when the command exits, until `stop` or `wait` is called. */
+  hold?: boolean | undefined;
+  /** Lets the tree run until its last process exits, for a server that forks its successor. */
+  untilEmpty?: boolean | undefined;
+}
+
+/** Each of these replaces the tree's own setting for one stop. */
+export interface StopOptions extends Pick<TreeOptions, "eofWait" | "grace" | "confirmWithin"> {
+  /** The polite signal. SIGKILL skips the grace, also that of a stop that has begun. */
+  signal?: Signal | undefined;
+}
+
+/** `confirmed` is the kernel's proof that nothing is left. `observed` means that nothing could be seen. */
+export type Verdict = "confirmed" | "observed" | "unconfirmed";
+
+/** A process, in the form of the JSON report. */
+export interface ProcessInfo {
+  pid: number;
+  ppid: number;
+  name: string;
+  /** The command line, with what looks like a secret masked. */
+  argv: string[];
+  cwd: string | null;
+  age_ms: number;
+  /** The ports that the process listens on. */
+  ports: number[];
+  /** The command's output pipes that the process keeps open. */
+  holds: ("stdout" | "stderr")[];
+  fate: "terminated" | "killed" | "running";
+  [key: string]: unknown;
+}
+
+export interface ExitStatus {
+  code: number | null;
+  signal: NodeJS.Signals | null;
+}
+
+/** How a tree ended. `code` and `signal` are the command's own. */
+export interface Outcome extends ExitStatus {
+  verdict: Verdict;
+  /** What began the stop. Later versions may add reasons. */
+  endedBy: "exit" | "timeout" | "stop" | "owner" | "keeper_lost" | (string & {});
+  /** The processes that the stop found alive, each after its parent. */
+  processes: ProcessInfo[];
+}
+
+/** A command and all of its descendants. */
+export interface Tree extends AsyncDisposable {
+  /** The command's own pid. Rejects, with a `code` such as ENOENT, if the command cannot be started. */
+  readonly started: Promise<number>;
+  /** The running processes, each after its parent. */
+  processes(): Promise<ProcessInfo[]>;
+  /** Stops every process, and resolves once they are gone. Rejects with `UnconfirmedError` if some may be left. */
+  stop(options?: StopOptions): Promise<Outcome>;
+  /** Resolves once the command has exited and the rest of the tree is gone. Rejects as `started` and `stop` do. */
+  wait(): Promise<Outcome>;
+  /** Gives the tree up, so that it runs on unguarded. */
+  detach(): Promise<void>;
+}
