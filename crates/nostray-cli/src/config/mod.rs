@@ -2,13 +2,16 @@
 
 pub mod env;
 mod rule;
+mod stopping;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::builder::PathBufValueParser;
 use clap::{Args, FromArgMatches};
+use nostray::Signal;
 pub use rule::Rule;
+pub use stopping::{Order, parse_signal};
 
 use crate::config::env::{Trimmed, switch, unless_empty};
 use crate::files::input::{Document, Field, Kind, Table};
@@ -23,12 +26,15 @@ const KIND: Kind = Kind {
     most_mebibytes: 1,
 };
 
-const KEYS: [&str; 12] = [
+const KEYS: &[&str] = &[
     "version",
     "settle",
     "grace",
     "confirm-within",
     "timeout",
+    "eof-wait",
+    "signal",
+    "stop-order",
     "on-leak",
     "zombies",
     "known",
@@ -62,6 +68,9 @@ pub struct Config {
     pub grace: Option<Duration>,
     pub confirm_within: Option<Duration>,
     pub timeout: Option<Duration>,
+    pub eof_wait: Option<Duration>,
+    pub signal: Option<Signal>,
+    pub stop_order: Option<Order>,
     pub on_leak: Option<Reaction>,
     pub zombies: Option<Reaction>,
     pub known: Option<bool>,
@@ -116,7 +125,7 @@ fn parse(document: &Document, path: &Path) -> Result<Config, Failure> {
     let folder = path.parent().unwrap_or(path);
     let mut table = Table::parse(document)?;
     table.check_version()?;
-    table.check_keys(&KEYS, &[])?;
+    table.check_keys(KEYS, &[])?;
     let baseline = table.optional("baseline", Field::text)?;
     let mut budget = rule::REGEX_BUDGET;
     Ok(Config {
@@ -125,6 +134,11 @@ fn parse(document: &Document, path: &Path) -> Result<Config, Failure> {
         grace: table.optional("grace", Field::duration)?,
         confirm_within: table.optional("confirm-within", Field::duration)?,
         timeout: table.optional("timeout", Field::duration)?,
+        eof_wait: table.optional("eof-wait", Field::duration)?,
+        signal: table.optional("signal", |field| {
+            parse_signal(&field.text()?).map_err(|cause| field.mistake(cause))
+        })?,
+        stop_order: table.optional("stop-order", Field::choice)?,
         on_leak: table.optional("on-leak", Field::choice)?,
         zombies: table.optional("zombies", Field::choice)?,
         known: table.optional("known", Field::flag)?,

@@ -49,7 +49,7 @@ enum Pattern {
 impl Rule {
     /// `budget` is what earlier rules have left of [`REGEX_BUDGET`].
     pub(super) fn parse(mut table: Table<'_>, budget: &mut usize) -> Result<Self, Failure> {
-        table.check_keys(&KEYS, &super::KEYS)?;
+        table.check_keys(&KEYS, super::KEYS)?;
         let command = Pattern::parse(&mut table, "command", "command-regex", budget)?;
         let test = Pattern::parse(&mut table, "test", "test-regex", budget)?;
         if command.is_none() && test.is_none() {

@@ -77,7 +77,7 @@ impl<'a> Keeper<'a> {
             },
             config,
             tree,
-            scope_handler: ScopeHandler::new(config.timeouts),
+            scope_handler: ScopeHandler::new(config.timeouts, config.steps()),
             events: VecDeque::new(),
             status: None,
             phase: Phase::Holding,

@@ -52,7 +52,7 @@ pub struct KeeperConfig {
 }
 
 impl KeeperConfig {
-    fn steps(&self) -> StopSteps {
+    pub fn steps(&self) -> StopSteps {
         self.steps.unwrap_or(StopSteps::unasked(&self.timeouts))
     }
 }

@@ -106,6 +106,11 @@ impl Keeper<'_> {
             }
             Detach if role == Role::Owner => self.detach()?,
             Forward(caught) if is_launcher => self.forward(caught),
+            // A stop that is under way is hurried, as it is by a signal that is passed on.
+            StopOn(caught) if is_launcher && self.tree.has_stop_begun() => {
+                self.feed(Event::Interrupted(caught.signal))
+            }
+            StopOn(_) if is_launcher => self.feed(Event::Stop(EndedBy::Stop, self.config.steps())),
             Acknowledge if is_launcher => self.is_acknowledged = true,
             _ => return refuse("only the tree's owner may ask for that"),
         }

@@ -12,13 +12,14 @@ use super::state::KeeperState;
 use super::stop_driver::StopDriver;
 use super::{KeeperEvent, ReplyTo, ScopeEnd};
 use crate::model::{ConnectionId, Identity, Proof};
-use crate::model::{EndedBy, Listing, Outcome, Plan, Timeouts, Verdict};
+use crate::model::{EndedBy, Listing, Outcome, Plan, StopSteps, Timeouts, Verdict};
 use crate::protocol::scope::{Request, ScopeId};
 use crate::protocol::{refusal, scope};
 use crate::stop::{Event, RootExit, ScopeFindings};
 
 pub struct ScopeHandler {
     timeouts: Timeouts,
+    steps: StopSteps,
     ending: Vec<EndingScope>,
     /// For each worker, the spawn counter at the last complete listing that it waited for.
     listed_for: HashMap<Identity, u64>,
@@ -33,8 +34,9 @@ struct EndingScope {
 }
 
 impl ScopeHandler {
-    pub fn new(timeouts: Timeouts) -> Self {
+    pub fn new(timeouts: Timeouts, steps: StopSteps) -> Self {
         Self {
+            steps,
             timeouts: Timeouts {
                 timeout: None,
                 ..timeouts
@@ -151,7 +153,10 @@ impl ScopeHandler {
             return;
         };
         let info = Rc::clone(&scope.info);
-        let plan = Plan::new(self.timeouts, Proof::Listing);
+        let plan = Plan {
+            unasked: self.steps,
+            ..Plan::new(self.timeouts, Proof::Listing)
+        };
         let mut driver = StopDriver::new(plan, Some(id), state.connections.now());
         let saw_no_birth =
             scope.spawn_count.is_some() && scope.spawn_count == state.member_table.listed_at();

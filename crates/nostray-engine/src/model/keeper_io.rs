@@ -36,7 +36,7 @@ pub enum Wakeup {
     Received(ConnectionId, Vec<u8>),
     /// The peer will send no more. It may still read.
     Ended(ConnectionId),
-    /// One of `RootSpec::other_owners` has exited.
+    /// One of `RootSpec::other_owners` has exited, or a standard input that owns the tree has ended.
     OwnerGone,
     /// [`KeeperIo::write_input`] has finished or failed.
     InputWritten,

@@ -24,6 +24,8 @@ pub struct RootSpec {
     pub scopes: bool,
     /// Further processes that the tree must not outlive.
     pub other_owners: Vec<Identity>,
+    /// The tree must not outlive the other end of this process's standard input.
+    pub is_owned_by_stdin: bool,
     /// The socket or named pipe of a host that is to own the tree. It becomes `CONTROL_HOST`.
     pub control: Option<String>,
     /// Fail with [`StartError::Guard`] where the proof would be `Proof::None`.

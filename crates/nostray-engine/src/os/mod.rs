@@ -60,7 +60,8 @@ pub use family::{Readiness, async_input_channel};
 
 // The command's side: a keeper that runs the command's own code, and the signals around it.
 pub use family::{
-    SignalForwarder, TerminalModes, exit_like, run_in_keeper_process, run_unguarded, split_keeper,
+    SignalForwarder, TerminalModes, can_catch, exit_like, run_in_keeper_process, run_unguarded,
+    split_keeper,
 };
 #[cfg(target_os = "linux")]
 pub use linux::{FallbackReaper, limit_blocking_reads};
@@ -73,4 +74,6 @@ pub use family::pty::Pty;
 pub use family::session::{CAN_FREEZE, HeldSignals, leave_session, session_of};
 
 // Standard streams and exit statuses.
-pub use family::{Channel, fatal_signal, parent_pid, read_to_end_or_quiet, stream_pipe};
+pub use family::{
+    Channel, fatal_signal, parent_pid, read_to_end_or_quiet, stdin_has_other_end, stream_pipe,
+};

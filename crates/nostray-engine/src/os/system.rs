@@ -5,7 +5,7 @@ use std::process::ExitStatus;
 use std::time::Duration;
 
 use super::Channel;
-use super::family::NAMED_SIGNALS;
+use super::family::{NAMED_SIGNALS, OTHER_SIGNALS, is_signal_number};
 use crate::model::{
     Details, Identity, Listing, ProcessApi, ProcessInfo, Signal, StatusExt, VariableReader,
 };
@@ -46,8 +46,13 @@ impl ProcessApi for System {
     }
 
     fn signal_named(&self, name: &str) -> Option<Signal> {
-        let number = name.parse().ok().map(signal_from_number);
-        number.or_else(|| Signal::from_name(name))
+        if let Ok(number) = name.parse() {
+            return is_signal_number(number).then(|| signal_from_number(number));
+        }
+        let name = name.to_ascii_uppercase();
+        let bare = name.strip_prefix("SIG").unwrap_or(&name);
+        let other = OTHER_SIGNALS.iter().find(|(known, _)| *known == bare);
+        (other.map(|&(_, number)| Signal::Other(number))).or_else(|| Signal::from_name(&name))
     }
 }
 

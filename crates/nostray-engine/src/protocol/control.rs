@@ -23,6 +23,9 @@ pub enum Request {
     /// For the launcher only: the `nostray` command was sent this signal.
     #[serde(rename = "_forward")]
     Forward(CaughtSignal),
+    /// For the launcher only: the `nostray` command was sent this signal, which `--stop-on` names.
+    #[serde(rename = "_stop_on")]
+    StopOn(CaughtSignal),
     /// For the launcher only: it has written the reports, so the keeper's process need not.
     #[serde(rename = "_acknowledge")]
     Acknowledge,

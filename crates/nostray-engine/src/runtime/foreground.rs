@@ -10,7 +10,7 @@ use super::launcher::{self, Inbox, UNAWAITED};
 use super::stop_after_keeper_death;
 use crate::keeper::KeeperConfig;
 use crate::model::{
-    Classifier, EndedBy, Outcome, Process, RootSpec, StartError, StopSteps, Verdict, empty_outcome,
+    Classifier, EndedBy, Outcome, Process, RootSpec, Signal, StartError, Verdict, empty_outcome,
     interrupt_of,
 };
 use crate::os::{
@@ -28,6 +28,8 @@ const UNSAVED: Exit = Exit::Code(crate::model::exit_code::OWN_FAILURE);
 pub struct Job {
     pub root: RootSpec,
     pub keeper: KeeperConfig,
+    /// The signals that begin a stop, and are not passed on.
+    pub stop_on: Vec<Signal>,
     /// A report was asked for, which must be written even if this process is killed.
     pub writes_report: bool,
     /// A report goes to a stream, where writing can block.
@@ -85,7 +87,13 @@ pub fn run(
         Err(cause) => return run_unguarded(cause, &root, &forwarder, &*front_end),
     };
     let mut started = None;
-    let last_event = attend(&connection, &mut forwarder, &front_end, &mut started);
+    let last_event = attend(
+        &connection,
+        &mut forwarder,
+        &job.stop_on,
+        &front_end,
+        &mut started,
+    );
     let has_keeper = matches!(last_event, Some(Event::Finished(_)));
     if !has_keeper {
         connection.reap(None);
@@ -98,14 +106,8 @@ pub fn run(
         Some(Event::GuardFailed(cause)) => {
             return run_unguarded(cause.into(), &root, &forwarder, &*front_end);
         }
-        _ => stop_after_keeper_death(
-            started,
-            &[],
-            fallback_reaper,
-            &*front_end,
-            StopSteps::unasked(&config.timeouts),
-        )
-        .into(),
+        _ => stop_after_keeper_death(started, &[], fallback_reaper, &*front_end, config.steps())
+            .into(),
     };
     // A root that exits by itself, as `stty` does, may mean its changes to the terminal to last.
     let was_stopped = finished.outcome.ended_by != EndedBy::Exit;
@@ -135,13 +137,18 @@ pub fn run(
 fn attend(
     connection: &KeeperConnection,
     forwarder: &mut SignalForwarder,
+    stop_on: &[Signal],
     front_end: &Arc<dyn FrontEnd>,
     started: &mut Option<Process>,
 ) -> Option<Event> {
     let mut inbox = Inbox::default();
     while !inbox.has_ended {
         if let Ok(Some(caught)) = forwarder.wait(connection) {
-            launcher::send(connection, UNAWAITED, &Request::Forward(caught), None);
+            let request = match stop_on.contains(&caught.signal) {
+                true => Request::StopOn(caught),
+                false => Request::Forward(caught),
+            };
+            launcher::send(connection, UNAWAITED, &request, None);
         }
         inbox.fill(connection);
         let mut suspended = None;

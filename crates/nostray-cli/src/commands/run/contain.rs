@@ -5,7 +5,7 @@ use nostray_engine::runtime::Exit;
 
 use super::settings::TreeOptions;
 use super::{AFTER_HELP, Invocation, RunOptions, Verb};
-use crate::config::{Config, env};
+use crate::config::{Config, Order, env};
 use crate::report::reporter::ResultOptions;
 use crate::rules::severity::Reaction;
 use crate::status::Failure;
@@ -13,9 +13,13 @@ use crate::status::Failure;
 const ON_LEAK_HELP: &str =
     "What a leak does to a passing run; it is stopped in any case [default: ignore]";
 
+const STOP_ORDER_HELP: &str =
+    "Ask all processes at once, or each when its parent has gone [default: parents-first]";
+
 #[derive(clap::Args, Debug)]
 #[command(after_help = AFTER_HELP, args_override_self = true, mut_args = env::without_variable)]
 #[command(mut_arg("on_leak", |option| option.help(ON_LEAK_HELP)))]
+#[command(mut_arg("stop_order", |option| option.help(STOP_ORDER_HELP)))]
 pub struct Contain {
     #[command(flatten)]
     tree: TreeOptions,
@@ -36,6 +40,7 @@ impl Contain {
         let defaults = Config {
             on_leak: Some(Reaction::Ignore),
             known: Some(self.known),
+            stop_order: Some(Order::ParentsFirst),
             github: Some(false),
             ..Config::default()
         };

@@ -1,6 +1,7 @@
 //! `nostray run`, and what `nostray contain` shares with it.
 
 mod contain;
+mod ending;
 mod guard;
 mod owners;
 pub mod settings;
@@ -17,6 +18,7 @@ use nostray_engine::runtime::Exit;
 use nostray_engine::runtime::foreground::{self, Job};
 
 pub use self::contain::Contain;
+use self::ending::EndingOptions;
 use self::guard::Guard;
 use self::owners::OwnerOptions;
 use self::settings::GuardOptions;
@@ -52,6 +54,9 @@ pub struct Run {
 struct RunOptions {
     #[command(flatten)]
     owners: OwnerOptions,
+
+    #[command(flatten)]
+    ending: EndingOptions,
 
     /// Write the report to this file, to a new file in this directory, or with - to stdout
     #[arg(long, value_name = "PATH")]
@@ -135,6 +140,7 @@ impl Invocation {
         let Self { verb, options, .. } = self;
         let reporter = self.reporter.resolve(&config, &mut in_use)?;
         let require_guard = options.require_guard || config.require_guard.unwrap_or(false);
+        let ending = options.ending.or_from(&config);
         let (timeouts, rule_set) = self.guard.resolve(config);
         let json = options
             .json
@@ -162,8 +168,9 @@ impl Invocation {
         let is_quiet = verb == Verb::Contain
             && reporter.policy.on_leak == Reaction::Ignore
             && reporter.policy.zombies == Reaction::Ignore;
-        let job = Job {
+        let mut job = Job {
             root,
+            stop_on: Vec::new(),
             keeper: KeeperConfig {
                 timeouts,
                 holds_tree,
@@ -182,6 +189,7 @@ impl Invocation {
                 .chain(&reporter.junit)
                 .any(Destination::is_stream),
         };
+        ending.apply_to(&mut job);
         let command = options
             .command
             .iter()

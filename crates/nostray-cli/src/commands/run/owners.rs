@@ -4,13 +4,17 @@ use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 use nostray::Process;
 use nostray_engine::model::{RootSpec, identity_of};
+use nostray_engine::os;
 
 use crate::status::Failure;
 
+const NO_OTHER_END: &str =
+    "--owner stdin: standard input is not a pipe, a socket or a terminal, so nobody can close it";
+
 #[derive(Args, Debug, Default)]
 pub struct OwnerOptions {
-    /// Also stop the tree when this process ends
-    #[arg(long, value_name = "PID|parent")]
+    /// Also stop the tree when this process ends, or when standard input is closed
+    #[arg(long, value_name = "PID|parent|stdin")]
     owner: Vec<String>,
 
     /// Connect to a program that controls the tree, which is stopped when the connection ends
@@ -25,7 +29,11 @@ pub struct OwnerOptions {
 impl OwnerOptions {
     pub fn add_to(self, root: &mut RootSpec) -> Result<(), Failure> {
         for name in &self.owner {
-            root.other_owners.push(identity_of(find_owner(name)?));
+            match name.as_str() {
+                "stdin" if os::stdin_has_other_end() => root.is_owned_by_stdin = true,
+                "stdin" => return Err(Failure::new(NO_OTHER_END)),
+                _ => root.other_owners.push(identity_of(find_owner(name)?)),
+            }
         }
         root.control = self.control;
         Ok(())
@@ -37,7 +45,7 @@ fn find_owner(name: &str) -> Result<Process, Failure> {
     let owner = match name.parse() {
         Ok(pid) => Process::of(pid),
         Err(_) if name == "parent" => Process::parent(),
-        Err(_) => return Err(refused(&"it is neither a process id nor 'parent'")),
+        Err(_) => return Err(refused(&"it is neither a process id, 'parent' nor 'stdin'")),
     };
     let owner = owner.map_err(|error| refused(&error))?;
     if owner.is_running() {

@@ -2,6 +2,7 @@
 
 mod abort_handler;
 mod facilities;
+mod hangup;
 mod host;
 mod inspect;
 mod io_uring;
@@ -21,6 +22,7 @@ mod watch;
 mod without_proc;
 
 pub use abort_handler::kill_children_on_abort;
+pub use hangup::HangupWatch;
 pub use host::{
     SEND_FLAGS, ScopeListener, connect, credentials, first_argument, forbid_core_dump,
     has_raised_privileges, is_from_terminal, last_signal, name_keeper, own_descriptors,

@@ -1,6 +1,6 @@
 //! A kqueue. `poll` finds it readable while it has events, and a forked child does not inherit it.
 
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::sync::Arc;
 use std::time::Duration;
 use std::{io, ptr};
@@ -51,6 +51,21 @@ impl Kqueue {
             filter: libc::EVFILT_SIGNAL,
             ..NO_EVENT
         })
+    }
+
+    /// An event comes when bytes arrive, and when the other end is closed.
+    pub fn watch_input(&self, fd: RawFd) -> io::Result<()> {
+        self.add(libc::kevent {
+            ident: fd as usize,
+            filter: libc::EVFILT_READ,
+            ..NO_EVENT
+        })
+    }
+
+    /// Takes the event of [`Self::watch_input`], and returns whether the other end is closed.
+    pub fn take_end_of_input(&self) -> bool {
+        let mut room = [NO_EVENT];
+        self.exchange(&[], &mut room).is_ok() && room[0].flags & libc::EV_EOF != 0
     }
 
     /// Replaces a timer that has not expired.

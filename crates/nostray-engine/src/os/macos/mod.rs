@@ -3,6 +3,7 @@
 //! The decisions are in `tracker::ancestry`; this module asks the kernel.
 
 mod ancestry;
+mod hangup;
 mod host;
 mod inspect;
 mod kernel;
@@ -15,6 +16,7 @@ mod terminal;
 mod watch;
 
 pub use ancestry::NativeTracker;
+pub use hangup::HangupWatch;
 pub use host::{
     SEND_FLAGS, ScopeListener, connect, credentials, first_argument, forbid_core_dump,
     has_raised_privileges, last_signal, own_descriptors, own_executable, prepare_launched_keeper,

@@ -19,7 +19,7 @@ use super::{kill, parent_pid, poll};
 use crate::model::{
     CONTROL_HOST, ConnectionId, Identity, Interest, KeeperIo, LAUNCHER, Signal, Wakeup,
 };
-use crate::os::native::{self, ExitWatch};
+use crate::os::native::{self, ExitWatch, HangupWatch};
 
 pub struct NativeKeeperIo {
     pub(super) inherited: Inherited,
@@ -33,6 +33,7 @@ pub struct NativeKeeperIo {
     /// A forked child of the launcher may hold its socket open, so the process is watched too.
     launcher: Option<ExitWatch>,
     other_owners: Vec<ExitWatch>,
+    pub(super) stdin_owner: Option<HangupWatch>,
     sockets: BTreeMap<ConnectionId, Socket>,
     last_id: ConnectionId,
     input: Option<OwnedFd>,
@@ -56,6 +57,7 @@ impl NativeKeeperIo {
             launcher_pid,
             launcher: Some(ExitWatch::of_parent(launcher_pid)),
             other_owners: Vec::new(),
+            stdin_owner: None,
             sockets: BTreeMap::new(),
             last_id: CONTROL_HOST,
             input: None,
@@ -99,6 +101,7 @@ impl NativeKeeperIo {
         let watches = || self.launcher.iter().chain(&self.other_owners);
         let readable = |fd| PollFd::from_borrowed_fd(fd, PollFlags::IN);
         let mut fds = Vec::from_iter(watches().filter_map(ExitWatch::descriptor).map(readable));
+        fds.extend(self.stdin_owner.as_ref().map(HangupWatch::interest));
         fds.extend(
             polled
                 .iter()
@@ -194,6 +197,14 @@ impl KeeperIo for NativeKeeperIo {
         let has_launcher_ended = self.launcher.take_if(&mut has_ended).is_some();
         let ended_owners = self.other_owners.extract_if(.., has_ended);
         let mut wakeups = Vec::from_iter(ended_owners.map(|_| Wakeup::OwnerGone));
+        let has_hung_up = |watch: &mut HangupWatch| {
+            ready.next().is_some_and(|it| !it.is_empty()) && watch.has_hung_up()
+        };
+        wakeups.extend(
+            self.stdin_owner
+                .take_if(has_hung_up)
+                .map(|_| Wakeup::OwnerGone),
+        );
         for (&(id, _), flags) in polled.iter().zip(&mut ready) {
             if !(flags - PollFlags::OUT).is_empty() {
                 wakeups.extend(self.receive(id));

@@ -35,14 +35,14 @@ pub use keeper_io::NativeKeeperIo;
 pub(crate) use launch::keeper_entry;
 pub use launch::{KeeperEntry, launch_keeper, run_in_keeper_process, split_keeper};
 pub use root::{run_unguarded, start_root};
-pub use signal_forwarder::{SignalForwarder, exit_like};
+pub use signal_forwarder::{SignalForwarder, can_catch, exit_like};
 pub use signals::{
-    NAMED_SIGNALS, SignalSet, fatal_signal, is_protected, kill, native_signal, status_from_raw,
-    status_to_raw,
+    NAMED_SIGNALS, OTHER_SIGNALS, SignalSet, fatal_signal, is_protected, is_signal_number, kill,
+    native_signal, status_from_raw, status_to_raw,
 };
 #[cfg(feature = "tokio")]
 pub use streams::async_input_channel;
-pub use streams::{Channel, read_to_end_or_quiet, stream_pipe};
+pub use streams::{Channel, read_to_end_or_quiet, stdin_has_other_end, stream_pipe};
 pub use terminal_modes::TerminalModes;
 
 pub const HAS_ZOMBIES: bool = true;

@@ -40,6 +40,10 @@ pub fn start_root(mut spec: RootSpec, side: &mut NativeKeeperIo) -> Result<Track
     spec.other_owners
         .iter()
         .for_each(|&owner| side.watch_owner(owner));
+    if spec.is_owned_by_stdin {
+        let watch = native::HangupWatch::of(rustix::stdio::stdin());
+        side.stdin_owner = Some(watch.map_err(StartError::Guard)?);
+    }
     let exec = Exec::new(&spec, side.inherited, side.is_command).map_err(StartError::Command)?;
     fork_root(exec, &spec, &mut tracker)?;
 

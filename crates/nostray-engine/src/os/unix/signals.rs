@@ -22,9 +22,41 @@ pub const NAMED_SIGNALS: [(Signal, i32); 9] = [
     (Signal::Continue, libc::SIGCONT),
 ];
 
+/// The names of the signals that are [`Signal::Other`].
+pub const OTHER_SIGNALS: &[(&str, i32)] = &[
+    ("ABRT", libc::SIGABRT),
+    ("ALRM", libc::SIGALRM),
+    ("BUS", libc::SIGBUS),
+    ("CHLD", libc::SIGCHLD),
+    ("FPE", libc::SIGFPE),
+    ("ILL", libc::SIGILL),
+    ("IO", libc::SIGIO),
+    ("PIPE", libc::SIGPIPE),
+    ("PROF", libc::SIGPROF),
+    ("SEGV", libc::SIGSEGV),
+    ("SYS", libc::SIGSYS),
+    ("TRAP", libc::SIGTRAP),
+    ("TSTP", libc::SIGTSTP),
+    ("TTIN", libc::SIGTTIN),
+    ("TTOU", libc::SIGTTOU),
+    ("URG", libc::SIGURG),
+    ("VTALRM", libc::SIGVTALRM),
+    ("WINCH", libc::SIGWINCH),
+    ("XCPU", libc::SIGXCPU),
+    ("XFSZ", libc::SIGXFSZ),
+    #[cfg(target_os = "linux")]
+    ("PWR", libc::SIGPWR),
+    #[cfg(target_os = "macos")]
+    ("INFO", libc::SIGINFO),
+];
+
+pub fn is_signal_number(number: i32) -> bool {
+    (1..=native::last_signal()).contains(&number)
+}
+
 pub fn native_signal(signal: Signal) -> io::Result<rustix::process::Signal> {
     let number = signal_number(signal);
-    if !(1..=native::last_signal()).contains(&number) {
+    if !is_signal_number(number) {
         return Err(io::Error::new(
             io::ErrorKind::InvalidInput,
             format!("there is no signal {number}"),

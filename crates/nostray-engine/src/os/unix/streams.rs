@@ -1,6 +1,6 @@
 //! The command's standard streams.
 
-use std::io;
+use std::io::{self, IsTerminal};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::process::{ChildStderr, ChildStdout};
@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use rustix::buffer::spare_capacity;
 use rustix::event::{PollFd, PollFlags};
-use rustix::fs::{Mode, OFlags};
+use rustix::fs::{FileType, Mode, OFlags};
 use rustix::io::{Errno, FdFlags};
 use rustix::net::SocketType;
 use rustix::net::sockopt::socket_type;
@@ -28,6 +28,12 @@ pub fn stream_pipe(root_reads: bool) -> io::Result<(Channel, Channel)> {
     } else {
         (reader.into(), writer.into())
     })
+}
+
+/// Whether standard input is a pipe, a socket or a terminal.
+pub fn stdin_has_other_end() -> bool {
+    let kind = rustix::fs::fstat(io::stdin()).map(|stat| FileType::from_raw_mode(stat.st_mode));
+    matches!(kind, Ok(FileType::Fifo | FileType::Socket)) || io::stdin().is_terminal()
 }
 
 pub fn open_null() -> io::Result<OwnedFd> {

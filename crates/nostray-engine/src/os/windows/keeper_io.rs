@@ -12,6 +12,7 @@ use windows_sys::Win32::Storage::FileSystem::FILE_FLAG_OVERLAPPED;
 
 use super::completion::{Alarm, Port};
 use super::handle::is_signalled;
+use super::hangup::HangupWatch;
 use super::keeper_connection::{KeeperEnd, Message};
 use super::listener::Listener;
 use super::overlapped::Pipe;
@@ -28,6 +29,7 @@ pub struct NativeKeeperIo {
     pub(super) listener: Option<Listener>,
     started: Instant,
     other_owners: Vec<(ProcessHandle, Option<Alarm>)>,
+    pub(super) stdin_owner: Option<HangupWatch>,
     pipes: BTreeMap<ConnectionId, Duplex>,
     last_id: ConnectionId,
     input: Option<Pipe>,
@@ -56,6 +58,7 @@ impl NativeKeeperIo {
             listener: None,
             started: Instant::now(),
             other_owners: Vec::new(),
+            stdin_owner: None,
             pipes: BTreeMap::new(),
             last_id: CONTROL_HOST,
             input: None,
@@ -133,6 +136,8 @@ impl KeeperIo for NativeKeeperIo {
                 .extract_if(.., has_ended)
                 .map(|_| Wakeup::OwnerGone),
         );
+        let ended_input = self.stdin_owner.take_if(|watch| watch.has_hung_up());
+        wakeups.extend(ended_input.map(|_| Wakeup::OwnerGone));
         for (&id, pipe) in &mut self.pipes {
             let read = pipe.reader.finish();
             pipe.has_ended |= matches!(read, Some(Err(_)));

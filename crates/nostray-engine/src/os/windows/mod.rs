@@ -3,6 +3,7 @@
 mod completion;
 mod console;
 mod handle;
+mod hangup;
 mod inspect;
 mod job;
 mod keeper_connection;
@@ -26,6 +27,7 @@ mod streams;
 mod table;
 
 pub use console::TerminalModes;
+pub use hangup::stdin_has_other_end;
 pub use inspect::{command_line, details, variable_reader};
 #[cfg(feature = "tokio")]
 pub use keeper_connection::Readiness;
@@ -35,8 +37,11 @@ pub use keeper_io::NativeKeeperIo;
 pub use keeper_process::run_in_keeper_process;
 pub use process::{HAS_ZOMBIES, is_protected, parent_pid, read_process, signal, wait_gone};
 pub use root::{run_unguarded, start_root};
-pub use signal_forwarder::SignalForwarder;
-pub use status::{NAMED_SIGNALS, exit_like, fatal_signal, status_from_raw, status_to_raw};
+pub use signal_forwarder::{SignalForwarder, can_catch};
+pub use status::{
+    NAMED_SIGNALS, OTHER_SIGNALS, exit_like, fatal_signal, is_signal_number, status_from_raw,
+    status_to_raw,
+};
 #[cfg(feature = "tokio")]
 pub use streams::async_input_channel;
 pub use streams::{Channel, read_to_end_or_quiet, stream_pipe};

@@ -10,6 +10,7 @@ use windows_sys::Win32::Foundation::{
 use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, CREATE_SUSPENDED};
 
 use super::handle::{has_code, wait_any};
+use super::hangup::HangupWatch;
 use super::job::Job;
 use super::listener::Listener;
 use super::signal_forwarder::stand_aside;
@@ -38,6 +39,9 @@ pub fn start_root(mut spec: RootSpec, side: &mut NativeKeeperIo) -> Result<Track
         .chain(keeper_process::launcher())
     {
         side.watch_owner(owner).map_err(StartError::Guard)?;
+    }
+    if spec.is_owned_by_stdin {
+        side.stdin_owner = HangupWatch::of_stdin(&side.port).map_err(StartError::Guard)?;
     }
     let launch = Launch::new(&spec).map_err(StartError::Command)?;
     // A group of its own is what a Ctrl-Break can be aimed at, but it turns Ctrl-C off. The

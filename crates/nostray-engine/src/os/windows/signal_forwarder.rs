@@ -23,6 +23,11 @@ static CAUGHT: Mutex<VecDeque<Signal>> = Mutex::new(VecDeque::new());
 static HAS_CAUGHT: AtomicBool = AtomicBool::new(false);
 static WAKE_EVENT: LazyLock<Option<Event>> = LazyLock::new(|| Event::new().ok());
 
+/// Signals that never come here count too, so that one command line serves on every system.
+pub fn can_catch(signal: Signal) -> bool {
+    !matches!(signal, Signal::Kill | Signal::Stop)
+}
+
 pub struct SignalForwarder(());
 
 impl SignalForwarder {

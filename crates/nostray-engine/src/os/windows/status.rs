@@ -19,6 +19,13 @@ pub const NAMED_SIGNALS: [(Signal, i32); 5] = [
     (Signal::Terminate, 15),
 ];
 
+pub const OTHER_SIGNALS: &[(&str, i32)] = &[];
+
+/// A number that Windows has no use for fails later, as a signal that cannot be delivered here.
+pub fn is_signal_number(number: i32) -> bool {
+    number > 0
+}
+
 /// No signal ends a process here. But with `as_shells_do`, the code with which a console event
 /// ends one counts as an interrupt.
 pub fn fatal_signal(status: ExitStatus, as_shells_do: bool) -> Option<Signal> {

@@ -84,7 +84,7 @@ pub fn open_streams(sources: [StreamSource; 3]) -> io::Result<Vec<Option<Channel
     sources.into_iter().zip(STANDARD).map(open).collect()
 }
 
-fn is_pipe(handle: BorrowedHandle<'_>) -> bool {
+pub fn is_pipe(handle: BorrowedHandle<'_>) -> bool {
     // SAFETY: the handle is open.
     unsafe { GetFileType(handle.as_raw_handle()) == FILE_TYPE_PIPE }
 }
