@@ -9,9 +9,9 @@ use crate::model::{
     Change, Details, EnvironmentQuery, Identity, Listing, Loss, PipeApi, ProcessApi, ProcessInfo,
     Proof, Signal, Tracker,
 };
-use crate::os::System;
 use crate::os::algorithms::proc_walk::OwnChildren;
 use crate::os::tracker_api::SubreaperApi;
+use crate::os::{System, limit_blocking_reads};
 
 /// The limit keeps a stream of dying orphans from making the keeper deaf to its owner.
 const REAPS_PER_BATCH: usize = 1024;
@@ -101,6 +101,7 @@ impl Tracker for SubreaperTracker {
         {
             return false;
         }
+        limit_blocking_reads();
         let orphans = self.os.namespace_orphans();
         if orphans.has_doubt || !orphans.members.is_empty() {
             self.known = orphans.members;
@@ -110,7 +111,7 @@ impl Tracker for SubreaperTracker {
     }
 
     fn list(&mut self) -> io::Result<Listing> {
-        crate::os::limit_blocking_reads();
+        limit_blocking_reads();
         let orphans = match self.proof {
             Proof::None => return Ok(super::only_the_root(self.root)),
             Proof::Kernel => {

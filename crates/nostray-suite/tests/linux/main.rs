@@ -3,6 +3,7 @@
 #![cfg(target_os = "linux")]
 
 mod backpressure;
+mod blocked_reads;
 mod descriptors;
 mod exhaustion;
 mod fallbacks;

@@ -5,11 +5,13 @@ use std::os::fd::{AsFd, BorrowedFd};
 use rustix::fs::{AtFlags, CWD, FileType, Mode, StatxFlags};
 
 use super::ports::PortTables;
+use super::time_limit::{self, Part};
 use super::{facilities, procfs};
 use crate::model::{Details, PipeEnd, ProcessInfo, VariableReader};
 use crate::os::parsers::proc_records::split_arguments;
 
-/// Tries the process's folder, then its threads': the first is empty once the main thread has exited.
+/// Tries the process's folder and then another thread's, because the files in the first are empty
+/// once the main thread has exited.
 fn from_any_thread<T>(process: &ProcessInfo, read: impl Fn(&str) -> Option<T>) -> Option<T> {
     let pid = process.id.pid;
     if !facilities::has_proc() || !process.is_alive() {
@@ -24,20 +26,31 @@ fn from_any_thread<T>(process: &ProcessInfo, read: impl Fn(&str) -> Option<T>) -
     })
 }
 
-fn read_filled(process: &ProcessInfo, file: &str) -> Vec<u8> {
-    let read = |folder: &str| procfs::read_memory(format_args!("{folder}/{file}")).ok();
-    from_any_thread(process, |folder| {
-        read(folder).filter(|bytes| !bytes.is_empty())
-    })
-    .unwrap_or_default()
+fn read_memory(process: &ProcessInfo, file: &str) -> Vec<u8> {
+    let read = |folder: &str| {
+        let path = format!("{folder}/{file}");
+        let read = move || procfs::read_memory(format_args!("{path}"));
+        time_limit::read(process.id.pid, Part::Memory, read)
+            .ok()
+            .filter(|bytes| !bytes.is_empty())
+    };
+    from_any_thread(process, read).unwrap_or_default()
+}
+
+/// Reads the links to a process's files. Where that blocks, the result is the default.
+pub fn read_files<T: Default + Send + 'static>(
+    pid: u32,
+    read: impl Fn() -> T + Send + Sync + 'static,
+) -> T {
+    time_limit::read(pid, Part::Files, move || Ok(read())).unwrap_or_default()
 }
 
 pub fn command_line(process: &ProcessInfo) -> Vec<String> {
-    split_arguments(&read_filled(process, "cmdline"))
+    split_arguments(&read_memory(process, "cmdline"))
 }
 
 pub fn variable_reader(process: &ProcessInfo) -> VariableReader {
-    let block = read_filled(process, "environ");
+    let block = read_memory(process, "environ");
     Box::new(move |name| {
         let mut entries = block.split(|&byte| byte == 0);
         let value =
@@ -49,19 +62,19 @@ pub fn variable_reader(process: &ProcessInfo) -> VariableReader {
 pub fn details(processes: &[&ProcessInfo]) -> Vec<Details> {
     let mut tables = PortTables::default();
     let describe = |process: &&ProcessInfo| {
+        let pid = process.id.pid;
         let cwd_in = |folder: &str| {
-            Some((
-                std::fs::read_link(format!("/proc/{folder}/cwd")).ok()?,
-                folder.to_owned(),
-            ))
+            let link = format!("/proc/{folder}/cwd");
+            let cwd = read_files(pid, move || std::fs::read_link(&link).ok())?;
+            Some((cwd, folder.to_owned()))
         };
         let Some((cwd, folder)) = from_any_thread(process, cwd_in) else {
             return Details::default();
         };
-        let open = OpenFiles::in_folder(&folder, 0);
+        let open = OpenFiles::of(pid, folder.clone(), 0);
         Details {
             cwd: Some(cwd),
-            ports: tables.listening(&folder, &open.sockets),
+            ports: tables.listening(pid, &folder, &open.sockets),
             pipes: open.pipes,
             has_io_uring: open.has_io_uring,
         }
@@ -70,19 +83,22 @@ pub fn details(processes: &[&ProcessInfo]) -> Vec<Details> {
 }
 
 pub fn pipes(pid: u32) -> Vec<PipeEnd> {
-    OpenFiles::in_folder(&pid.to_string(), 0).pipes
+    OpenFiles::of(pid, pid.to_string(), 0).pipes
 }
 
 pub fn has_io_uring(pid: u32) -> bool {
-    OpenFiles::in_folder(&pid.to_string(), 3).has_io_uring
+    OpenFiles::of(pid, pid.to_string(), 3).has_io_uring
 }
 
 /// The pipe that is a process's standard input.
 pub fn input_pipe(pid: u32) -> Option<u64> {
-    let mut open = OpenFiles::default();
-    if facilities::has_proc() {
-        open.add(CWD, &format!("/proc/{pid}/fd/0"), 0);
-    }
+    let mut open = read_files(pid, move || {
+        let mut open = OpenFiles::default();
+        if facilities::has_proc() {
+            open.add(CWD, &format!("/proc/{pid}/fd/0"), 0);
+        }
+        open
+    });
     open.pipes
         .pop()
         .filter(|end| !end.writes)
@@ -99,17 +115,19 @@ struct OpenFiles {
 
 impl OpenFiles {
     /// The descriptors from `lowest` up, of the process or thread with this folder in `/proc`.
-    fn in_folder(folder: &str, lowest: u32) -> Self {
-        let mut open = Self::default();
-        if facilities::has_proc()
-            && let Ok(links) = procfs::open(format_args!("{folder}/fd"))
-        {
-            let descriptors = procfs::numbered_entries(&links).unwrap_or_default();
-            for descriptor in descriptors.into_iter().filter(|&number| number >= lowest) {
-                open.add(links.as_fd(), &descriptor.to_string(), descriptor);
+    fn of(pid: u32, folder: String, lowest: u32) -> Self {
+        read_files(pid, move || {
+            let mut open = Self::default();
+            if facilities::has_proc()
+                && let Ok(links) = procfs::open(format_args!("{folder}/fd"))
+            {
+                let descriptors = procfs::numbered_entries(&links).unwrap_or_default();
+                for descriptor in descriptors.into_iter().filter(|&number| number >= lowest) {
+                    open.add(links.as_fd(), &descriptor.to_string(), descriptor);
+                }
             }
-        }
-        open
+            open
+        })
     }
 
     fn add(&mut self, folder: BorrowedFd<'_>, link: &str, descriptor: u32) {

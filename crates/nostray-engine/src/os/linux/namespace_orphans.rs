@@ -7,13 +7,12 @@
 use std::time::{Duration, Instant};
 
 use super::newest_pid::NewestPid;
-use super::stat::Stat;
 use super::{facilities, inspect, pidfd, procfs};
 use crate::model::{ProcessInfo, SOCKET_VARIABLE};
 use crate::os::tracker_api::NamespaceOrphans;
 use crate::os::unix::session::session_of;
 
-/// Within this time the pids cannot have gone round once, so those of a run lie in one range.
+/// Pids cannot wrap all the way around in this time, so those of a shorter run lie in one range.
 const BEFORE_PIDS_WRAP: Duration = Duration::from_secs(1);
 
 /// A process's start is known only to a tick of the kernel's clock.
@@ -77,14 +76,21 @@ impl OrphanSearch {
     /// The process with this pid, if it was born during the run and its parent is process 1 of a
     /// namespace inside ours.
     fn young_child_of_an_init(&self, pid: u32) -> Option<ProcessInfo> {
-        let seen = Stat::read(pid).ok()?.into_info(pid, 0);
-        if seen.age > self.started.elapsed() + 2 * TICK || !facilities::has_proc() {
-            return None;
-        }
-        let parents_status = procfs::read(format_args!("{}/status", seen.ppid)).ok()?;
+        // Most of these processes are strangers. Their `status` can be read without blocking, so a
+        // run that leaks nothing usually needs no worker thread.
+        let status = procfs::read(format_args!("{pid}/status")).ok()?;
+        let is_nested = procfs::line_after(&status, "NSpid:")?.contains('\t');
+        let ppid: u32 = procfs::line_after(&status, "PPid:")
+            .filter(|_| is_nested)?
+            .parse()
+            .ok()?;
+        let parents_status = procfs::read(format_args!("{ppid}/status")).ok()?;
         let is_init = procfs::line_after(&parents_status, "NSpid:")?.ends_with("\t1");
-        let identified = is_init.then(|| pidfd::read_process(pid).ok()?)??;
-        (identified.is_alive() && seen.id.is(identified.id)).then_some(identified)
+        let child =
+            (is_init && facilities::has_proc()).then(|| pidfd::read_process(pid).ok()?)??;
+        // The parent is compared again, because the pid may have been recycled since the first read.
+        let is_young = child.age <= self.started.elapsed() + 2 * TICK;
+        (is_young && child.is_alive() && child.ppid == ppid).then_some(child)
     }
 
     /// A true child of that init would have inherited the init's session and cgroup.

@@ -4,15 +4,31 @@ use std::thread;
 
 use rustix::process::{Resource, getrlimit};
 
-/// Below this a thread costs more than it saves.
+use super::time_limit;
+
+/// With fewer items than this, a thread costs more than it saves.
 pub const WORTH_A_THREAD: usize = 64;
 const MOST_THREADS: usize = 4;
 
-/// `work` gets a part of `items`, and returns one result for each. The threads have ended on return.
-pub fn in_parts<T: Sync, R: Send>(items: &[T], work: impl Fn(&[T]) -> Vec<R> + Sync) -> Vec<R> {
+pub fn is_address_space_limited() -> bool {
+    getrlimit(Resource::As).current.is_some()
+}
+
+/// `read` gets a part of `items`, and returns one result for each. It runs as a [`time_limit::batch`].
+pub fn in_parts<T: Send + Sync + 'static, R: Send + 'static>(
+    items: Vec<T>,
+    read: impl Fn(&[T]) -> Vec<R> + Send + Sync + 'static,
+) -> Vec<R> {
+    if items.is_empty() {
+        return Vec::new();
+    }
+    time_limit::batch(move || split(&items, &read))
+}
+
+fn split<T: Sync, R: Send>(items: &[T], work: impl Fn(&[T]) -> Vec<R> + Sync) -> Vec<R> {
     let wanted = (items.len() / WORTH_A_THREAD).min(MOST_THREADS);
     // The C library reserves 64 MiB of address space for each thread that allocates.
-    if wanted < 2 || getrlimit(Resource::As).current.is_some() {
+    if wanted < 2 || is_address_space_limited() {
         return work(items);
     }
     let threads = thread::available_parallelism().map_or(1, |cores| wanted.min(cores.get()));
@@ -36,6 +52,9 @@ pub fn in_parts<T: Sync, R: Send>(items: &[T], work: impl Fn(&[T]) -> Vec<R> + S
     })
 }
 
-pub fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    in_parts(items, |part| part.iter().map(&work).collect())
+pub fn map<T: Send + Sync + 'static, R: Send + 'static>(
+    items: Vec<T>,
+    read: impl Fn(&T) -> R + Send + Sync + 'static,
+) -> Vec<R> {
+    in_parts(items, move |part| part.iter().map(&read).collect())
 }

@@ -59,7 +59,8 @@ impl PipeApi for Pipes {
     }
 
     fn activity(&self, member: &ProcessInfo) -> Activity {
-        activity(member.id.pid)
+        let pid = member.id.pid;
+        inspect::read_files(pid, move || activity(pid))
     }
 }
 
@@ -72,8 +73,9 @@ fn activity(pid: u32) -> Activity {
     }
 }
 
-/// An event loop waits for room in `epoll`, so only the pipe itself can tell. Nothing but an
-/// anonymous pipe is opened, since opening a file or a device may block or have an effect.
+/// Whether this descriptor is a full pipe. An event loop waits for room in `epoll`, not in `write`,
+/// so its system call does not show that it waits to write. Nothing but an anonymous pipe is
+/// opened, since opening a file or a device may block or have an effect.
 fn is_full(pid: u32, descriptor: u32) -> bool {
     let path = format!("/proc/{pid}/fd/{descriptor}");
     let target = rustix::fs::readlink(&path, Vec::new());
@@ -87,7 +89,7 @@ fn is_full(pid: u32, descriptor: u32) -> bool {
     })
 }
 
-/// This covers sockets and terminals too. The file begins with the number of the call.
+/// Unlike `is_full`, this covers sockets and terminals. `syscall` begins with the call's number.
 fn is_blocked_writing(pid: u32) -> bool {
     procfs::threads(pid)
         .unwrap_or_default()

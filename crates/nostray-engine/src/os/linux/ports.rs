@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use super::procfs;
+use super::{inspect, procfs};
 use crate::os::parsers::proc_records::sockets_in;
 
 /// A listening TCP socket, and a UDP socket that is bound but not connected.
@@ -14,11 +14,12 @@ const TABLES: [(&str, &str); 4] = [("tcp", "0A"), ("tcp6", "0A"), ("udp", "07"),
 pub struct PortTables(HashMap<Option<PathBuf>, HashMap<u64, u16>>);
 
 impl PortTables {
-    pub fn listening(&mut self, folder: &str, sockets: &[u64]) -> Vec<u16> {
+    pub fn listening(&mut self, pid: u32, folder: &str, sockets: &[u64]) -> Vec<u16> {
         if sockets.is_empty() {
             return Vec::new();
         }
-        let namespace = std::fs::read_link(format!("/proc/{folder}/ns/net")).ok();
+        let link = format!("/proc/{folder}/ns/net");
+        let namespace = inspect::read_files(pid, move || std::fs::read_link(&link).ok());
         let by_inode = self.0.entry(namespace).or_insert_with(|| {
             let read = |(table, state)| {
                 let text = procfs::read(format_args!("{folder}/net/{table}")).unwrap_or_default();

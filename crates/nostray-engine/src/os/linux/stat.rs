@@ -1,29 +1,32 @@
 //! Reads `/proc/PID/stat`.
 
-use std::os::fd::OwnedFd;
 use std::time::Duration;
 
 use rustix::io::{Errno, Result};
 
 use super::procfs;
+use super::time_limit::{self, Part};
 use crate::model::{Identity, ProcessInfo};
 use crate::os::algorithms::proc_walk::state_from_letter;
 pub use crate::os::parsers::proc_records::Stat;
 
 impl Stat {
     pub fn read(pid: u32) -> Result<Self> {
-        Self::read_from(procfs::open(format_args!("{pid}/stat"))?)
+        Self::read_in(pid, pid.to_string())
     }
 
     pub fn of_thread(pid: u32, thread: u32) -> Result<Self> {
-        Self::read_from(procfs::open(format_args!("{pid}/task/{thread}/stat"))?)
+        Self::read_in(pid, format!("{pid}/task/{thread}"))
     }
 
-    fn read_from(file: OwnedFd) -> Result<Self> {
-        // The kernel writes the whole record at once, and it is well below this size.
-        let mut record = [0; 2048];
-        let length = rustix::io::read(file, &mut record)?;
-        Self::parse(&record[..length]).ok_or(if length == 0 { Errno::SRCH } else { Errno::IO })
+    fn read_in(pid: u32, folder: String) -> Result<Self> {
+        time_limit::read(pid, Part::Stat, move || {
+            // The kernel writes the whole record at once, and it is well below this size.
+            let mut record = [0; 2048];
+            let length =
+                rustix::io::read(procfs::open(format_args!("{folder}/stat"))?, &mut record)?;
+            Self::parse(&record[..length]).ok_or(if length == 0 { Errno::SRCH } else { Errno::IO })
+        })
     }
 
     pub fn into_info(self, pid: u32, serial: u64) -> ProcessInfo {
@@ -51,8 +54,7 @@ impl Stat {
     }
 }
 
-// Neither of these goes through rustix, which looks for the vDSO where the kernel put it. Valgrind
-// has unmapped that.
+// The next two functions avoid rustix. It calls into the vDSO, which Valgrind unmaps.
 
 fn constant(name: libc::c_int) -> u64 {
     // SAFETY: `sysconf` has no preconditions.

@@ -84,7 +84,7 @@ impl NativeTracker {
         let pid = root.as_raw_pid().unsigned_abs();
         self.root = Some(Identity::hidden(pid));
         if self.proof == Proof::Listing {
-            // Under a finite hard limit there is no tag, and members are found by ancestry alone.
+            // Tagging fails under a finite hard limit. Members are then found by ancestry alone.
             let _ = self.tags().set_by_pid(root, 0);
             self.root = super::read_process(pid)?.map(|root| root.id).or(self.root);
         } else {
@@ -110,6 +110,10 @@ impl NativeTracker {
     fn tags(&mut self) -> Tags {
         *self.tags.get_or_insert_with(Tags::new)
     }
+}
+
+fn owned(members: &[&ProcessInfo]) -> Vec<ProcessInfo> {
+    members.iter().copied().cloned().collect()
 }
 
 /// Whether a child, or any child, has exited; `ECHILD` if there is none. It reaps nobody.
@@ -206,7 +210,7 @@ impl SubreaperApi for NativeTracker {
     }
 
     fn search_for_io_urings(&mut self, pids: Vec<u32>) {
-        if parallel::map(&pids, |&pid| inspect::has_io_uring(pid)).contains(&true) {
+        if parallel::map(pids, |&pid| inspect::has_io_uring(pid)).contains(&true) {
             self.io_urings.expect();
         }
     }
@@ -216,7 +220,7 @@ impl SubreaperApi for NativeTracker {
     }
 
     fn command_lines(&self, members: &[&ProcessInfo], room: usize) -> Vec<Vec<String>> {
-        parallel::map(members, |member| {
+        parallel::map(owned(members), move |member| {
             shorten(inspect::command_line(member), room)
         })
     }
@@ -226,11 +230,15 @@ impl SubreaperApi for NativeTracker {
         members: &[&ProcessInfo],
         read: EnvironmentQuery,
     ) -> Vec<Option<String>> {
-        parallel::map(members, |member| read(&inspect::variable_reader(member)))
+        parallel::map(owned(members), move |member| {
+            read(&inspect::variable_reader(member))
+        })
     }
 
     fn details(&mut self, members: &[&ProcessInfo]) -> Vec<Details> {
-        let details = parallel::in_parts(members, inspect::details);
+        let details = parallel::in_parts(owned(members), |part| {
+            inspect::details(&Vec::from_iter(part))
+        });
         if details.iter().any(|details| details.has_io_uring) {
             self.io_urings.expect();
         }

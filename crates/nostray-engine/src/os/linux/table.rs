@@ -1,25 +1,26 @@
-//! `/proc` as a table to walk down.
+//! Lists descendants from `/proc`, by giving `proc_walk` its table of processes.
 
 use std::collections::HashMap;
 use std::io;
 
 use super::stat::Stat;
-use super::{facilities, parallel, pidfd, procfs};
+use super::{facilities, parallel, pidfd, procfs, time_limit};
 use crate::model::{Identity, Listing};
 use crate::os::algorithms::proc_walk::{self, Node, OwnChildren, ProcessTable};
 
 /// Those of `tops` that are still there, and their descendants.
 pub fn subtrees(tops: &[Identity]) -> io::Result<Listing> {
-    proc_walk::subtrees(ProcTable::default(), tops)
+    let tops = tops.to_vec();
+    time_limit::batch(move || proc_walk::subtrees(ProcTable::default(), &tops))
 }
 
 /// The descendants of this process, which is a subreaper.
 pub fn own_descendants() -> io::Result<(Listing, OwnChildren)> {
-    let table = ProcTable {
+    let table = || ProcTable {
         may_use_threads: true,
         ..ProcTable::default()
     };
-    proc_walk::own_descendants(table, std::process::id())
+    time_limit::batch(move || proc_walk::own_descendants(table(), std::process::id()))
 }
 
 #[derive(Default)]
@@ -42,7 +43,8 @@ fn read_node_now(pid: u32) -> io::Result<Option<Node>> {
 
 impl ProcessTable for ProcTable {
     fn read_node(&mut self, pid: u32) -> io::Result<Option<Node>> {
-        // Children that were read ahead belong to the process that was found with them, alone.
+        // A list of children that was read ahead belongs to the node that was read with it. If the
+        // node is read afresh, the pid may be another process's, so that list is dropped.
         self.nodes_ahead.remove(&pid).map_or_else(
             || {
                 self.children_ahead.remove(&pid);
@@ -63,7 +65,7 @@ impl ProcessTable for ProcTable {
             let node = read_node_now(pid).ok()??;
             Some((pid, children_from_files(pid, node.threads).ok()??, node))
         };
-        for (pid, children, node) in parallel::map(pids, read).into_iter().flatten() {
+        for (pid, children, node) in parallel::map(pids.to_vec(), read).into_iter().flatten() {
             self.nodes_ahead.insert(pid, node);
             self.children_ahead.insert(pid, children);
         }

@@ -9,6 +9,7 @@
 //! | `subreaper`, `trace-me` | adopt orphans; be traced by the parent |
 //! | `odd-name` | take a name that makes a careless reader of `/proc/PID/stat` see a zombie |
 //! | `register-files=F` | give every descriptor to an io_uring too, and write to `F` whether that worked |
+//! | `hold-memory-lock=F` | write `F`, and block every reader of this process's memory from then on |
 //! | `next-pid=F` | as process 1 of a namespace, give the next child the pid in `F` |
 
 use std::{fs, io, process, thread};
@@ -16,9 +17,9 @@ use std::{fs, io, process, thread};
 use nostray_suite::ProcessId;
 use nostray_suite::sys::{check, is_in_state, stat};
 
-use super::unix;
+use super::{memory_lock, unix};
 use crate::Result;
-use crate::fixture::Fixture;
+use crate::fixture::{Fixture, lifetime};
 use crate::syntax::Step;
 
 pub fn perform(fixture: &mut Fixture, step: &Step) -> Result<bool> {
@@ -54,6 +55,12 @@ pub fn perform(fixture: &mut Fixture, step: &Step) -> Result<bool> {
             libc::prctl(libc::PR_SET_NAME, c"a) Z 0 0 (\n\xfe".as_ptr())
         })?),
         "register-files" => fixture.note(&step.value, register_files().is_ok().to_string())?,
+        "hold-memory-lock" => {
+            // SAFETY: takes no pointer. The alarm ends a wait that nothing else would.
+            unsafe { libc::alarm(lifetime().as_secs().try_into()?) };
+            let note = fixture.dir.join(&step.value);
+            memory_lock::hold(&note.with_extension("fuse"), || fs::write(&note, ""))?;
+        }
         "next-pid" if process::id() == 1 => {
             let pid: u32 = fs::read_to_string(fixture.dir.join(&step.value))?.parse()?;
             // The probe tells two holders of a pid apart by their start, in this clock's ticks.

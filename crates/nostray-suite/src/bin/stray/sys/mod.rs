@@ -4,6 +4,8 @@
 
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(target_os = "linux")]
+mod memory_lock;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
