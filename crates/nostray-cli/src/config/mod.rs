@@ -16,7 +16,7 @@ pub use stopping::{Order, parse_signal};
 use crate::config::env::{Trimmed, switch, unless_empty};
 use crate::files::input::{Document, Field, Kind, Table};
 use crate::os;
-use crate::rules::severity::Reaction;
+use crate::rules::severity::{Reaction, Reclaim};
 use crate::status::Failure;
 
 const FILE_NAME: &str = "nostray.toml";
@@ -36,6 +36,7 @@ const KEYS: &[&str] = &[
     "signal",
     "stop-order",
     "on-leak",
+    "reclaim",
     "zombies",
     "known",
     "require-guard",
@@ -72,6 +73,7 @@ pub struct Config {
     pub signal: Option<Signal>,
     pub stop_order: Option<Order>,
     pub on_leak: Option<Reaction>,
+    pub reclaim: Option<Reclaim>,
     pub zombies: Option<Reaction>,
     pub known: Option<bool>,
     pub require_guard: Option<bool>,
@@ -140,6 +142,7 @@ fn parse(document: &Document, path: &Path) -> Result<Config, Failure> {
         })?,
         stop_order: table.optional("stop-order", Field::choice)?,
         on_leak: table.optional("on-leak", Field::choice)?,
+        reclaim: table.optional("reclaim", Field::choice)?,
         zombies: table.optional("zombies", Field::choice)?,
         known: table.optional("known", Field::flag)?,
         require_guard: table.optional("require-guard", Field::flag)?,

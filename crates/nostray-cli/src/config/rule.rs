@@ -28,6 +28,7 @@ pub struct Rule {
     command: Option<Pattern>,
     test: Option<Pattern>,
     pub class: Class,
+    pub is_shared: bool,
     pub settle: Option<Duration>,
     pub reason: String,
 }
@@ -38,6 +39,7 @@ enum Action {
     Allow,
     Spare,
     Janitor,
+    Shared,
 }
 
 #[derive(Debug)]
@@ -57,8 +59,9 @@ impl Rule {
                 table.mistake("this rule needs 'command', 'command-regex', 'test' or 'test-regex'")
             );
         }
-        let class = match table.required("action")?.choice()? {
-            Action::Leak => Class::Suspect,
+        let action = table.required("action")?.choice()?;
+        let class = match action {
+            Action::Leak | Action::Shared => Class::Suspect,
             Action::Allow => Class::Allowed,
             Action::Spare => Class::Spared,
             Action::Janitor => Class::Janitor,
@@ -71,6 +74,7 @@ impl Rule {
             command,
             test,
             class,
+            is_shared: matches!(action, Action::Shared),
             settle,
             reason: table.required("reason")?.text()?,
         })

@@ -1,10 +1,11 @@
 //! Turns a report into items for CI: one for each leaking test, and one for each other problem.
 
 use nostray::{Judgement, Verdict};
+use nostray_engine::model::Origin;
 use nostray_engine::text::command_line;
 
 use super::formats::text;
-use super::{EarlyEnd, Report};
+use super::{EarlyEnd, ProcessEntry, Report};
 use crate::output::console::{Lines, PLAIN, count, cut, escape_for_logs};
 use crate::rules::severity::{Policy, Reaction};
 
@@ -24,6 +25,7 @@ pub struct CiItem<'a> {
     pub level: Level,
     pub kind: &'static str,
     pub test: Option<&'a str>,
+    pub origin: Option<&'a Origin>,
     /// The test, or else the run's command.
     pub subject: String,
     pub headline: String,
@@ -34,18 +36,21 @@ pub fn title(report: &Report) -> String {
     escape_for_logs(&cut(&command_line(&report.command, ""), WIDTH))
 }
 
-pub fn ci_items(report: &Report, policy: Policy) -> Vec<CiItem<'_>> {
+pub fn ci_items<'a>(report: &'a Report, policy: Policy) -> Vec<CiItem<'a>> {
     let mut items = Vec::new();
-    let mut add = |level, kind, test, headline: String, details: Lines| {
-        items.push(CiItem {
-            level,
-            kind,
-            test,
-            subject: Option::map_or_else(test, || title(report), escape_for_logs),
-            headline,
-            details: details.into_texts(),
-        });
-    };
+    let mut add =
+        |level, kind, leak: Option<&'a ProcessEntry>, headline: String, details: Lines| {
+            let test = leak.and_then(|leak| leak.test.as_deref());
+            items.push(CiItem {
+                level,
+                kind,
+                test,
+                origin: leak.and_then(|leak| leak.origin.as_ref()),
+                subject: Option::map_or_else(test, || title(report), escape_for_logs),
+                headline,
+                details: details.into_texts(),
+            });
+        };
     if let Some(end) = report.early_end() {
         let mut details = Lines::default();
         let (kind, headline) = match end {
@@ -87,7 +92,14 @@ pub fn ci_items(report: &Report, policy: Policy) -> Vec<CiItem<'_>> {
                 ),
                 false => (level, "leak", number),
             };
-            add(level, kind, top.test.as_deref(), headline, details);
+            let located = leaks.iter().find(|leak| leak.top.origin.is_some());
+            add(
+                level,
+                kind,
+                Some(located.map_or(top, |leak| leak.top)),
+                headline,
+                details,
+            );
         }
     }
     if let Some(level) = level_of(policy.zombies).filter(|_| report.unreaped > 0) {

@@ -9,9 +9,10 @@ pub mod subtree;
 
 use std::fmt;
 
+use chrono::{DateTime, SecondsFormat, Utc};
 use nostray::{EndedBy, Fate, Judgement, Loss, Member, Outcome, Stream, Verdict};
-use nostray_engine::model::StatusExt;
 use nostray_engine::model::{Attribution, Check, NamedBy, Obstacle, forgiven_in, interrupt_of};
+use nostray_engine::model::{LostParent, Origin, StatusExt};
 use serde::{Deserialize, Serialize};
 use subtree::{Subtree, subtrees};
 
@@ -85,6 +86,15 @@ pub struct ProcessEntry {
     /// Its parent had exited, and the keeper had adopted it.
     #[serde(default)]
     pub orphan: bool,
+    /// The parent that it had before, if a listing showed that.
+    pub lost_parent: Option<LostParent>,
+    /// In UTC, as RFC 3339 writes it.
+    pub started_at: Option<String>,
+    /// The line of source code that started it or one of its ancestors.
+    pub origin: Option<Origin>,
+    /// It belongs to the run, and to no test.
+    #[serde(default)]
+    pub shared: bool,
     /// Why it is still running, if it is a survivor.
     pub obstacle: Option<Obstacle>,
 }
@@ -195,6 +205,9 @@ impl Report {
         }
         for process in &mut self.processes {
             mask_process(&mut process.name, &mut process.argv);
+            if let Some(parent) = &mut process.lost_parent {
+                parent.name = masked_name(&parent.name, &[]);
+            }
         }
         for zombie in &mut self.zombies {
             zombie.name = masked_name(&zombie.name, &[]);
@@ -320,6 +333,12 @@ impl From<&Member> for ProcessEntry {
             note: None,
             baselined: false,
             orphan: Attribution::of(member).is_orphan,
+            lost_parent: Attribution::of(member).lost_parent.clone(),
+            started_at: (Attribution::of(member).started_at).map(|time| {
+                DateTime::<Utc>::from(time).to_rfc3339_opts(SecondsFormat::Millis, true)
+            }),
+            origin: Attribution::of(member).origin.clone(),
+            shared: Attribution::of(member).is_shared,
             obstacle: Attribution::of(member).obstacle,
         }
     }

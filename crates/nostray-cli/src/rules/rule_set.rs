@@ -5,6 +5,7 @@ use nostray_engine::known::{DOCKER, LeakRules, TABLE};
 use nostray_engine::model::{Attribution, Classification, Classifier, Lookup, Question};
 
 use crate::config::Rule;
+use crate::rules::severity::Reclaim;
 
 /// The rule number in a classification is an index into [`TABLE`]. Numbers past the table's end
 /// continue into `rules`.
@@ -12,6 +13,10 @@ use crate::config::Rule;
 pub struct RuleSet {
     pub leak_rules: LeakRules,
     pub rules: Vec<Rule>,
+    /// The texts of `--shared`.
+    pub shared: Vec<String>,
+    /// Without it, a leak is stopped after its test only if it fails that test.
+    pub reclaim: Option<Reclaim>,
     /// `Some` if the whole command consists of tests. The inner value is the name, if it is a
     /// single test.
     pub in_test: Option<Option<String>>,
@@ -61,13 +66,14 @@ impl RuleSet {
             class: rule.class,
             settle: rule.settle,
             rule: Some(number),
+            is_shared: rule.is_shared,
         })
     }
 }
 
 impl Classifier for RuleSet {
     fn has_rules(&self) -> bool {
-        self.leak_rules.has_rules() || !self.rules.is_empty()
+        self.leak_rules.has_rules() || !self.rules.is_empty() || !self.shared.is_empty()
     }
 
     fn rule(&self, argv: &[String], ask: Lookup<'_>) -> Classification {
@@ -75,7 +81,9 @@ impl Classifier for RuleSet {
             Question::Test => ask(question).or_else(|| self.in_test.clone().flatten()),
             _ => ask(question),
         };
-        self.leak_rules
-            .classify(argv, ask, |ask| self.by_rules(argv, ask))
+        let mut classification =
+            (self.leak_rules).classify(argv, ask, |ask| self.by_rules(argv, ask));
+        classification.is_shared |= self.shared.iter().any(|text| argv.join(" ").contains(text));
+        classification
     }
 }

@@ -11,6 +11,13 @@ pub enum Reaction {
     Ignore,
 }
 
+/// When a process that has outlived its test is stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Reclaim {
+    AfterTest,
+    AfterRun,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Policy {
     pub on_leak: Reaction,

@@ -36,10 +36,10 @@ pub fn assign(
             evidence: NamedBy::Ancestor,
         })
     };
-    let is_shared = |assignment: &ScopeAssignment| {
+    let is_side_by_side = |assignment: &ScopeAssignment| {
         scopes
             .get(assignment.scope.id)
-            .is_some_and(|scope| scope.is_shared)
+            .is_some_and(|scope| scope.is_side_by_side)
     };
     if member
         .assignment
@@ -49,10 +49,12 @@ pub fn assign(
         return member.assignment.clone();
     }
     // The variable is read at every listing: at the first, the member may not have run its exec.
-    let side_by_side = by_variable(member, records, scopes, tracker, |scope| scope.is_shared)
-        .or_else(|| {
-            inherited().filter(|assignment| is_shared(assignment) && !scopes.is_worker(parent))
-        });
+    let side_by_side = by_variable(member, records, scopes, tracker, |scope| {
+        scope.is_side_by_side
+    })
+    .or_else(|| {
+        inherited().filter(|assignment| is_side_by_side(assignment) && !scopes.is_worker(parent))
+    });
     if side_by_side.is_some() || !is_new {
         return side_by_side.or_else(|| member.assignment.clone());
     }
@@ -115,18 +117,15 @@ fn by_variable(
     // before that scope has begun. Any other scope must be older than its members.
     let may_have_started_it =
         |scope: &Scope| scope.is_concurrent || scope.info.id < member.scopes_begun;
-    let mut eligible = scopes
-        .iter()
-        .filter(|scope| may_have_started_it(scope) && is_eligible(scope))
-        .peekable();
-    eligible.peek()?;
+    let is_candidate = |scope: &&Scope| may_have_started_it(scope) && is_eligible(scope);
+    scopes.iter().find(is_candidate)?;
     let name = tracker
         .in_environments(
             &[&member.info],
             Arc::new(|variable| variable(TEST_VARIABLE)),
         )
         .pop()??;
-    let mut named: Vec<&Scope> = eligible.filter(|scope| scope.info.name == name).collect();
+    let mut named: Vec<&Scope> = scopes.named(&name).filter(is_candidate).collect();
     // Two workers may run tests of one name; then only ancestry can tell.
     let mut ancestors = std::iter::successors(member.parent, |&index| records[index].parent)
         .map(|index| &records[index]);

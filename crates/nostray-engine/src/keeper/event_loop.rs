@@ -58,6 +58,7 @@ impl<'a> Keeper<'a> {
             held: config.holds_tree,
             announce: config.announces_waits,
             until_empty: config.until_empty,
+            reviews_members: false,
             unasked: config.steps(),
             after_owner: StopSteps {
                 end_of_input: config.eof_wait,

@@ -4,10 +4,13 @@
 //! request is added to `protocol`, and handled in `requests.rs`.
 
 mod assignment;
+mod calls;
 mod connections;
+mod earlier_leaks;
 mod event_loop;
 mod member_table;
 mod requests;
+mod running_scopes;
 mod scope_handler;
 mod scopes;
 #[cfg(test)]
@@ -16,13 +19,14 @@ mod state;
 mod stop_driver;
 #[cfg(test)]
 mod tests;
+mod unawaited;
 
 use std::time::Duration;
 
 pub use connections::{Connections, Incoming, ReplyTo};
 pub use event_loop::{Keeper, stop_unattended};
 
-use crate::model::{Member, Outcome, StopSteps, Timeouts};
+use crate::model::{Description, Member, Outcome, StopSteps, Timeouts};
 use crate::protocol::launcher::Finished;
 
 /// Each switch is independent of the others.
@@ -72,5 +76,9 @@ pub enum KeeperEvent {
 pub struct ScopeEnd {
     pub name: String,
     pub is_test: bool,
+    pub is_strict: bool,
+    /// If the test has failed by itself: a process that was stopped after an earlier scope of its
+    /// worker, and that it may have needed.
+    pub stopped_earlier: Option<Description>,
     pub outcome: Outcome,
 }

@@ -10,10 +10,10 @@ use super::member_table::MemberTable;
 use super::scopes::{ScopeInfo, State};
 use super::state::KeeperState;
 use super::stop_driver::StopDriver;
-use super::{KeeperEvent, ReplyTo, ScopeEnd};
-use crate::model::{ConnectionId, Identity, Proof};
+use super::{KeeperEvent, ReplyTo, ScopeEnd, unawaited};
+use crate::model::{ConnectionId, Identity, Member, Proof, empty_outcome};
 use crate::model::{EndedBy, Listing, Outcome, Plan, StopSteps, Timeouts, Verdict};
-use crate::protocol::scope::{Request, ScopeId};
+use crate::protocol::scope::{Call, Request, ScopeId};
 use crate::protocol::{refusal, scope};
 use crate::stop::{Event, RootExit, ScopeFindings};
 
@@ -29,8 +29,21 @@ pub struct ScopeHandler {
 
 struct EndingScope {
     info: Rc<ScopeInfo>,
+    worker: Identity,
     reply_to: ReplyTo,
     driver: StopDriver,
+    /// The test has failed by itself.
+    has_failed: bool,
+    unawaited: Vec<Member>,
+}
+
+/// How far the births up to a request are known.
+#[derive(Clone, Copy)]
+struct Births {
+    /// The spawn counter up to which the worker's children are known.
+    known_up_to: Option<u64>,
+    /// No listing was needed, since nobody who was born since the last such count is alive.
+    is_nobody_new: bool,
 }
 
 impl ScopeHandler {
@@ -82,19 +95,37 @@ impl ScopeHandler {
     ) -> Result<Option<Value>, String> {
         let worker = (state.scopes.worker_of(to.connection))
             .ok_or("only members of the guarded tree may use scopes")?;
-        let mark = self.list_newborns(worker, &request, state);
+        let births = self.list_newborns(worker, &request, state);
         let before = tag_for(worker, state);
-        let mut answer = json!({});
+        let mut answer = Some(json!({}));
         let mut ended = None;
         match request {
             Request::Begin(begin) => {
-                answer = scope::begun(state.scopes.begin(worker, begin, mark)?)
+                if !state.scopes.earlier_leaks.is_empty() {
+                    let last_begun = state.scopes.last_begun_by(worker);
+                    state
+                        .member_table
+                        .note_births_between_tests(worker, last_begun);
+                    state.update_standings();
+                }
+                answer = Some(scope::begun(state.scopes.begin(
+                    worker,
+                    begin,
+                    births.known_up_to,
+                )?))
             }
             Request::Pause { scope } => state.scopes.set_state(worker, scope, State::Paused)?,
             Request::Resume { scope } => state.scopes.set_state(worker, scope, State::Active)?,
             Request::Claim { scope, pid } => claim_child(worker, scope, pid, state)?,
-            Request::End { scope, ask_first } => {
-                state.scopes.owned(worker, scope)?;
+            Request::Share { pid, scope, text } => share(worker, pid, scope.zip(text), state)?,
+            Request::Spawned { scope, calls } => note_calls(worker, scope, calls, state)?,
+            Request::End {
+                scope,
+                ask_first,
+                failed,
+                unawaited,
+            } => {
+                let info = Rc::clone(&state.scopes.owned(worker, scope)?.info);
                 if ask_first == Some(true) {
                     let children = state.member_table.children_in(worker, scope);
                     if !children.is_empty() {
@@ -102,22 +133,30 @@ impl ScopeHandler {
                     }
                 }
                 state.scopes.set_state(worker, scope, State::Ending)?;
-                ended = Some(scope);
+                let unawaited = unawaited.filter(|_| info.is_strict).unwrap_or_default();
+                (ended, answer) = (Some((info, failed == Some(true), unawaited)), None);
             }
         }
         let tag = tag_for(worker, state);
         if tag != before {
             state.tracker.tag(worker, tag);
         }
-        if let Some(scope) = ended {
-            self.begin_stop(scope, to.clone(), state);
+        if let Some((info, has_failed, unawaited)) = ended {
+            let ending = EndingScope {
+                unawaited: unawaited::describe(&unawaited, worker, &info, state),
+                driver: self.begin_stop(&info, births, state),
+                reply_to: to.clone(),
+                info,
+                worker,
+                has_failed,
+            };
+            self.ending.push(ending);
         }
-        Ok(ended.is_none().then_some(answer))
+        Ok(answer)
     }
 
     /// Whoever has been born so far belongs to the scope that is current until now, so the tree is
-    /// listed before a request, unless the spawn counter shows that nobody is new. Returns a count up
-    /// to which the worker's children are known.
+    /// listed before a request, unless the spawn counter shows that nobody is new.
     ///
     /// A fork moves the counter before its child can be listed. A listing for one worker may thus have
     /// the new count and lack another worker's child, and the counter will not move again. But a test
@@ -128,79 +167,91 @@ impl ScopeHandler {
         worker: Identity,
         request: &Request,
         state: &mut KeeperState<'_>,
-    ) -> Option<u64> {
+    ) -> Births {
         let known = match request {
             Request::End { scope, .. } => {
                 state.scopes.get(*scope).and_then(|scope| scope.spawn_count)
             }
             _ => self.listed_for.get(&worker).copied(),
         };
-        if known.is_some() && known == state.tracker.spawn_counter() {
-            return known;
-        }
-        refresh_until(state, MemberTable::is_complete);
+        let quiet_up_to = known.and_then(|known| state.tracker.counter_if_nobody_is_new(known));
+        let mut known_up_to = quiet_up_to.or_else(|| {
+            refresh_until(state, MemberTable::is_complete);
+            state.member_table.listed_at()
+        });
         // A concurrent test need not wait for the answer to its `begin`, and may be in a fork now.
         if matches!(request, Request::Begin(begin) if begin.is_concurrent()) {
-            return known;
+            known_up_to = known;
+        } else if let Some(count) = known_up_to {
+            self.listed_for.insert(worker, count);
         }
-        let mark = state.member_table.listed_at()?;
-        self.listed_for.insert(worker, mark);
-        Some(mark)
+        Births {
+            known_up_to,
+            is_nobody_new: quiet_up_to.is_some(),
+        }
     }
 
-    fn begin_stop(&mut self, id: ScopeId, reply_to: ReplyTo, state: &mut KeeperState<'_>) {
-        let Some(scope) = state.scopes.get(id) else {
-            return;
-        };
-        let info = Rc::clone(&scope.info);
-        let plan = Plan {
-            unasked: self.steps,
-            ..Plan::new(self.timeouts, Proof::Listing)
-        };
-        let mut driver = StopDriver::new(plan, Some(id), state.connections.now());
-        let saw_no_birth =
-            scope.spawn_count.is_some() && scope.spawn_count == state.member_table.listed_at();
-        // A shared scope may still claim a member that had not run its exec at the last listing.
-        let knows_all = saw_no_birth || (!scope.is_shared && state.member_table.is_complete());
+    fn begin_stop(
+        &self,
+        info: &ScopeInfo,
+        births: Births,
+        state: &mut KeeperState<'_>,
+    ) -> StopDriver {
+        let mut plan = Plan::new(self.timeouts, Proof::Listing);
+        (plan.unasked, plan.reviews_members) = (self.steps, true);
+        if info.is_strict {
+            plan.timeouts.settle = Duration::ZERO;
+        }
+        let mut driver = StopDriver::new(plan, Some(info.id), state.connections.now());
+        // Such a scope may still claim a member that had not run its exec at the last listing.
+        let is_side_by_side = state
+            .scopes
+            .get(info.id)
+            .is_some_and(|it| it.is_side_by_side);
+        let knows_all =
+            births.is_nobody_new || (!is_side_by_side && state.member_table.is_complete());
         // Even without a birth it has a member, if `claim` gave it an older one.
-        if knows_all && !state.member_table.has_live_member_in(id) {
-            driver.outcome = Some(crate::model::empty_outcome(
-                Verdict::Observed,
-                EndedBy::Exit,
-            ));
+        if knows_all && !state.member_table.has_live_member_in(info.id) {
+            driver.outcome = Some(empty_outcome(Verdict::Observed, EndedBy::Exit));
         } else {
             driver.feed(Event::RootExited(RootExit::Success), state);
         }
-        self.ending.push(EndingScope {
-            info,
-            reply_to,
-            driver,
-        });
+        driver
     }
 
     /// Moves the ending scopes on, and adds an event for each one that is done.
     pub fn advance(&mut self, state: &mut KeeperState<'_>, events: &mut VecDeque<KeeperEvent>) {
-        self.ending.retain_mut(
-            |EndingScope {
-                 info,
-                 reply_to,
-                 driver,
-             }| {
-                driver.tick_if_due(state);
-                let Some(outcome) = driver.outcome.take() else {
-                    return true;
-                };
-                state.scopes.remove(info.id);
-                self.findings.add(outcome.clone());
-                let end = ScopeEnd {
-                    name: info.name.clone(),
-                    is_test: info.is_test,
-                    outcome,
-                };
-                events.push_back(KeeperEvent::ScopeEnded(reply_to.clone(), end));
-                false
-            },
-        );
+        self.ending.retain_mut(|scope| {
+            scope.driver.tick_if_due(state);
+            let Some(mut outcome) = scope.driver.outcome.take() else {
+                return true;
+            };
+            state.scopes.remove(scope.info.id);
+            let earlier = &mut state.scopes.earlier_leaks;
+            let stopped_earlier = scope
+                .has_failed
+                .then(|| earlier.take_last_stopped(scope.worker));
+            earlier.add(scope.worker, &scope.info, &outcome);
+            for child in scope.unawaited.drain(..) {
+                if outcome
+                    .processes
+                    .iter()
+                    .all(|it| it.process != child.process)
+                {
+                    outcome.processes.push(child);
+                }
+            }
+            self.findings.add(outcome.clone());
+            let end = ScopeEnd {
+                name: scope.info.name.clone(),
+                is_test: scope.info.is_test,
+                is_strict: scope.info.is_strict,
+                stopped_earlier: stopped_earlier.flatten(),
+                outcome,
+            };
+            events.push_back(KeeperEvent::ScopeEnded(scope.reply_to.clone(), end));
+            false
+        });
     }
 
     /// Adds what the scopes found to the outcome of the run, each process once.
@@ -255,6 +306,44 @@ fn claim_child(
     for moved in state.member_table.reassign(worker, pid, &info) {
         state.tracker.tag(moved, scope);
     }
+    Ok(())
+}
+
+fn share(
+    worker: Identity,
+    pid: Option<u32>,
+    text_in_scope: Option<(ScopeId, String)>,
+    state: &mut KeeperState<'_>,
+) -> Result<(), String> {
+    match (pid, text_in_scope) {
+        (Some(pid), None) => state.member_table.share(pid),
+        (None, Some((scope, text))) => {
+            let mut texts = state.scopes.owned(worker, scope)?.info.shared.borrow_mut();
+            if !texts.contains(&text) {
+                texts.push(text);
+            }
+        }
+        _ => return Err("share needs either a pid, or a scope and a text".into()),
+    }
+    state.update_standings();
+    Ok(())
+}
+
+fn note_calls(
+    worker: Identity,
+    scope: Option<ScopeId>,
+    calls: Vec<Call>,
+    state: &mut KeeperState<'_>,
+) -> Result<(), String> {
+    let scope = scope.map(|id| state.scopes.owned(worker, id)).transpose()?;
+    for call in calls {
+        state.member_table.note_call(worker, &call);
+        if let Some(scope) = scope {
+            scope.info.calls.borrow_mut().add(call);
+        }
+    }
+    state.member_table.inherit_calls(&state.scopes);
+    state.update_standings();
     Ok(())
 }
 

@@ -1,9 +1,13 @@
 //! The open scopes, and which of them is current in each worker.
 
-use std::collections::{BTreeMap, HashMap};
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
+use super::calls::Calls;
+use super::earlier_leaks::EarlierLeaks;
 use super::member_table::MemberRecord;
+use super::running_scopes::RunningScopes;
 use crate::model::{ConnectionId, Identity};
 use crate::protocol::scope::{Begin, ScopeId};
 
@@ -14,7 +18,11 @@ pub struct ScopeInfo {
     pub id: ScopeId,
     pub name: String,
     pub is_test: bool,
+    pub is_strict: bool,
     pub allow: Vec<String>,
+    /// A member whose command line contains one of these texts is shared.
+    pub shared: RefCell<Vec<String>>,
+    pub calls: RefCell<Calls>,
 }
 
 pub struct Scope {
@@ -22,14 +30,21 @@ pub struct Scope {
     pub worker: Identity,
     /// Another scope has been active beside it in its worker, so only `NOSTRAY_TEST` tells which
     /// children are its own.
-    pub is_shared: bool,
+    pub is_side_by_side: bool,
     /// The tracker's spawn counter when the scope began.
     pub spawn_count: Option<u64>,
     pub is_concurrent: bool,
     /// Another scope of this name has been open at the same time.
     pub has_duplicate_name: bool,
     parent: Option<ScopeId>,
+    children: BTreeSet<ScopeId>,
     state: State,
+}
+
+impl Scope {
+    fn is_running(&self) -> bool {
+        self.state == State::Active && !self.is_concurrent
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,10 +59,19 @@ pub enum State {
 pub struct Scopes {
     open: BTreeMap<ScopeId, Scope>,
     clients: HashMap<ConnectionId, Identity>,
-    /// The current scope of each worker that has a connection or an open scope.
-    workers: HashMap<Identity, Option<ScopeId>>,
+    /// The open scopes of each name.
+    names: HashMap<String, BTreeSet<ScopeId>>,
+    /// Each worker that has a connection or an open scope.
+    workers: HashMap<Identity, Worker>,
+    pub earlier_leaks: EarlierLeaks,
     last_id: ScopeId,
     is_in_use: bool,
+}
+
+#[derive(Default)]
+struct Worker {
+    running: RunningScopes,
+    last_begun: ScopeId,
 }
 
 impl Scopes {
@@ -79,7 +103,16 @@ impl Scopes {
     }
 
     pub fn current(&self, worker: Identity) -> Option<&Scope> {
-        self.get((*self.workers.get(&worker)?)?)
+        self.get(self.workers.get(&worker)?.running.current()?)
+    }
+
+    pub fn last_begun_by(&self, worker: Identity) -> ScopeId {
+        self.workers.get(&worker).map_or(0, |it| it.last_begun)
+    }
+
+    pub fn named(&self, name: &str) -> impl Iterator<Item = &Scope> {
+        let ids = self.names.get(name).into_iter().flatten();
+        ids.filter_map(|&id| self.get(id))
     }
 
     pub fn worker_of(&self, client: ConnectionId) -> Option<Identity> {
@@ -89,8 +122,8 @@ impl Scopes {
     /// The innermost scopes that were still running code.
     pub fn unfinished(&self) -> Vec<String> {
         let active = || self.iter().filter(|scope| scope.state == State::Active);
-        let innermost =
-            active().filter(|scope| !active().any(|inner| inner.parent == Some(scope.info.id)));
+        let outer = HashSet::<_>::from_iter(active().filter_map(|scope| scope.parent));
+        let innermost = active().filter(|scope| !outer.contains(&scope.info.id));
         innermost.map(|scope| scope.info.name.clone()).collect()
     }
 
@@ -122,37 +155,42 @@ impl Scopes {
         if let Some(parent) = begin.parent {
             self.owned(worker, parent)?;
         }
-        let mut has_duplicate_name = false;
-        for other in self
-            .open
-            .values_mut()
-            .filter(|scope| scope.info.name == begin.name)
-        {
-            (other.has_duplicate_name, has_duplicate_name) = (true, true);
-        }
         self.last_id += 1;
         let (id, is_test, is_concurrent) = (self.last_id, begin.is_test(), begin.is_concurrent());
+        let namesakes = self.names.entry(begin.name.clone()).or_default();
+        // If there are several already, each has been marked.
+        let namesake = namesakes.first().and_then(|other| self.open.get_mut(other));
+        let has_duplicate_name = namesake.is_some();
+        if let Some(namesake) = namesake {
+            namesake.has_duplicate_name = true;
+        }
+        namesakes.insert(id);
+        if let Some(parent) = begin.parent.and_then(|parent| self.open.get_mut(&parent)) {
+            parent.children.insert(id);
+        }
         let info = Rc::new(ScopeInfo {
             id,
             name: begin.name,
             is_test,
+            is_strict: begin.strict == Some(true),
             allow: begin.allow.unwrap_or_default(),
+            shared: begin.shared.unwrap_or_default().into(),
+            calls: RefCell::default(),
         });
-        let (parent, state) = (begin.parent, State::Active);
-        self.open.insert(
-            id,
-            Scope {
-                info,
-                worker,
-                is_shared: is_concurrent,
-                spawn_count,
-                parent,
-                is_concurrent,
-                has_duplicate_name,
-                state,
-            },
-        );
-        self.choose_current(worker);
+        let scope = Scope {
+            info,
+            worker,
+            is_side_by_side: is_concurrent,
+            spawn_count,
+            parent: begin.parent,
+            children: BTreeSet::new(),
+            is_concurrent,
+            has_duplicate_name,
+            state: State::Paused,
+        };
+        self.open.insert(id, scope);
+        self.workers.entry(worker).or_default().last_begun = id;
+        self.set_state(worker, id, State::Active)?;
         Ok(id)
     }
 
@@ -163,10 +201,41 @@ impl Scopes {
     }
 
     pub fn set_state(&mut self, worker: Identity, id: ScopeId, state: State) -> Result<(), String> {
-        self.owned(worker, id)?;
+        let was_running = self.owned(worker, id)?.is_running();
         self.open.entry(id).and_modify(|scope| scope.state = state);
-        self.choose_current(worker);
+        let scope = &self.open[&id];
+        if scope.is_running() == was_running {
+            return Ok(());
+        }
+        let outer = self.running_around(id);
+        let siblings = self
+            .workers
+            .get(&worker)
+            .filter(|_| !was_running && !scope.children.is_empty());
+        let siblings = siblings
+            .into_iter()
+            .flat_map(|it| it.running.directly_inside(outer));
+        let inner = siblings
+            .filter(|&other| self.running_around(other) == Some(id))
+            .collect();
+        let running = &mut self.workers.entry(worker).or_default().running;
+        if was_running {
+            running.remove(id, outer);
+        } else {
+            for id in running.add(id, outer, inner) {
+                self.open
+                    .entry(id)
+                    .and_modify(|scope| scope.is_side_by_side = true);
+            }
+        }
         Ok(())
+    }
+
+    /// The innermost running scope that encloses this one.
+    fn running_around(&self, id: ScopeId) -> Option<ScopeId> {
+        let parent_of = |&id: &ScopeId| self.get(id)?.parent;
+        std::iter::successors(parent_of(&id), parent_of)
+            .find(|&outer| self.get(outer).is_some_and(Scope::is_running))
     }
 
     /// Forgets a scope that has ended. Its children move up to its parent.
@@ -174,45 +243,20 @@ impl Scopes {
         let Some(removed) = self.open.remove(&id) else {
             return;
         };
-        for child in self
-            .open
-            .values_mut()
-            .filter(|scope| scope.parent == Some(id))
-        {
-            child.parent = removed.parent;
+        if let Some(namesakes) = self.names.get_mut(&removed.info.name) {
+            namesakes.remove(&id);
+            if namesakes.is_empty() {
+                self.names.remove(&removed.info.name);
+            }
         }
-    }
-
-    /// Picks the scope that gets this worker's new children. It starts at the outermost active
-    /// scope and goes inward while there is exactly one. If there are two side by side, it stops at
-    /// their parent: only `NOSTRAY_TEST` can tell their children apart.
-    fn choose_current(&mut self, worker: Identity) {
-        let is_running = |scope: &Scope| {
-            scope.worker == worker && scope.state == State::Active && !scope.is_concurrent
-        };
-        let enclosing = |scope: &Scope| {
-            let outer = std::iter::successors(scope.parent, |&id| self.get(id)?.parent);
-            outer
-                .into_iter()
-                .find(|&id| self.get(id).is_some_and(is_running))
-        };
-        let mut inside = BTreeMap::<Option<ScopeId>, Vec<ScopeId>>::new();
-        for scope in self.iter().filter(|scope| is_running(scope)) {
-            inside
-                .entry(enclosing(scope))
-                .or_default()
-                .push(scope.info.id);
-        }
-        let mut current = None;
-        while let Some(&[only]) = inside.get(&current).map(Vec::as_slice) {
-            inside.remove(&current);
-            current = Some(only);
-        }
-        for side_by_side in inside.into_values().flatten() {
+        for &child in &removed.children {
             self.open
-                .entry(side_by_side)
-                .and_modify(|scope| scope.is_shared = true);
+                .entry(child)
+                .and_modify(|child| child.parent = removed.parent);
         }
-        self.workers.insert(worker, current);
+        if let Some(parent) = removed.parent.and_then(|parent| self.open.get_mut(&parent)) {
+            parent.children.remove(&id);
+            parent.children.extend(removed.children);
+        }
     }
 }

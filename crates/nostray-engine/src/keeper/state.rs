@@ -19,6 +19,11 @@ impl KeeperState<'_> {
             .refresh(&mut *self.tracker, self.classifier, &self.scopes);
     }
 
+    /// Applies what a plugin has just said about the members, without a new listing.
+    pub fn update_standings(&mut self) {
+        (self.member_table).update_standings(&mut *self.tracker, &self.scopes);
+    }
+
     /// The running members as a report would list them if the tree were stopped now.
     pub fn describe_members(&mut self) -> Vec<Member> {
         self.refresh();

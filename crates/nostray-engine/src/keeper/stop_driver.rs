@@ -10,7 +10,7 @@ use crate::model::LAUNCHER;
 use crate::model::{
     Check, Class, Fate, Judgement, Member, NEWBORN, Obstacle, Outcome, Plan, View, Wait,
 };
-use crate::model::{Details, Identity, Signal, State};
+use crate::model::{Details, Identity, Process, Signal, State};
 use crate::protocol::launcher::{self, Waiting};
 use crate::protocol::scope::ScopeId;
 use crate::stop::{Action, Event, StopMachine, Summary};
@@ -82,12 +82,17 @@ impl StopDriver {
             Action::List if state.tracker.is_empty() => return Some(Event::Empty),
             Action::List => {
                 state.refresh();
-                let mut view = state.member_table.view(self.scope, &*state.tracker);
-                (state.member_table).mark_inputs(&mut view, &mut self.inputs, &mut *state.tracker);
+                let view = self.view(state);
                 if self.describes && !self.machine.has_stop_begun() {
                     self.note_lingering(&view, state);
                 }
                 return Some(Event::Listed(view));
+            }
+            Action::Review => {
+                for Process(member) in state.classifier.to_leave_running(&self.members) {
+                    state.member_table.leave_running(member);
+                }
+                return Some(Event::Listed(self.view(state)));
             }
             Action::Signal(members, signals) => {
                 let is_supported = state.tracker.signal_each(&members, &signals);
@@ -133,6 +138,12 @@ impl StopDriver {
         None
     }
 
+    fn view(&mut self, state: &mut KeeperState<'_>) -> View {
+        let mut view = state.member_table.view(self.scope, &*state.tracker);
+        (state.member_table).mark_inputs(&mut view, &mut self.inputs, &mut *state.tracker);
+        view
+    }
+
     fn record(&mut self, members: &[(Identity, Judgement)], state: &mut KeeperState<'_>) {
         // A spared member is mentioned even where leaks are not.
         let describes = self.describes;
@@ -174,7 +185,9 @@ impl StopDriver {
         for member in &mut processes {
             let id = member.process.0;
             member.fate = summary.fate(id);
-            if member.fate == Fate::Running && member.verdict != Judgement::Spared {
+            if self.scope.is_some() && state.member_table.is_left_running(id) {
+                member.fate = Fate::Running;
+            } else if member.fate == Fate::Running && member.verdict != Judgement::Spared {
                 member.attribution.obstacle =
                     match state.member_table.get(id).map(|it| it.info.state) {
                         _ if state.tracker.is_protected(id) => Some(Obstacle::NotPermitted),

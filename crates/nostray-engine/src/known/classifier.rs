@@ -36,7 +36,7 @@ impl KnownRules {
             KnownKind::PerUser(server) if server.is_default(argv, ask, &own_variable) => {
                 (self.class_of_daemon(ask), None)
             }
-            KnownKind::PerUser(_) | KnownKind::Leak => (Class::Suspect, None),
+            KnownKind::PerUser(_) | KnownKind::Leak | KnownKind::Shared => (Class::Suspect, None),
             KnownKind::Service(limit) => (Class::Janitor, Some(limit)),
             KnownKind::Finisher(limit) => (Class::Suspect, Some(limit)),
             KnownKind::Janitor => (Class::Janitor, None),
@@ -44,7 +44,8 @@ impl KnownRules {
         Classification {
             settle: limit.map(|limit| limit.max(self.settle)),
             rule: Some(index as u32),
-            ..Classification::of(class)
+            is_shared: matches!(known.kind, KnownKind::Shared),
+            class,
         }
     }
 

@@ -34,6 +34,8 @@ enum KnownKind {
     /// A janitor that serves its parent across tests, and exits within this time of that parent.
     Service(Duration),
     Janitor,
+    /// A worker of a pool that serves one test after another, and is closed when the runner exits.
+    Shared,
     /// A leak like any other, but the table has advice for it.
     Leak,
 }
@@ -83,6 +85,8 @@ mod tests {
             "python3.12|-B|-X|dev|-c|from multiprocessing.resource_tracker import main;main(5)",
             "Python|-c|import sys; from multiprocessing.forkserver import main; main(3, 4)",
             "pypy3|-c|from joblib.externals.loky.backend.resource_tracker import main; main(5)",
+            "python3|-m|joblib.externals.loky.backend.popen_loky_posix|--process-name|LokyProcess-1",
+            "python.exe|-c|from loky.backend.popen_loky_win32 import main; main(pipe_handle=5)",
             "gpg-agent|--homedir|/h|--daemon",
             "ssh: /tmp/control [mux]",
             "tmux|new|-d",

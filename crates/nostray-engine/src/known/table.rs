@@ -52,7 +52,7 @@ impl Known {
 }
 
 #[rustfmt::skip]
-pub static TABLE: [Known; 32] = [
+pub static TABLE: [Known; 34] = [
     daemon("sccache", Named(&["sccache"]), Arguments::None),
     daemon("Gradle daemon", JAVA, Operand(&["org.gradle.launcher.daemon.bootstrap.GradleDaemon"])),
     daemon("Kotlin daemon", JAVA, Operand(&["org.jetbrains.kotlin.daemon.KotlinCompileDaemon"])),
@@ -85,6 +85,11 @@ pub static TABLE: [Known; 32] = [
         PythonMain(&["multiprocessing.forkserver", "multiprocess.forkserver"]), KnownKind::Janitor),
     row("loky resource tracker", PYTHON,
         PythonMain(&["loky.backend.resource_tracker", "joblib.externals.loky.backend.resource_tracker"]), KnownKind::Janitor),
+
+    row("loky worker", PYTHON,
+        Operand(&["loky.backend.popen_loky_posix", "joblib.externals.loky.backend.popen_loky_posix"]), KnownKind::Shared),
+    row("loky worker", PYTHON,
+        PythonMain(&["loky.backend.popen_loky_win32", "joblib.externals.loky.backend.popen_loky_win32"]), KnownKind::Shared),
 
     row("GnuPG agent", Named(&["gpg-agent", "dirmngr", "keyboxd"]), Arguments::Any, KnownKind::PerUser(Server::GnuPg))
         .with_advice("gpg starts it on demand: run `gpgconf --kill all` afterwards, with the same GNUPGHOME"),

@@ -1,11 +1,13 @@
 //! Facts about a member that the command's reports show and the library's API does not.
 
+use std::time::SystemTime;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Description, Member, Outcome, Signal};
+use super::{Description, Member, Origin, Outcome, Signal};
 
 /// How a member came to be in a report.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Attribution {
     pub check: Check,
     pub named_by: Option<NamedBy>,
@@ -15,6 +17,19 @@ pub struct Attribution {
     pub is_orphan: bool,
     /// Why it is still running, if it is a survivor and the system tells.
     pub obstacle: Option<Obstacle>,
+    /// It belongs to the run, and to no test.
+    #[serde(default)]
+    pub is_shared: bool,
+    pub origin: Option<Origin>,
+    pub started_at: Option<SystemTime>,
+    pub lost_parent: Option<LostParent>,
+}
+
+/// The member that an earlier listing showed as the parent of what is now an orphan.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LostParent {
+    pub pid: u32,
+    pub name: String,
 }
 
 /// Why a member could not be stopped.
@@ -37,8 +52,8 @@ impl std::fmt::Display for Obstacle {
 }
 
 impl Attribution {
-    pub fn of(member: &Member) -> Self {
-        member.attribution
+    pub fn of(member: &Member) -> &Self {
+        &member.attribution
     }
 }
 

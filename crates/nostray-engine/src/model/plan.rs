@@ -102,6 +102,8 @@ pub struct Plan {
     /// The root's exit starts no stop, and the run lasts until the last member exits. Spared members
     /// and janitors are not waited for. A run that was interrupted still ends with its root.
     pub until_empty: bool,
+    /// Between recording the members and the first signal, ask which of them to leave running.
+    pub reviews_members: bool,
     /// The steps after the root's exit or a timeout.
     pub unasked: StopSteps,
     /// The steps after the owner's death. Their `end_of_input` is how long the root may take to
@@ -117,6 +119,7 @@ impl Plan {
             held: false,
             announce: false,
             until_empty: false,
+            reviews_members: false,
             unasked: StopSteps::unasked(&timeouts),
             after_owner: StopSteps::unasked(&timeouts),
         }

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::{Member, Process};
+
 /// A process this young may not have run its last exec, so its command line may still be its
 /// parent's, or a wrapper's.
 pub const NEWBORN: Duration = Duration::from_millis(50);
@@ -32,6 +34,8 @@ pub struct Classification {
     pub settle: Option<Duration>,
     /// The classifier's number for the rule that matched. It is copied to the member's attribution.
     pub rule: Option<u32>,
+    /// The member belongs to the run, so the end of a scope passes it over.
+    pub is_shared: bool,
 }
 
 impl Classification {
@@ -63,6 +67,11 @@ pub trait Classifier {
 
     /// `argv` is empty where it cannot be read.
     fn rule(&self, argv: &[String], ask: Lookup<'_>) -> Classification;
+
+    /// Of the members that have outlived a scope, those that are to run on until the run ends.
+    fn to_leave_running(&self, _found: &[Member]) -> Vec<Process> {
+        Vec::new()
+    }
 }
 
 /// Texts to look for in a command line.

@@ -169,6 +169,17 @@ pub trait Tracker {
     fn spawn_counter(&mut self) -> Option<u64> {
         None
     }
+
+    /// The spawn counter, if it is certain without a listing that no member which was born since
+    /// the counter stood at `since` is still alive.
+    fn counter_if_nobody_is_new(&mut self, since: u64) -> Option<u64> {
+        self.spawn_counter().filter(|&now| now == since)
+    }
+
+    /// The pid of the process that made this member's session.
+    fn session_of(&mut self, _member: Identity) -> Option<u32> {
+        None
+    }
 }
 
 /// What the system tells about the pipes between members, and to the command's caller.

@@ -81,8 +81,9 @@ impl Findings {
 }
 
 impl StopMachine {
-    /// Puts the live members of `view` in the report, unless they are there already.
-    pub(super) fn record(&mut self, view: &View) {
+    /// Puts the live members of `view` in the report, unless they are there already. Returns whether
+    /// any was new.
+    pub(super) fn record(&mut self, view: &View) -> bool {
         let findings = &mut self.findings;
         let judgement = |class| match class {
             Class::Suspect => findings.suspects_are,
@@ -91,9 +92,9 @@ impl StopMachine {
         };
         let unrecorded = (view.alive()).filter(|entry| findings.recorded.insert(entry.id));
         let members = Vec::from_iter(unrecorded.map(|entry| (entry.id, judgement(entry.class))));
-        if !members.is_empty() {
-            self.actions.push(Action::Record(members));
-        }
+        let is_any_new = !members.is_empty();
+        (self.actions).extend(is_any_new.then_some(Action::Record(members)));
+        is_any_new
     }
 
     pub(super) fn finish(&mut self, verdict: Verdict, view: &View, now: Duration) {

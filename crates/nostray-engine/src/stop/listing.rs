@@ -79,10 +79,13 @@ impl StopMachine {
         // it exits along with them. It is recorded later, if it has to be signalled.
         let unspared = view.only(|entry| entry.class != Class::Spared);
         let writers = unspared.only(|entry| !self.order.is_postponed_filter(entry));
-        self.record(match writers.has(Class::Suspect) {
+        let has_recorded = self.record(match writers.has(Class::Suspect) {
             true => &unspared,
             false => &writers,
         });
+        if has_recorded && self.plan.reviews_members {
+            return self.actions.push(Action::Review);
+        }
         let targets = self.targets(view);
         if self.steps.polite.is_none() || targets.is_empty() {
             return self.end_grace(view, now);

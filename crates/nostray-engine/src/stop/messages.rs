@@ -45,6 +45,8 @@ pub enum Action {
     List,
     /// Describe these members for the report, and keep their classes from now on.
     Record(Vec<(Identity, Judgement)>),
+    /// Take the recorded members that are to run on out of the last listing, and answer with the rest.
+    Review,
     /// Keep the class of these spared members, whatever titles they give themselves.
     Pin(Vec<Identity>),
     RecordZombies(Vec<Identity>),

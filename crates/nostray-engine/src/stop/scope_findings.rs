@@ -7,12 +7,15 @@ use crate::model::{Description, Fate, Judgement, Member, Outcome};
 #[derive(Default)]
 pub struct ScopeFindings {
     members: Vec<Member>,
+    left_running: Vec<u32>,
     forgiven: usize,
     forgiven_members: Vec<Description>,
 }
 
 impl ScopeFindings {
     pub fn add(&mut self, scope: Outcome) {
+        let running = scope.leaks().filter(|leak| leak.fate == Fate::Running);
+        self.left_running.extend(running.map(|it| it.process.pid()));
         self.forgiven += scope.forgiven;
         self.forgiven_members.extend(scope.forgiven_members);
         self.members.extend(scope.processes);
@@ -42,6 +45,11 @@ impl ScopeFindings {
             };
             !is_spared(member) || member.fate == Fate::Running
         });
+        // A leak that was left running, and has exited in the run's settle, is still a leak.
+        let left = HashSet::<_>::from_iter(self.left_running);
+        let listed = run.forgiven_members.len();
+        run.forgiven_members.retain(|it| !left.contains(&it.pid));
+        run.forgiven -= listed - run.forgiven_members.len();
         run.processes.retain(|it| !in_scopes.contains(&it.process));
         run.processes.splice(0..0, self.members);
         run.forgiven += self.forgiven;

@@ -16,6 +16,10 @@ use crate::os::{System, limit_blocking_reads};
 /// The limit keeps a stream of dying orphans from making the keeper deaf to its owner.
 const REAPS_PER_BATCH: usize = 1024;
 
+/// Beyond these limits, a listing is used to find out whether any member is new.
+const MOST_PIDS_TO_CHECK: u64 = 256;
+const MOST_ANCESTORS_TO_CHECK: usize = 32;
+
 pub struct SubreaperTracker {
     os: Box<dyn SubreaperApi>,
     proof: Proof,
@@ -193,4 +197,46 @@ impl Tracker for SubreaperTracker {
     fn spawn_counter(&mut self) -> Option<u64> {
         self.os.spawn_counter()
     }
+
+    /// The counter is the newest pid, so only the pids up to it need a look, however large the tree.
+    ///
+    /// They are looked at oldest first. A process that is found gone has finished its forks, so each
+    /// of its children has a pid that is still to be looked at, or has moved the counter again.
+    fn counter_if_nobody_is_new(&mut self, since: u64) -> Option<u64> {
+        let mut checked = since;
+        loop {
+            let now = self.os.spawn_counter()?;
+            if now == checked {
+                return Some(now);
+            }
+            let is_few = checked < now && now - since <= MOST_PIDS_TO_CHECK;
+            let is_clear = |pid| u32::try_from(pid).is_ok_and(is_no_live_descendant);
+            if self.proof != Proof::Kernel || !is_few || !(checked + 1..=now).all(is_clear) {
+                return None;
+            }
+            checked = now;
+        }
+    }
+
+    fn session_of(&mut self, member: Identity) -> Option<u32> {
+        self.os.session_of(member.pid)
+    }
+}
+
+/// True only if whoever has this pid has exited, or certainly does not descend from this process.
+fn is_no_live_descendant(pid: u32) -> bool {
+    let mut process = match System.read_process(pid) {
+        Ok(Some(process)) if process.is_alive() => process,
+        gone => return gone.is_ok(),
+    };
+    for _ in 0..MOST_ANCESTORS_TO_CHECK {
+        if process.ppid == 0 || process.ppid == std::process::id() {
+            return process.ppid == 0;
+        }
+        match System.read_process(process.ppid) {
+            Ok(Some(parent)) if parent.is_parent_of(&process) => process = parent,
+            _ => break,
+        }
+    }
+    false
 }

@@ -4,7 +4,7 @@ use std::io;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use nostray::{EndedBy, Fate, Member, Outcome, Verdict};
+use nostray::{EndedBy, Fate, Judgement, Member, Outcome, Process, Verdict};
 use nostray_engine::keeper::ScopeEnd;
 use nostray_engine::model::{Classification, Classifier, Lookup, Wait, empty_outcome};
 use nostray_engine::protocol::launcher::{Finished, Waiting};
@@ -22,7 +22,7 @@ use crate::report::reporter::{PendingOutput, Reporter};
 use crate::report::{ProcessEntry, Report};
 use crate::rules::baseline::Seen;
 use crate::rules::rule_set::RuleSet;
-use crate::rules::severity::RunResult;
+use crate::rules::severity::{Reaction, Reclaim, RunResult};
 use crate::status::Failure;
 
 pub struct Guard {
@@ -67,6 +67,13 @@ impl Guard {
         (reports, seen)
     }
 
+    /// A report that only lists these members.
+    fn report_on(&self, members: &[Member]) -> Report {
+        let mut outcome = empty_outcome(Verdict::Unconfirmed, EndedBy::Exit);
+        outcome.processes = members.to_vec();
+        Report::new(&[], &outcome, &[], &self.rule_set)
+    }
+
     fn describe(&self, report: &Report) -> Lines {
         // A process that runs on with the command's output open makes the caller wait for it.
         let holds_output = |it: &ProcessEntry| it.fate == Fate::Running && !it.holds.is_empty();
@@ -103,6 +110,23 @@ impl Classifier for Guard {
     fn rule(&self, argv: &[String], ask: Lookup<'_>) -> Classification {
         self.rule_set.rule(argv, ask)
     }
+
+    fn to_leave_running(&self, found: &[Member]) -> Vec<Process> {
+        let mut report = self.report_on(found);
+        if let Some(baseline) = &self.reporter.baseline {
+            // These leaks are counted when their scope has ended, so a copy is used here.
+            let seen = self.seen_in_scopes.lock();
+            let mut seen = seen.unwrap_or_else(PoisonError::into_inner).clone();
+            baseline.mark_listed(&mut report, &mut seen);
+        }
+        let leaks_fail = self.reporter.policy.on_leak == Reaction::Fail;
+        let is_left = |process: &ProcessEntry| match self.rule_set.reclaim {
+            Some(reclaim) => reclaim == Reclaim::AfterRun,
+            None => process.verdict == Judgement::Leak && (process.baselined || !leaks_fail),
+        };
+        let left = (found.iter().zip(&report.processes)).filter(|(_, entry)| is_left(entry));
+        left.map(|(member, _)| member.process).collect()
+    }
 }
 
 impl Presenter for Guard {
@@ -120,7 +144,7 @@ impl Presenter for Guard {
         let policy = self.reporter.policy;
         json!({
             "failed": report.fails_on_leaks(policy),
-            "report": text::of_scope(&report, scope.is_test, policy).to_plain_text(),
+            "report": text::of_scope(&report, scope, policy).to_plain_text(),
             "tree": report.tree,
             "forgiven": report.forgiven,
             "processes": report.processes,
@@ -128,9 +152,7 @@ impl Presenter for Guard {
     }
 
     fn processes(&self, members: &[Member]) -> Value {
-        let mut outcome = empty_outcome(Verdict::Unconfirmed, EndedBy::Exit);
-        outcome.processes = members.to_vec();
-        let mut report = Report::new(&[], &outcome, &[], &self.rule_set);
+        let mut report = self.report_on(members);
         report.mask();
         json!({ "processes": report.processes })
     }

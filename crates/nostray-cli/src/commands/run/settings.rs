@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use clap::Args;
-use clap::builder::NonEmptyStringValueParser;
+use clap::builder::{EnumValueParser, NonEmptyStringValueParser};
 use nostray::parse_duration;
 use nostray_engine::known::{KnownRules, LeakRules};
 use nostray_engine::model::{Patterns, Timeouts};
@@ -14,6 +14,7 @@ use nostray_engine::model::{Patterns, Timeouts};
 use crate::config::Config;
 use crate::config::env::{Trimmed, switch, unless_empty};
 use crate::rules::rule_set::RuleSet;
+use crate::rules::severity::Reclaim;
 
 #[derive(Args, Debug, Default)]
 pub struct GuardOptions {
@@ -23,6 +24,14 @@ pub struct GuardOptions {
     /// Treat build daemons and other known processes like any other
     #[arg(long, env = "NOSTRAY_NO_KNOWN", value_parser = switch())]
     no_known: bool,
+
+    /// Processes whose command line contains TEXT may serve later tests, and are checked when the run ends
+    #[arg(long, value_name = "TEXT", value_parser = NonEmptyStringValueParser::new())]
+    shared: Vec<String>,
+
+    /// When to stop what a test leaves [default: after-test if it fails the test, else after-run]
+    #[arg(long, value_name = "WHEN", env = unless_empty("NOSTRAY_RECLAIM"), value_parser = Trimmed(EnumValueParser::<Reclaim>::new()))]
+    reclaim: Option<Reclaim>,
 
     /// For `blame`: every member belongs to a test, to this one unless its environment names another
     #[arg(long, value_name = "NAME", require_equals = true, hide = true)]
@@ -106,6 +115,8 @@ impl GuardOptions {
         let rule_set = RuleSet {
             leak_rules: LeakRules::new(patterns, known),
             rules: file.rules,
+            shared: self.shared,
+            reclaim: self.reclaim.or(file.reclaim),
             in_test: self.in_test,
         };
         (timeouts, rule_set)

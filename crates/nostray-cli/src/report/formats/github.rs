@@ -37,8 +37,7 @@ pub fn annotations(reports: &[Report], policy: Policy) -> String {
             Level::Warning => "warning",
             Level::Known => break,
         };
-        let file = item.test.and_then(file_of);
-        let file = file.map_or_else(String::new, |file| format!("file={},", property(&file)));
+        let file = place_of(item).unwrap_or_default();
         let title = property(&format!("nostray: {}", item.headline));
         let message = format!("{}\n{}", item.subject, item.details.join("\n"));
         let _ = writeln!(
@@ -59,12 +58,26 @@ fn property(text: &str) -> String {
     data(text).replace(':', "%3A").replace(',', "%2C")
 }
 
-/// The file that a test's name starts with, relative to the root of the checkout.
+/// The properties that put an annotation on the line that started the leak, or else on the test's file.
+fn place_of(item: &CiItem<'_>) -> Option<String> {
+    let line = item.origin.and_then(|origin| {
+        let file = property(&in_checkout(&origin.file)?);
+        Some(format!("file={file},line={},", origin.line))
+    });
+    line.or_else(|| Some(format!("file={},", property(&file_of(item.test?)?))))
+}
+
+/// The file that a test's name starts with.
 fn file_of(test: &str) -> Option<String> {
     let start = ["::", " > ", " › ", ": "]
         .iter()
         .filter_map(|mark| test.find(mark));
-    let file = fs::canonicalize(&test[..start.min().unwrap_or(test.len())]).ok()?;
+    in_checkout(&test[..start.min().unwrap_or(test.len())])
+}
+
+/// The file's path from the root of the checkout.
+fn in_checkout(file: &str) -> Option<String> {
+    let file = fs::canonicalize(file).ok()?;
     let checkout = fs::canonicalize(env::read("GITHUB_WORKSPACE")?).ok()?;
     let inside = file
         .strip_prefix(checkout)

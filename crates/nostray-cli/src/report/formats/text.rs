@@ -1,14 +1,17 @@
 //! The report as text for a person. Long lists and lines are shortened; the JSON report has them in
 //! full.
 
+use std::path::Path;
 use std::time::Duration;
 
 use anstyle::Style;
 use nostray::{EndedBy, Fate, Judgement, Stream, Verdict};
+use nostray_engine::keeper::ScopeEnd;
 use nostray_engine::model::Check;
 use nostray_engine::text::{command_line, human_duration};
 
 use crate::output::console::{ERROR, FAINT, Lines, PLAIN, STRONG, WARNING, count, cut};
+use crate::output::mask::masked;
 use crate::report::subtree::Subtree;
 use crate::report::{EarlyEnd, ProcessEntry, Report};
 use crate::rules::severity::{Policy, Reaction};
@@ -68,19 +71,54 @@ pub fn of_run(report: &Report, policy: Policy, timeout: Option<Duration>) -> Lin
     lines
 }
 
-pub fn of_scope(report: &Report, is_test: bool, policy: Policy) -> Lines {
+pub fn of_scope(report: &Report, scope: &ScopeEnd, policy: Policy) -> Lines {
     let mut lines = Lines::default();
     if let Some(style) = style_of(policy.on_leak) {
-        let kind = if is_test { "test" } else { "fixture" };
-        write_section(
+        let kind = if scope.is_test { "test" } else { "fixture" };
+        let has_leaks = write_section(
             &mut lines,
             report.subtrees(ProcessEntry::is_new_leak),
             style,
             |leaks| format!("{} outlived this {kind}", count(leaks, "leak", "leaks")),
         );
+        if has_leaks {
+            write_remedy(&mut lines, report, scope);
+        }
     }
     write_verdict(&mut lines, report, false);
+    if let Some(stopped) = &scope.stopped_earlier {
+        let command = cut(&command_line(&masked(&stopped.argv), ""), WIDTH / 3);
+        let test = cut(
+            stopped.test.as_deref().unwrap_or("an earlier test"),
+            WIDTH / 2,
+        );
+        lines.push(
+            WARNING,
+            format!(
+                "pid {} ({command}) was stopped after {test}; if this test needed it, use --shared",
+                stopped.pid
+            ),
+        );
+    }
     lines
+}
+
+fn write_remedy(lines: &mut Lines, report: &Report, scope: &ScopeEnd) {
+    let runs_on = |it: &ProcessEntry| it.is_new_leak() && it.fate == Fate::Running;
+    if report.tree.is_gone() && report.processes.iter().any(runs_on) {
+        lines.push(
+            FAINT,
+            "  what is still running will be stopped when the run ends",
+        );
+    }
+    let remedy = match scope.is_strict {
+        true => "a strict test must wait for the exit of each process that it starts",
+        false => "stop it and wait for its exit",
+    };
+    lines.push(
+        FAINT,
+        format!("  note: {remedy}; if later tests use it, pass --shared TEXT or mark it as shared"),
+    );
 }
 
 fn style_of(reaction: Reaction) -> Option<Style> {
@@ -141,13 +179,16 @@ fn write_section(
         (
             subtree.top.test.is_none(),
             &subtree.top.test,
+            subtree.top.shared,
             subtree.top.check == Check::Run,
         )
     });
-    let has_tests = subtrees[0].top.test.is_some();
+    let has_tests = subtrees
+        .iter()
+        .any(|it| it.top.test.is_some() || it.top.shared);
     let mut group = None;
     for subtree in subtrees.iter().take(MOST_ENTRIES) {
-        let key = (&subtree.top.test, subtree.top.check);
+        let key = (&subtree.top.test, subtree.top.shared, subtree.top.check);
         if has_tests && group.replace(key) != Some(key) {
             lines.push(STRONG, format!("  {}", heading(subtree.top)));
         }
@@ -194,6 +235,7 @@ fn write_baselined(lines: &mut Lines, report: &Report) {
 
 fn heading(process: &ProcessEntry) -> String {
     match (&process.test, process.check) {
+        (None, _) if process.shared => "shared between tests (found at the end of the run)".into(),
         (None, _) => "test unknown".into(),
         (Some(test), Check::Scope) => format!("{} (found at its end)", cut(test, WIDTH)),
         (Some(test), Check::Run) => format!("{} (found at the end of the run)", cut(test, WIDTH)),
@@ -231,6 +273,9 @@ pub fn write_entry(lines: &mut Lines, subtree: &Subtree<'_>, indent: &str) {
     facts.extend(held_output(subtree).map(|held| format!("holds our {held}")));
     facts.push(subtree.fate().to_string());
     lines.push(FAINT, format!("{indent}  {}", facts.join("; ")));
+    if let Some(start) = start_of(top) {
+        lines.push(PLAIN, format!("{indent}  {start}"));
+    }
     if !subtree.below.is_empty() {
         let mut names: Vec<&str> = subtree.below.iter().map(|process| &*process.name).collect();
         names.sort_unstable();
@@ -247,6 +292,37 @@ pub fn write_entry(lines: &mut Lines, subtree: &Subtree<'_>, indent: &str) {
     if let Some(note) = subtree.all().find_map(|process| process.note.as_ref()) {
         lines.push(PLAIN, format!("{indent}  note: {}", cut(note, 2 * WIDTH)));
     }
+}
+
+/// The line that started the process. If not even its test is known, the time and the former parent
+/// are given instead, which a person can look for in the runner's log.
+fn start_of(process: &ProcessEntry) -> Option<String> {
+    if let Some(origin) = &process.origin {
+        let here = std::env::current_dir().unwrap_or_default();
+        let file = Path::new(&origin.file);
+        let file = file.strip_prefix(here).unwrap_or(file).to_string_lossy();
+        return Some(format!(
+            "started from {}:{}",
+            cut(&file, 2 * WIDTH),
+            origin.line
+        ));
+    }
+    let time = process
+        .started_at
+        .as_ref()
+        .filter(|_| process.test.is_none())?;
+    let parent = process.lost_parent.as_ref().map(|parent| {
+        format!(
+            " by pid {} ({}), which has exited",
+            parent.pid,
+            cut(&parent.name, WIDTH / 3)
+        )
+    });
+    Some(format!(
+        "started at {}{}",
+        cut(time, WIDTH / 3),
+        parent.unwrap_or_default()
+    ))
 }
 
 fn held_output(subtree: &Subtree<'_>) -> Option<&'static str> {

@@ -50,7 +50,7 @@ pub struct Baseline {
 }
 
 /// How many leaks of each kind one run had.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Seen(BTreeMap<Key, usize>);
 
 impl Seen {

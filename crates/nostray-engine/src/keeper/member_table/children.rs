@@ -12,7 +12,7 @@ use crate::protocol::scope::ScopeId;
 
 impl MemberTable {
     /// Whether the worker started this live member, itself or through a janitor.
-    fn is_child_of(&self, worker: Identity, member: &MemberRecord) -> bool {
+    pub(super) fn is_child_of(&self, worker: Identity, member: &MemberRecord) -> bool {
         let is_janitor = |record: &&MemberRecord| record.classification.class == Class::Janitor;
         let parent = member.parent.map(|parent| &self.records[parent]);
         let launched = parent.filter(is_janitor).unwrap_or(member);
@@ -23,7 +23,7 @@ impl MemberTable {
     pub fn children_in(&self, worker: Identity, scope: ScopeId) -> Vec<u32> {
         self.records
             .iter()
-            .filter(|member| member.scope() == Some(scope) && self.is_child_of(worker, member))
+            .filter(|member| member.is_in(scope) && self.is_child_of(worker, member))
             .map(|member| member.info.id.pid)
             .collect()
     }

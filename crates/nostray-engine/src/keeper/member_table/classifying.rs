@@ -94,7 +94,7 @@ impl MemberTable {
         // program. The script can still make it a suspect, since `--only` may name a marker there.
         if let Some(own_argv) = own_argv
             .as_ref()
-            .filter(|_| classification.class != Class::Suspect)
+            .filter(|_| classification.class != Class::Suspect || classification.is_shared)
         {
             classification = classify(own_argv);
         }

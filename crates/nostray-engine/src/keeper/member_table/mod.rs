@@ -4,11 +4,16 @@ mod children;
 mod classifying;
 mod inputs;
 mod naming;
+mod origins;
+mod standing;
 mod subshell;
 
 use std::collections::{HashMap, HashSet};
+use std::time::SystemTime;
 
 pub use self::inputs::InputHistory;
+use self::origins::Provenance;
+use self::standing::Standing;
 use super::assignment;
 use super::assignment::ScopeAssignment;
 use super::scopes::Scopes;
@@ -24,6 +29,8 @@ pub struct MemberRecord {
     /// Only scopes below this number had begun when it was first listed.
     pub scopes_begun: ScopeId,
     pub classification: Classification,
+    standing: Standing,
+    provenance: Provenance,
     /// See [`Entry::is_starting`].
     is_starting: bool,
     /// Its class and scope no longer change. This is set once it is in a report or frozen, since a
@@ -32,6 +39,8 @@ pub struct MemberRecord {
     argv: Option<Vec<String>>,
     /// The test in its own environment, once that has been read.
     own_test: Option<Option<String>>,
+    /// The origin in its own environment, once that has been read.
+    origin_variable: Option<Option<String>>,
     /// The test of its nearest named ancestor, once that has been looked for.
     ancestors_test: Option<Option<String>>,
 }
@@ -43,9 +52,15 @@ impl MemberRecord {
             .map(|assignment| assignment.scope.id)
     }
 
-    /// A janitor serves later tests too, so it is no scope's member.
+    pub fn is_suspect_in(&self, scope: ScopeId) -> bool {
+        self.is_in(scope) && self.classification.class == Class::Suspect
+    }
+
+    /// Whether the end of this scope checks it. A janitor serves later tests too, so none does.
     fn is_in(&self, scope: ScopeId) -> bool {
-        self.scope() == Some(scope) && self.classification.class != Class::Janitor
+        self.scope() == Some(scope)
+            && self.classification.class != Class::Janitor
+            && self.standing.is_checked()
     }
 }
 
@@ -57,6 +72,8 @@ pub struct MemberTable {
     complete: bool,
     /// The tracker's spawn counter from before the last complete listing.
     listed_at: Option<u64>,
+    /// The wall-clock time at which the members had their ages.
+    listed_on: Option<SystemTime>,
 }
 
 impl MemberTable {
@@ -77,11 +94,13 @@ impl MemberTable {
         let empty = Self {
             complete,
             listed_at: spawn_count.filter(|_| complete),
+            listed_on: Some(SystemTime::now()),
             ..Self::default()
         };
         let mut before = std::mem::replace(self, empty);
         let mut undecided = Vec::new();
         for info in listing.processes {
+            let lost_parent = before.parent_lost_by(&info);
             let earlier = before
                 .index_of(info.id)
                 .map(|index| &mut before.records[index]);
@@ -90,6 +109,8 @@ impl MemberTable {
             if record.info.is_alive() && !record.is_pinned {
                 undecided.push((index, is_new));
             }
+            let provenance = &mut self.records[index].provenance;
+            provenance.lost_parent = provenance.lost_parent.take().or(lost_parent);
         }
         if classifier.has_rules() {
             self.read_command_lines(undecided.iter().map(|&(index, _)| index), tracker);
@@ -97,7 +118,7 @@ impl MemberTable {
         // A member's scope depends on its parent's class, and its class on its scope. So both are
         // settled for one member before the next.
         for (index, is_new) in undecided {
-            if scopes.is_in_use() {
+            if scopes.is_in_use() && self.records[index].standing != Standing::Successor {
                 self.records[index].assignment = assignment::assign(
                     &self.records[index],
                     is_new,
@@ -107,6 +128,10 @@ impl MemberTable {
                 );
             }
             self.classify(index, tracker, classifier, scopes.is_in_use());
+        }
+        if scopes.is_in_use() {
+            self.update_standings(tracker, scopes);
+            self.inherit_calls(scopes);
         }
     }
 
@@ -123,15 +148,20 @@ impl MemberTable {
             assignment: None,
             scopes_begun,
             classification: Classification::default(),
+            standing: Standing::default(),
+            provenance: Provenance::default(),
             is_starting: false,
             is_pinned: false,
             argv: None,
             own_test: None,
+            origin_variable: None,
             ancestors_test: None,
         };
         if let Some(earlier) = earlier {
             // A member that could not be looked at in one listing is still the same member.
             record.info.id = earlier.info.id;
+            record.standing = earlier.standing;
+            record.provenance = std::mem::take(&mut earlier.provenance);
             (record.assignment, record.scopes_begun) =
                 (earlier.assignment.take(), earlier.scopes_begun);
             (record.classification, record.is_pinned) =
@@ -194,6 +224,15 @@ impl MemberTable {
 
     pub fn with_pid(&self, pid: u32) -> Option<&MemberRecord> {
         Some(&self.records[*self.indices.get(&pid)?]).filter(|record| record.info.is_alive())
+    }
+
+    /// The parent whose sharing and origin a member takes on. A worker's or a janitor's children are
+    /// started for one test after another, so they take on neither.
+    fn inherits_from(&self, index: usize, scopes: &Scopes) -> Option<&MemberRecord> {
+        let parent = &self.records[self.records[index].parent?];
+        let serves_tests =
+            scopes.is_worker(Some(parent)) || parent.classification.class == Class::Janitor;
+        (!serves_tests).then_some(parent)
     }
 
     fn index_of(&self, member: Identity) -> Option<usize> {

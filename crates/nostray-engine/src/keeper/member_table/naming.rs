@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::MemberTable;
+use super::{MemberTable, Standing};
 use crate::model::Description;
 use crate::model::{Attribution, Class, NamedBy};
 use crate::model::{Details, Identity, ProcessInfo, Tracker, is_shortened, room_for_each};
@@ -19,6 +19,7 @@ impl MemberTable {
         let indices = Vec::from_iter(members.iter().filter_map(|&member| self.index_of(member)));
         self.read_command_lines(indices.iter().copied(), tracker);
         self.read_environments(indices.iter().copied(), tracker);
+        self.read_origin_variables(&indices, tracker);
         let infos = self.infos(&indices);
         infos
             .iter()
@@ -39,12 +40,20 @@ impl MemberTable {
             Some(_) => (self.argv(index, tracker), self.test(index, tracker)),
             None => (self.records[index].argv.clone().unwrap_or_default(), None),
         };
-        let (test, named_by) = test.unzip();
+        let origin = details.as_ref().and_then(|_| self.origin(index, tracker));
         let record = &self.records[index];
+        let is_shared = record.standing == Standing::Shared;
+        let (test, named_by) = test.filter(|_| !is_shared).unzip();
+        let is_hidden = record.info.id.start == Identity::UNKNOWN_START;
         let attribution = Attribution {
             named_by,
             rule: record.classification.rule,
             is_orphan: tracker.is_orphan(&record.info),
+            is_shared,
+            origin,
+            started_at: (self.listed_on.filter(|_| !is_hidden))
+                .and_then(|time| time.checked_sub(record.info.age)),
+            lost_parent: record.provenance.lost_parent.clone(),
             ..Attribution::default()
         };
         Some((
@@ -150,7 +159,7 @@ impl MemberTable {
         }
     }
 
-    fn infos(&self, indices: &[usize]) -> Vec<&ProcessInfo> {
+    pub(super) fn infos(&self, indices: &[usize]) -> Vec<&ProcessInfo> {
         indices
             .iter()
             .map(|&index| &self.records[index].info)

@@ -84,7 +84,7 @@ fn the_children_of_a_scope_that_has_ended_stay_inside_its_parent() {
     let worker = Identity::hidden(7);
     scopes.set_state(worker, inner, State::Active).unwrap();
     assert_eq!(scopes.current(worker).unwrap().info.id, inner);
-    assert!(scopes.iter().all(|scope| !scope.is_shared));
+    assert!(scopes.iter().all(|scope| !scope.is_side_by_side));
 }
 
 #[test]

@@ -117,6 +117,7 @@ impl Classifier for ByName {
             _ => return Classification::default(),
         };
         Classification {
+            is_shared: false,
             class,
             settle: (class == Class::Suspect).then_some(ms(10_000)),
             rule: Some(7),

@@ -256,6 +256,13 @@ impl SubreaperApi for NativeTracker {
         self.tags?.number_of(member.pid)
     }
 
+    fn session_of(&self, pid: u32) -> Option<u32> {
+        // SAFETY: `getsid` has no preconditions. It gives 0 for a session of another PID namespace,
+        // which rustix's wrapper does not expect.
+        let session = unsafe { libc::getsid(native_pid(pid)?.as_raw_pid()) };
+        u32::try_from(session).ok()
+    }
+
     fn spawn_counter(&self) -> Option<u64> {
         self.newest_pid
             .get_or_init(NewestPid::open)

@@ -64,4 +64,8 @@ pub trait SubreaperApi: ParentApi {
     fn tag_of(&self, member: Identity) -> Option<u32>;
 
     fn spawn_counter(&self) -> Option<u64>;
+
+    fn session_of(&self, _pid: u32) -> Option<u32> {
+        None
+    }
 }
