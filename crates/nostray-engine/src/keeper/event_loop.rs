@@ -109,7 +109,7 @@ impl<'a> Keeper<'a> {
         if let Some(event) = self.events.pop_front() {
             return Some(event);
         } else if matches!(self.phase, Phase::Detached) {
-            return Some(KeeperEvent::Ended(None));
+            return self.follow_detached_root();
         }
         let may_have_more = self.follow_changes();
         self.tree.tick_if_due(&mut self.state);
@@ -137,6 +137,19 @@ impl<'a> Keeper<'a> {
             self.serve(deadlines.into_iter().flatten().chain(at_once).min());
         }
         self.events.pop_front()
+    }
+
+    /// The `nostray` command goes on standing in for a detached root, and stops nothing. Its exit
+    /// would hang up a terminal whose session it leads, and tell its parent that the root had ended.
+    fn follow_detached_root(&mut self) -> Option<KeeperEvent> {
+        let stands_in =
+            self.config.awaits_acknowledgement && self.state.connections.is_talking(LAUNCHER);
+        let may_have_more = stands_in && self.follow_changes();
+        if !stands_in || self.status.is_some() {
+            return Some(KeeperEvent::Ended(None));
+        }
+        self.serve(may_have_more.then_some(Duration::ZERO));
+        None
     }
 
     fn serve(&mut self, until: Option<Duration>) {
@@ -251,9 +264,8 @@ impl<'a> Keeper<'a> {
         report: impl FnOnce(&Finished) -> Value,
     ) -> bool {
         let event = end.map(|finished| launcher::Event::Finished(finished.clone().into()));
-        self.state
-            .connections
-            .send(LAUNCHER, &event.unwrap_or(launcher::Event::Detached));
+        let event = event.unwrap_or(launcher::Event::Detached(self.status));
+        self.state.connections.send(LAUNCHER, &event);
         if let Some(finished) = end {
             let has_readers = self.state.connections.peers().any(|(id, _)| id != LAUNCHER);
             let report = if has_readers {
@@ -279,7 +291,8 @@ impl<'a> Keeper<'a> {
             self.state.tracker.changes();
             self.serve(until);
             let connections = &self.state.connections;
-            let is_to_acknowledge = self.config.awaits_acknowledgement && !self.is_acknowledged;
+            let is_to_acknowledge =
+                end.is_some() && self.config.awaits_acknowledgement && !self.is_acknowledged;
             // An owner gets all of its report, however slowly it reads.
             let needs_keeper = |(id, role)| {
                 (role == Role::Owner && connections.has_unsent(id))

@@ -204,7 +204,7 @@ impl fmt::Display for Fate {
     }
 }
 
-mod raw_status {
+pub(crate) mod raw_status {
     use serde::{Deserializer, Serializer};
 
     use super::*;

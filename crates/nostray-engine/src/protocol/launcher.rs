@@ -2,6 +2,7 @@
 //! are those of the control protocol.
 
 use std::io;
+use std::process::ExitStatus;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -37,7 +38,8 @@ pub enum Event {
     RootResumed,
     Waiting(Waiting),
     Finished(Box<Finished>),
-    Detached,
+    /// With the root's status, if it has exited.
+    Detached(#[serde(with = "crate::model::raw_status")] Option<ExitStatus>),
 }
 
 impl Event {

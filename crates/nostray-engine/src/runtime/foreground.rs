@@ -100,7 +100,7 @@ pub fn run(
     }
     let finished = match last_event {
         Some(Event::Finished(finished)) => *finished,
-        Some(Event::Detached) => return Ok(Exit::Code(0)),
+        Some(Event::Detached(status)) => return Ok(status.map_or(Exit::Code(0), Exit::Like)),
         Some(Event::CommandFailed(cause)) => return Err(StartError::Command(cause.into())),
         Some(Event::ControlFailed(cause)) => return Err(StartError::Control(cause.into())),
         Some(Event::GuardFailed(cause)) => {

@@ -290,7 +290,7 @@ impl OwnedTree {
             state.is_keeper_reaped = true;
             let _ = match state.inbox.events.pop() {
                 Some(Event::Finished(finished)) => self.end.set(End::Finished(finished.outcome)),
-                Some(Event::Detached) => self.end.set(End::Detached),
+                Some(Event::Detached(_)) => self.end.set(End::Detached),
                 _ => Ok(()),
             };
         } else if let Some(keeper) = self.keeper
