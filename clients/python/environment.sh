@@ -28,5 +28,6 @@ if [ "$(cat "$venv/installed" 2>/dev/null)" != "$wanted" ]; then
     find_python
     "$python" -m pip install --quiet --requirement requirements-dev.txt --editable .
     "$python" -m pip install --quiet --no-warn-conflicts --requirement requirements-oldest.txt --target "$venv/oldest"
+    "$python" -m pip download --quiet --requirement requirements-mcp-server.txt --dest "$venv/wheels"
     printf '%s\n' "$wanted" >"$venv/installed"
 fi

@@ -9,7 +9,8 @@ OLDEST = str(Path(sys.prefix) / "oldest")
 
 def test_the_declared_pluggy_is_the_one_that_is_tried():
     (pluggy,) = metadata.distributions(name="pluggy", path=[OLDEST])
-    assert metadata.requires("nostray") == [f"pluggy>={pluggy.version.removesuffix('.0')}"]
+    oldest = pluggy.version.removesuffix(".0")
+    assert metadata.requires("nostray") == [f'pluggy>={oldest} ; extra == "pytest"']
 
 
 def test_a_project_under_the_oldest_pytest(runner):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Generator
 
+import pluggy
 import pytest
 
 
@@ -43,6 +44,8 @@ def pytest_configure(config: pytest.Config) -> None:
     )
     address = _address()
     if address:
+        if pluggy.__version__.startswith(("0.", "1.0.", "1.1.")):
+            raise pytest.UsageError(f"nostray needs pluggy 1.2 or later, not {pluggy.__version__}")
         from . import _checks, _launch
 
         os.environ.pop(_launch.RESTARTED, None)
