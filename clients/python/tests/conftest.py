@@ -44,9 +44,11 @@ class Run:
     def blame(self):
         """Each leaked stray's name to the scope that the keeper's own report gives it."""
         names = {pid: name for name, pid, _ in self._strays()}
+        return {names.get(leak["pid"], str(leak["argv"])): leak["test"] for leak in self.leaks()}
+
+    def leaks(self):
         processes = json.loads((self.folder / "report.json").read_text())["processes"]
-        leaks = [process for process in processes if process["verdict"] == "leak"]
-        return {names.get(leak["pid"], str(leak["argv"])): leak["test"] for leak in leaks}
+        return [process for process in processes if process["verdict"] == "leak"]
 
     def _strays(self):
         return strays.recorded(self.folder / "strays")

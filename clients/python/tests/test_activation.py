@@ -82,3 +82,10 @@ def test_an_address_left_over_from_another_run_only_warns(runner):
     run = runner.run(runner.pytest("shop/test_plain.py::test_tidy"))
     assert run.status == 0
     assert "nostray: not checking each test" in run.output
+
+
+def test_the_option_starts_a_guard_in_spite_of_such_an_address(runner):
+    runner.env["NOSTRAY_SOCKET"] = str(runner.folder / "nobody-listens")
+    run = runner.run(runner.pytest(LEAK, "--nostray"))
+    assert not runner.running()
+    assert (run.status, run.outcomes()) == (1, {"test_plain::test_leak": "failure"})

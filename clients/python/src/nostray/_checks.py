@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from . import _reports
+from . import _exit, _reports
 from ._connection import KeeperError
 from ._scopes import Scope, Scopes, Verdict
 from ._timeouts import Timeouts
@@ -29,23 +29,30 @@ _GENERATED_FIXTURE = re.compile(r"_(?:unittest|xunit)_(\w+?)_fixture_")
 _RUNNING_UNDER = "NOSTRAY_PYTEST_RUNNING_UNDER"
 
 
+# The scopes of the pytest that is running, unless its plugin is inert.
+active: Scopes | None = None
+
+
 def install(config: pytest.Config, address: str) -> None:
+    global active
     if os.environ.get(_RUNNING_UNDER) == address:
         return
     try:
         scopes = Scopes(address)
         config.add_cleanup(scopes.close)
-        # Only an answer shows that this process is a member: the variable may be left over
-        # from a run that has ended, or have been carried into a container.
         scopes.end(scopes.begin("pytest", "fixture"), {})
     except KeeperError as error:
         print(f"nostray: not checking each test: {error}", file=sys.stderr)
         return
+    active = scopes
+    _exit.limit_wait_for_children()
     config.pluginmanager.register(Checks(config, scopes, address), "nostray-checks")
     config.add_cleanup(_forget_guard)
 
 
 def _forget_guard() -> None:
+    global active
+    active = None
     os.environ.pop(_RUNNING_UNDER, None)
 
 
@@ -124,6 +131,8 @@ class Checks:
         elif report.when == "call" or not report.passed:
             # Only a pass is held back. `-x` and fixtures need to see a failure during the teardown.
             test.has_failed = report.failed
+            if test.scope:
+                test.scope.has_failed = report.failed
             self._held_report.hold(None if report.failed else report)
         return report
 
@@ -138,8 +147,6 @@ class Checks:
         if self._test and self._test.scope and self._test.scope.is_ending:
             self._end_test(self._test)
         scope = self._begin(_fixture_name(fixturedef, request.node), "fixture", request.node)
-        if scope is None:
-            return (yield)
         self._scopes.confirm(scope)
         # Finalizers run newest first, so these two enclose the fixture's own.
         request.addfinalizer(lambda: self._after_fixture_teardown(scope))
@@ -163,16 +170,17 @@ class Checks:
             self._end_finished_fixtures()
             self._summary.add(self._fixture_verdicts)
 
-    def _begin(self, name: str, kind: str, node: Node) -> Scope | None:
+    def _begin(self, name: str, kind: str, node: Node) -> Scope:
         allow: list[str] = []
+        shared: list[str] = []
         for marker in node.iter_markers():
             if marker.name == "nostray_shared":
-                return None
+                shared = [""]
             if marker.name == "nostray_allow":
                 if marker.kwargs or not all(isinstance(text, str) for text in marker.args):
                     raise TypeError('nostray_allow takes only texts, as in nostray_allow("redis")')
                 allow.extend(marker.args or [""])
-        return self._scopes.begin(name, kind, allow)
+        return self._scopes.begin(name, kind, allow, shared)
 
     def _start_test(self, item: pytest.Item) -> None:
         test = self._test

@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import os
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -34,17 +33,17 @@ if sys.platform == "win32":
         sys.exit(subprocess.call(guard, env=environment))
 
 else:
+    # Imported by name, so that suites that patch or forbid sockets do not affect it.
+    from _socket import AF_UNIX, SOCK_STREAM, socket
 
     def connect(address: str) -> io.FileIO:
-        with socket.socket(socket.AF_UNIX, socket.SOCK_STREAM) as stream:
+        stream = socket(AF_UNIX, SOCK_STREAM)
+        try:
             stream.settimeout(None)  # whatever socket.setdefaulttimeout() said
             stream.connect("\0" + address[1:] if address.startswith("@") else address)
-            # Use a plain file from here on, so that suites that patch or forbid sockets do not
-            # affect it.
-            descriptor = stream.detach()
-        # gevent's sockets are non-blocking underneath.
-        os.set_blocking(descriptor, True)
-        return io.FileIO(descriptor, "r+")
+            return io.FileIO(stream.detach(), "r+")
+        finally:
+            stream.close()
 
     def become_guard(binary: str, command: list[str], environment: dict[str, str]) -> NoReturn:
         # Python ignores these at start-up, and exec would pass that on.

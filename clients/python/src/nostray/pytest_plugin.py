@@ -4,9 +4,32 @@ from __future__ import annotations
 
 import os
 from collections.abc import Generator
+from typing import Protocol
 
 import pluggy
 import pytest
+
+__all__ = ["share"]
+
+
+class _Process(Protocol):
+    @property
+    def pid(self) -> int | None: ...
+
+
+def share(process: _Process | int | str) -> None:
+    """Let a process of this test serve later tests. It must be gone when the run ends.
+
+    `process` is an object with a `pid`, a pid, or a text in the command line of the process.
+    Without a guard this does nothing.
+    """
+    what = process if isinstance(process, (int, str)) else getattr(process, "pid", None)
+    if not (isinstance(what, str) or (isinstance(what, int) and what > 0)):
+        raise TypeError(f"share takes a started process, a pid or a text, not {process!r}")
+    from . import _checks
+
+    if _checks.active:
+        _checks.active.share(what)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -24,10 +47,11 @@ def _address() -> str:
 # The outermost wrapper runs before pytest redirects descriptors 0 to 2 or imports a conftest.
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, object, None]:
-    if early_config.known_args_namespace.nostray and not _address():
-        from . import _launch
+    if early_config.known_args_namespace.nostray:
+        from . import _connection, _launch
 
-        _launch.restart_under_guard(early_config)
+        if not (_address() and _connection.is_member_at(_address())):
+            _launch.restart_under_guard(early_config)
     yield
 
 

@@ -276,6 +276,12 @@ impl ScopeHandler {
 }
 
 fn member_with_pid(pid: u32, state: &mut KeeperState<'_>) -> Option<Identity> {
+    // A worker may connect again for each test, which must not cost a listing.
+    if let Some(worker) = state.scopes.worker_with_pid(pid)
+        && matches!(state.tracker.read_process(pid), Ok(Some(now)) if worker.is(now.id))
+    {
+        return Some(worker);
+    }
     refresh_until(state, |member_table| {
         member_table.is_complete() || member_table.with_pid(pid).is_some()
     });
