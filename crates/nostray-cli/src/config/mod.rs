@@ -32,6 +32,7 @@ const KEYS: &[&str] = &[
     "grace",
     "confirm-within",
     "timeout",
+    "test-timeout",
     "eof-wait",
     "signal",
     "stop-order",
@@ -69,6 +70,7 @@ pub struct Config {
     pub grace: Option<Duration>,
     pub confirm_within: Option<Duration>,
     pub timeout: Option<Duration>,
+    pub test_timeout: Option<Duration>,
     pub eof_wait: Option<Duration>,
     pub signal: Option<Signal>,
     pub stop_order: Option<Order>,
@@ -141,6 +143,7 @@ fn parse(document: &Document, path: &Path) -> Result<Config, Failure> {
             parse_signal(&field.text()?).map_err(|cause| field.mistake(cause))
         })?,
         stop_order: table.optional("stop-order", Field::choice)?,
+        test_timeout: table.optional("test-timeout", Field::duration)?,
         on_leak: table.optional("on-leak", Field::choice)?,
         reclaim: table.optional("reclaim", Field::choice)?,
         zombies: table.optional("zombies", Field::choice)?,

@@ -40,7 +40,10 @@ pub fn ci_items<'a>(report: &'a Report, policy: Policy) -> Vec<CiItem<'a>> {
     let mut items = Vec::new();
     let mut add =
         |level, kind, leak: Option<&'a ProcessEntry>, headline: String, details: Lines| {
-            let test = leak.and_then(|leak| leak.test.as_deref());
+            let test = match kind {
+                "timeout" => report.timed_out_test.as_deref(),
+                _ => leak.and_then(|leak| leak.test.as_deref()),
+            };
             items.push(CiItem {
                 level,
                 kind,
@@ -58,11 +61,12 @@ pub fn ci_items<'a>(report: &'a Report, policy: Policy) -> Vec<CiItem<'a>> {
                 details.push(PLAIN, cause);
                 ("not_started", "the command did not start")
             }
-            EarlyEnd::Timeout => ("timeout", "timed out"),
+            EarlyEnd::Limit => ("timeout", "timed out"),
             EarlyEnd::KeeperLost => ("keeper_lost", "the keeper was killed"),
             EarlyEnd::OwnerEnded => ("owner", "cut short, since the owner ended"),
         };
         text::write_unfinished(&mut details, report);
+        text::write_hang(&mut details, report);
         add(Level::Error, kind, None, headline.into(), details);
     }
     let unproven = match report.tree {

@@ -3,16 +3,20 @@
 
 mod ci_item;
 pub mod formats;
+pub mod hang;
 pub mod recognize;
 pub mod reporter;
 pub mod subtree;
 
+use std::collections::HashMap;
 use std::fmt;
 
 use chrono::{DateTime, SecondsFormat, Utc};
+use hang::{Hang, WaitingFor};
 use nostray::{EndedBy, Fate, Judgement, Loss, Member, Outcome, Stream, Verdict};
 use nostray_engine::model::{Attribution, Check, NamedBy, Obstacle, forgiven_in, interrupt_of};
-use nostray_engine::model::{LostParent, Origin, StatusExt};
+use nostray_engine::model::{LostParent, Origin, StatusExt, is_limit};
+use nostray_engine::protocol::launcher::LimitFindings;
 use serde::{Deserialize, Serialize};
 use subtree::{Subtree, subtrees};
 
@@ -49,6 +53,12 @@ pub struct Report {
     /// Why the command never ran.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub start_error: Option<String>,
+    /// The test that reached `--test-timeout`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timed_out_test: Option<String>,
+    /// The tree as it was when the run reached a limit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hang: Option<Hang>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -97,6 +107,9 @@ pub struct ProcessEntry {
     pub shared: bool,
     /// Why it is still running, if it is a survivor.
     pub obstacle: Option<Obstacle>,
+    /// What it was waiting for when the run reached a limit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waiting_for: Option<WaitingFor>,
 }
 
 /// A member that outlived the command or its test, and then exited unaided.
@@ -118,7 +131,7 @@ pub struct Zombie {
 pub enum EarlyEnd<'a> {
     /// The text is the cause.
     NotStarted(&'a str),
-    Timeout,
+    Limit,
     OwnerEnded,
     KeeperLost,
 }
@@ -169,6 +182,8 @@ impl Report {
             interrupted: interrupt_of(outcome).is_some(),
             filtered: rule_set.leak_rules.has_patterns(),
             start_error: None,
+            timed_out_test: None,
+            hang: None,
         }
     }
 
@@ -193,6 +208,22 @@ impl Report {
             interrupted: false,
             filtered: false,
             start_error: Some(cause),
+            timed_out_test: None,
+            hang: None,
+        }
+    }
+
+    pub fn add_limit_findings(&mut self, findings: &LimitFindings) {
+        self.timed_out_test = findings.overdue_test.clone();
+        self.hang = (findings.examination.as_ref()).and_then(|it| Hang::deserialize(it).ok());
+        let examined = self.hang.iter().flat_map(|hang| &hang.processes);
+        let waits = HashMap::<_, _>::from_iter(examined.map(|it| (it.pid, &it.waiting_for)));
+        for process in self
+            .processes
+            .iter_mut()
+            .filter(|it| it.check == Check::Run)
+        {
+            process.waiting_for = waits.get(&process.pid).map(|&it| it.clone());
         }
     }
 
@@ -222,7 +253,7 @@ impl Report {
     pub fn early_end(&self) -> Option<EarlyEnd<'_>> {
         match (&self.start_error, self.ended_by) {
             (Some(cause), _) => Some(EarlyEnd::NotStarted(cause)),
-            (_, EndedBy::Timeout) => Some(EarlyEnd::Timeout),
+            (_, ended_by) if is_limit(ended_by) => Some(EarlyEnd::Limit),
             (_, EndedBy::Owner) => Some(EarlyEnd::OwnerEnded),
             (_, EndedBy::KeeperLost) => Some(EarlyEnd::KeeperLost),
             _ => None,
@@ -241,7 +272,7 @@ impl Report {
         let fails_on_zombies = policy.zombies == Reaction::Fail && self.unreaped > 0;
         match self.ended_by {
             EndedBy::KeeperLost => RunResult::KeeperLost,
-            EndedBy::Timeout => RunResult::TimedOut,
+            ended_by if is_limit(ended_by) => RunResult::TimedOut,
             _ if self.status.is_failure() => RunResult::CommandFailed,
             _ if self.tree == Verdict::Unconfirmed => RunResult::Unconfirmed,
             _ if self.fails_on_leaks(policy) || fails_on_zombies => RunResult::Leaked,
@@ -340,6 +371,7 @@ impl From<&Member> for ProcessEntry {
             origin: Attribution::of(member).origin.clone(),
             shared: Attribution::of(member).is_shared,
             obstacle: Attribution::of(member).obstacle,
+            waiting_for: None,
         }
     }
 }

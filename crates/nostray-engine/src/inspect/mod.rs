@@ -2,6 +2,7 @@
 
 mod capture;
 mod census;
+pub mod hang;
 mod process;
 mod snapshot;
 #[cfg(test)]

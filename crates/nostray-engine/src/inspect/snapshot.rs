@@ -32,6 +32,22 @@ pub struct Row {
     pub blocks: Vec<u32>,
 }
 
+impl Row {
+    pub(super) fn new(seen: &ProcessInfo, description: Description) -> Self {
+        Self {
+            process: Process(seen.id),
+            is_keeper: seen.name == KEEPER_NAME
+                || (description.argv.first()).is_some_and(|name| name == KEEPER_NAME),
+            description,
+            parent: None,
+            state: seen.state,
+            resident_bytes: seen.resident_bytes,
+            is_adopted: false,
+            blocks: Vec::new(),
+        }
+    }
+}
+
 /// Looks at `root`, at `others` that are known to descend from it, and at all below them.
 pub fn snapshot(root: Process, others: &[Process]) -> io::Result<TreeSnapshot> {
     let tops = Vec::from_iter([root].iter().chain(others).map(|process| process.0));
@@ -72,18 +88,9 @@ fn arrange(root: u32, infos: &[ProcessInfo], descriptions: Vec<Description>) -> 
             .test
             .or_else(|| rows[parent?].description.test.clone());
         rows.push(Row {
-            process: Process(seen.id),
-            is_keeper: seen.name == KEEPER_NAME
-                || description
-                    .argv
-                    .first()
-                    .is_some_and(|name| name == KEEPER_NAME),
-            description,
             parent,
-            state: seen.state,
-            resident_bytes: seen.resident_bytes,
             is_adopted: parent.is_none() && seen.id.pid != root,
-            blocks: Vec::new(),
+            ..Row::new(seen, description)
         });
     }
     rows

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::connections::{Connections, ReplyTo, Role};
+use super::limits::Limits;
 use super::scope_handler::ScopeHandler;
 use super::state::KeeperState;
 use super::stop_driver::StopDriver;
@@ -26,6 +27,7 @@ pub struct Keeper<'a> {
     pub(super) config: KeeperConfig,
     pub(super) tree: StopDriver,
     pub(super) scope_handler: ScopeHandler,
+    pub(super) limits: Limits,
     pub(super) events: VecDeque<KeeperEvent>,
     pub(super) root_pid: Option<u32>,
     pub(super) status: Option<ExitStatus>,
@@ -59,6 +61,7 @@ impl<'a> Keeper<'a> {
             announce: config.announces_waits,
             until_empty: config.until_empty,
             reviews_members: false,
+            examine_within: config.examine_within,
             unasked: config.steps(),
             after_owner: StopSteps {
                 end_of_input: config.eof_wait,
@@ -79,6 +82,7 @@ impl<'a> Keeper<'a> {
             config,
             tree,
             scope_handler: ScopeHandler::new(config.timeouts, config.steps()),
+            limits: Limits::default(),
             events: VecDeque::new(),
             status: None,
             phase: Phase::Holding,
@@ -113,6 +117,7 @@ impl<'a> Keeper<'a> {
         }
         let may_have_more = self.follow_changes();
         self.tree.tick_if_due(&mut self.state);
+        self.check_limits();
         if let Some(outcome) = self.tree.gave_up.take() {
             let outcome = self.completed(outcome);
             if self.trying.is_empty() && self.state.connections.role(LAUNCHER).is_none() {
@@ -132,7 +137,11 @@ impl<'a> Keeper<'a> {
         self.scope_handler
             .advance(&mut self.state, &mut self.events);
         if self.events.is_empty() {
-            let deadlines = [self.tree.deadline(), self.scope_handler.deadline()];
+            let deadlines = [
+                self.tree.deadline(),
+                self.scope_handler.deadline(),
+                self.limits.deadline(),
+            ];
             let at_once = may_have_more.then_some(Duration::ZERO);
             self.serve(deadlines.into_iter().flatten().chain(at_once).min());
         }
@@ -202,7 +211,7 @@ impl<'a> Keeper<'a> {
     }
 
     /// The event is sent before the signal. `SignalForwarder::suspend` has the race that this closes.
-    fn resume_launcher(&mut self) {
+    pub(super) fn resume_launcher(&mut self) {
         if std::mem::take(&mut self.launcher_may_be_suspended) {
             self.state
                 .connections
@@ -238,6 +247,7 @@ impl<'a> Keeper<'a> {
         Finished {
             outcome: self.completed(outcome),
             unfinished,
+            limits: self.limit_findings(),
         }
     }
 

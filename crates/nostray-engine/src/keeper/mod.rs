@@ -8,6 +8,7 @@ mod calls;
 mod connections;
 mod earlier_leaks;
 mod event_loop;
+mod limits;
 mod member_table;
 mod requests;
 mod running_scopes;
@@ -41,6 +42,10 @@ pub struct KeeperConfig {
     pub steps: Option<StopSteps>,
     /// Once the owner has gone, the root may exit by itself for this long before the first signal.
     pub eof_wait: Option<Duration>,
+    /// Once a limit is reached, the launcher has this long to examine the tree before the stop.
+    pub examine_within: Option<Duration>,
+    /// The run ends when one test has been running for this long.
+    pub test_timeout: Option<Duration>,
     /// Members may open scopes.
     pub offers_scopes: bool,
     /// Describe the members that are stopped. Without it they have little more than their pids.

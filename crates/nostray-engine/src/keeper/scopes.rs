@@ -91,6 +91,12 @@ impl Scopes {
         self.open.values()
     }
 
+    /// The scopes that are running code. Those of a worker that has crashed are not among them.
+    pub fn running(&self) -> impl Iterator<Item = &Scope> {
+        let is_connected = |scope: &Scope| self.clients.values().any(|&it| it == scope.worker);
+        (self.iter()).filter(move |scope| scope.state == State::Active && is_connected(scope))
+    }
+
     pub fn is_worker(&self, member: Option<&MemberRecord>) -> bool {
         member.is_some_and(|member| self.workers.contains_key(&member.info.id))
     }

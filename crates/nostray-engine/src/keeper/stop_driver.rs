@@ -29,6 +29,8 @@ pub struct StopDriver {
     /// Descriptions of suspects, made during the settle: nothing can be read once one has exited.
     lingering: Vec<(Identity, Description)>,
     inputs: InputHistory,
+    /// The time for an examination that the machine has asked for, until it is passed on.
+    pub examination: Option<Duration>,
     /// The outcome of a stop that gave up, until it is passed on.
     pub gave_up: Option<Outcome>,
     pub outcome: Option<Outcome>,
@@ -45,6 +47,7 @@ impl StopDriver {
             zombies: Vec::new(),
             lingering: Vec::new(),
             inputs: InputHistory::default(),
+            examination: None,
             gave_up: None,
             outcome: None,
         }
@@ -56,6 +59,14 @@ impl StopDriver {
 
     pub fn has_stop_begun(&self) -> bool {
         self.machine.has_stop_begun()
+    }
+
+    pub fn is_run_open(&self) -> bool {
+        self.machine.is_run_open()
+    }
+
+    pub fn is_examining(&self) -> bool {
+        self.machine.is_examining()
     }
 
     pub fn tick_if_due(&mut self, state: &mut KeeperState<'_>) {
@@ -122,6 +133,7 @@ impl StopDriver {
                 self.zombies
                     .extend(described.map(|(description, _)| description));
             }
+            Action::Examine(within) => self.examination = Some(within),
             Action::WriteFarewell => state
                 .connections
                 .io

@@ -17,6 +17,7 @@ mod rules;
 mod signal;
 mod tracker;
 mod view;
+mod waits;
 
 pub use arguments::*;
 pub use attribution::*;
@@ -34,3 +35,4 @@ pub use rules::*;
 pub use signal::*;
 pub use tracker::*;
 pub use view::*;
+pub use waits::*;

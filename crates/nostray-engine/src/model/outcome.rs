@@ -147,6 +147,15 @@ pub enum EndedBy {
     Stop,
     /// The keeper was killed.
     KeeperLost,
+    /// One test ran for too long.
+    #[serde(rename = "test-timeout")]
+    TestTimeout,
+}
+
+/// Whether the run reached a limit, and so ends as a timeout does. This is a function because a
+/// method would be part of the `nostray` crate's public API.
+pub fn is_limit(ended_by: EndedBy) -> bool {
+    matches!(ended_by, EndedBy::Timeout | EndedBy::TestTimeout)
 }
 
 /// A process that a stop found alive. It displays as one line, with control characters escaped.

@@ -45,9 +45,13 @@ pub use system::{
 
 // Any process, in a tree or not.
 pub use family::{HAS_ZOMBIES, is_protected};
+#[cfg(target_os = "linux")]
+pub use linux::{holders_of, thread_counts, waits};
 pub use native::{
     command_line, details, read_process, signal, subtrees, variable_reader, wait_gone,
 };
+#[cfg(not(target_os = "linux"))]
+pub use not_linux::{holders_of, thread_counts, waits};
 
 // The keeper's side: starting the root, and talking to peers.
 pub use family::{NativeKeeperIo, start_root};

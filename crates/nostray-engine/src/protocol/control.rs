@@ -26,6 +26,11 @@ pub enum Request {
     /// For the launcher only: the `nostray` command was sent this signal, which `--stop-on` names.
     #[serde(rename = "_stop_on")]
     StopOn(CaughtSignal),
+    /// For the launcher only: it has examined the tree. The findings go into the report.
+    #[serde(rename = "_examined")]
+    Examined {
+        findings: serde_json::Value,
+    },
     /// For the launcher only: it has written the reports, so the keeper's process need not.
     #[serde(rename = "_acknowledge")]
     Acknowledge,

@@ -37,6 +37,7 @@ pub enum Event {
     RootSuspended(Signal),
     RootResumed,
     Waiting(Waiting),
+    Examine(Examination),
     Finished(Box<Finished>),
     /// With the root's status, if it has exited.
     Detached(#[serde(with = "crate::model::raw_status")] Option<ExitStatus>),
@@ -57,6 +58,7 @@ pub struct Finished {
     pub outcome: Outcome,
     /// The tests and fixtures that were still running code when the tree ended.
     pub unfinished: Vec<String>,
+    pub limits: LimitFindings,
 }
 
 impl From<Outcome> for Finished {
@@ -64,8 +66,45 @@ impl From<Outcome> for Finished {
         Self {
             outcome,
             unfinished: Vec::new(),
+            limits: LimitFindings::default(),
         }
     }
+}
+
+/// The run has reached a limit. No member is signalled until the launcher has answered with
+/// `_examined`, or `within` has passed.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Examination {
+    pub within: Duration,
+    /// The root's pid, if it still runs.
+    pub root: Option<u32>,
+    pub members: Vec<Subject>,
+    /// The tests and fixtures that are running code, the oldest first.
+    pub tests: Vec<OpenTest>,
+    /// The test that has reached the limit, if it is the limit on a test.
+    pub overdue: Option<OpenTest>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Subject {
+    pub process: Process,
+    pub is_orphan: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct OpenTest {
+    pub name: String,
+    pub worker: Process,
+}
+
+/// What a report needs to know about the run's limits.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct LimitFindings {
+    pub overdue_test: Option<String>,
+    /// Without a plugin the keeper knows of no test, and cannot limit one.
+    pub has_seen_plugin: bool,
+    /// What the launcher found when it examined the tree.
+    pub examination: Option<serde_json::Value>,
 }
 
 /// The keys of an answer that the launcher reads.

@@ -5,19 +5,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::entry::{Presenter, keep};
+use super::examination::examine;
 use super::exit::{Exit, Watchdog, exit_after};
 use super::launcher::{self, Inbox, UNAWAITED};
 use super::stop_after_keeper_death;
 use crate::keeper::KeeperConfig;
 use crate::model::{
-    Classifier, EndedBy, Outcome, Process, RootSpec, Signal, StartError, Verdict, empty_outcome,
-    interrupt_of,
+    CaughtSignal, Classifier, EndedBy, Outcome, Process, RootSpec, Signal, StartError, Verdict,
+    empty_outcome, interrupt_of,
 };
 use crate::os::{
     self, FallbackReaper, KeeperConnection, SignalForwarder, SingleThreaded, TerminalModes,
 };
 use crate::protocol::control::Request;
-use crate::protocol::launcher::{Event, Finished, Waiting};
+use crate::protocol::launcher::{Event, Examination, Finished, Waiting};
 
 /// A run that was cut short must end, so each of its outputs is waited for this long at most.
 const LONGEST_WRITE: Duration = Duration::from_secs(5);
@@ -44,6 +45,10 @@ pub trait FrontEnd: Classifier + Presenter + Send + Sync {
 
     /// What to print about a wait that has lasted a second.
     fn waiting(&self, waiting: &Waiting) -> String;
+
+    /// Looks at a tree that has reached a limit. The last findings that are published in time come
+    /// back in [`Finished::limits`]. It runs on a thread of its own, and may block.
+    fn examine(&self, examination: &Examination, publish: &dyn Fn(serde_json::Value));
 
     /// Writes to standard error.
     fn print(&self, text: &str);
@@ -142,13 +147,16 @@ fn attend(
     started: &mut Option<Process>,
 ) -> Option<Event> {
     let mut inbox = Inbox::default();
+    let pass_on = |caught: CaughtSignal| {
+        let request = match stop_on.contains(&caught.signal) {
+            true => Request::StopOn(caught),
+            false => Request::Forward(caught),
+        };
+        launcher::send(connection, UNAWAITED, &request, None);
+    };
     while !inbox.has_ended {
         if let Ok(Some(caught)) = forwarder.wait(connection) {
-            let request = match stop_on.contains(&caught.signal) {
-                true => Request::StopOn(caught),
-                false => Request::Forward(caught),
-            };
-            launcher::send(connection, UNAWAITED, &request, None);
+            pass_on(caught);
         }
         inbox.fill(connection);
         let mut suspended = None;
@@ -165,6 +173,7 @@ fn attend(
                     let (text, front_end) = (front_end.waiting(&waiting), Arc::clone(front_end));
                     let _ = std::thread::Builder::new().spawn(move || front_end.print(&text));
                 }
+                Event::Examine(it) => examine(it, front_end, forwarder, connection, pass_on),
                 last => return Some(last),
             }
         }

@@ -1,6 +1,7 @@
 //! Puts the parts together: starts a keeper and a root, and gives the owner its connection.
 
 mod entry;
+mod examination;
 mod exit;
 pub mod foreground;
 mod launcher;

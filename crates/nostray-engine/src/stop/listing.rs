@@ -28,7 +28,7 @@ impl StopMachine {
             self.stop_postponing_filters(view);
         }
         match self.stage {
-            Stage::Running | Stage::Done => {}
+            Stage::Running | Stage::Examining | Stage::Done => {}
             Stage::UntilEmpty => self.review_until_empty(view, now),
             Stage::Settling => self.review_settle(view, now),
             _ if self.looks_finished(view) => self.finish_once_started(view, now),

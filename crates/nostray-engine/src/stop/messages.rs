@@ -38,6 +38,10 @@ pub enum Event {
     Interrupted(Signal),
     OwnerGone,
     Stop(EndedBy, StopSteps),
+    /// The run has reached this limit. The machine keeps the time for [`EndedBy::Timeout`] itself.
+    Limit(EndedBy),
+    /// Answers [`Action::Examine`].
+    Examined,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -58,6 +62,8 @@ pub enum Action {
     /// Suspend these members, so that they fork no more.
     Freeze(Vec<Identity>),
     Thaw(Vec<Identity>),
+    /// Have the tree examined, within this time.
+    Examine(Duration),
     WriteFarewell,
     CloseInput,
     Announce {

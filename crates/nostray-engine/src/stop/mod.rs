@@ -7,7 +7,9 @@
 //!                                                         └─ JanitorGrace ─┘  (janitors only)
 //! ```
 //!
-//! [`Event::Empty`] ends any stage at once, and is the only way to a confirmed verdict.
+//! A stop at a limit, such as the timeout, begins with one more stage: Examining.
+//!
+//! [`Event::Empty`] ends any other stage at once, and is the only way to a confirmed verdict.
 
 mod departures;
 mod findings;
@@ -47,6 +49,8 @@ enum Stage {
     UntilEmpty,
     /// The root has exited, and the other members may exit unaided.
     Settling,
+    /// A limit has been reached, and the tree is left alone while the owner looks at it.
+    Examining,
     /// A last message is being written to the root's input.
     Farewell,
     /// The root's input has been closed, and the root may exit because of that.
@@ -144,7 +148,7 @@ impl StopMachine {
     /// When to send [`Event::Tick`].
     pub fn deadline(&self) -> Option<Duration> {
         let deadlines = [
-            self.is_in_input_step().then(|| self.timer.end()),
+            (self.is_in_input_step() || self.is_examining()).then(|| self.timer.end()),
             self.pending_timeout(),
             self.kill_at,
             self.timer.next_listing,
@@ -160,6 +164,10 @@ impl StopMachine {
         )
     }
 
+    pub fn is_examining(&self) -> bool {
+        self.stage == Stage::Examining
+    }
+
     pub fn step(&mut self, event: Event, now: Duration) -> Vec<Action> {
         match event {
             _ if self.stage == Stage::Done => {}
@@ -167,6 +175,8 @@ impl StopMachine {
             Event::RootExited(exit) => self.on_root_exit(exit, now),
             Event::Departed(pid) => self.on_departure(pid, now),
             Event::Listed(view) => self.on_listing(&view, now),
+            // Asking for a stack may end the last member. The next listing will find the tree empty.
+            Event::Empty if self.is_examining() => {}
             Event::Empty => self.finish(Verdict::Confirmed, &View::default(), now),
             Event::Signalled { is_supported } => self.on_signalled(is_supported, now),
             Event::FarewellWritten => self.on_farewell_written(now),
@@ -174,12 +184,15 @@ impl StopMachine {
             Event::Interrupted(signal) => self.on_interrupt(signal, now),
             Event::OwnerGone => self.on_stop(EndedBy::Owner, self.plan.after_owner, now),
             Event::Stop(cause, steps) => self.on_stop(cause, steps, now),
+            Event::Limit(cause) => self.on_limit(cause, now),
+            Event::Examined if self.is_examining() => self.take_first_step(now),
+            Event::Examined => {}
         }
         std::mem::take(&mut self.actions)
     }
 
     /// Whether nothing has ended the run yet. The root's exit does not end a tree that is held.
-    fn is_run_open(&self) -> bool {
+    pub fn is_run_open(&self) -> bool {
         matches!(self.stage, Stage::Running | Stage::UntilEmpty)
             || (self.stage == Stage::Settling && self.plan.held)
     }
@@ -204,11 +217,12 @@ impl StopMachine {
     fn on_tick(&mut self, now: Duration) {
         let is_due = |at: Option<Duration>| at.is_some_and(|at| now >= at);
         match self.stage {
-            _ if is_due(self.pending_timeout()) => self.on_stop(EndedBy::Timeout, self.steps, now),
+            _ if is_due(self.pending_timeout()) => self.on_limit(EndedBy::Timeout, now),
             _ if is_due(self.kill_at) => {
                 self.kill_at = None;
                 self.skip_to_kill(now);
             }
+            Stage::Examining if now >= self.timer.end() => self.take_first_step(now),
             Stage::Farewell if now >= self.timer.end() => self.end_input(now),
             Stage::EndOfInput if now >= self.timer.end() => self.list_targets(now),
             _ if is_due(self.timer.next_listing) => self.list(),

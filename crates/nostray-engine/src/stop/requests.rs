@@ -3,23 +3,46 @@
 use std::time::Duration;
 
 use super::{ANNOUNCE_AFTER, Action, HURRIED_CONFIRMATION, RootExit, Stage, StopMachine};
-use crate::model::{EndedBy, Judgement, Proof, Signal, StopSteps};
+use crate::model::{EndedBy, Judgement, Proof, Signal, StopSteps, is_limit};
 
 impl StopMachine {
     pub(super) fn on_stop(&mut self, cause: EndedBy, steps: StopSteps, now: Duration) {
         let kill_at = steps.kill_after.and_then(|after| now.checked_add(after));
         self.kill_at = self.kill_at.into_iter().chain(kill_at).min();
+        if self.is_examining() {
+            self.take_first_step(now);
+        }
         if self.has_stop_begun() {
             return self.join_stop(cause, steps, now);
         }
         // Otherwise the root's exit has ended the run, and this stop only cuts the settle short.
         if self.is_run_open() {
-            let findings = &mut self.findings;
-            (findings.ended_at, findings.ended_by) = (now, cause);
-            findings.suspects_are = Judgement::Stopped;
+            self.cut_run_short(cause, now);
         }
         self.steps = steps;
-        match steps.farewell {
+        self.take_first_step(now);
+    }
+
+    pub(super) fn on_limit(&mut self, cause: EndedBy, now: Duration) {
+        match self.plan.examine_within {
+            _ if !self.is_run_open() => {}
+            Some(within) => {
+                self.cut_run_short(cause, now);
+                self.enter(Stage::Examining, within, now);
+                self.actions.push(Action::Examine(within));
+            }
+            None => self.on_stop(cause, self.steps, now),
+        }
+    }
+
+    fn cut_run_short(&mut self, cause: EndedBy, now: Duration) {
+        let findings = &mut self.findings;
+        (findings.ended_at, findings.ended_by) = (now, cause);
+        findings.suspects_are = Judgement::Stopped;
+    }
+
+    pub(super) fn take_first_step(&mut self, now: Duration) {
+        match self.steps.farewell {
             Some(limit) => {
                 self.enter(Stage::Farewell, limit, now);
                 self.actions.push(Action::WriteFarewell);
@@ -62,8 +85,7 @@ impl StopMachine {
         // A Ctrl-C that kills the process named by `--owner` begins a stop, and reaches the command
         // a moment later. That copy must not cost a running root its grace, so early signals skip
         // nothing. A timeout is never begun by a key press, so it needs no such care.
-        let is_deliberate =
-            findings.ended_by == EndedBy::Timeout || self.timer.waited(now) >= ANNOUNCE_AFTER;
+        let is_deliberate = is_limit(findings.ended_by) || self.timer.waited(now) >= ANNOUNCE_AFTER;
         let skips_wait = match findings.root {
             Some(_) => asks_to_end || matches!(signal, Signal::User1 | Signal::User2),
             None => asks_to_end && is_deliberate,
@@ -122,7 +144,7 @@ impl StopMachine {
     pub(super) fn skip_to_kill(&mut self, now: Duration) {
         self.steps.polite = None;
         match self.stage {
-            Stage::Farewell | Stage::EndOfInput => self.list_targets(now),
+            Stage::Examining | Stage::Farewell | Stage::EndOfInput => self.list_targets(now),
             Stage::Grace | Stage::Draining | Stage::JanitorGrace => {
                 self.timer.limit = Duration::ZERO;
                 self.list();

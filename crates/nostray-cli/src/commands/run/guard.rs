@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use nostray::{EndedBy, Fate, Judgement, Member, Outcome, Process, Verdict};
 use nostray_engine::keeper::ScopeEnd;
-use nostray_engine::model::{Classification, Classifier, Lookup, Wait, empty_outcome};
-use nostray_engine::protocol::launcher::{Finished, Waiting};
+use nostray_engine::model::{Classification, Classifier, Lookup, Wait, empty_outcome, is_limit};
+use nostray_engine::protocol::launcher::{Examination, Finished, Waiting};
 use nostray_engine::runtime::foreground::FrontEnd;
 use nostray_engine::runtime::{Exit, Presenter};
 use nostray_engine::text::{command_line, human_duration};
@@ -28,6 +28,7 @@ use crate::status::Failure;
 pub struct Guard {
     pub command: Vec<String>,
     pub timeout: Option<Duration>,
+    pub test_timeout: Option<Duration>,
     pub rule_set: RuleSet,
     pub reporter: Reporter,
     pub json: Option<Destination>,
@@ -54,6 +55,7 @@ impl Guard {
         Finished {
             outcome,
             unfinished,
+            limits,
         }: &Finished,
     ) -> ([Report; 1], Seen) {
         let mut reports = [Report::new(
@@ -62,6 +64,7 @@ impl Guard {
             unfinished,
             &self.rule_set,
         )];
+        reports[0].add_limit_findings(limits);
         // The outcome starts with what the scopes found, so the baseline covers the same leaks again.
         let seen = self.reporter.apply_baseline(&mut reports);
         (reports, seen)
@@ -79,11 +82,15 @@ impl Guard {
         let holds_output = |it: &ProcessEntry| it.fate == Fate::Running && !it.holds.is_empty();
         let has_gone_wrong = !report.tree.is_gone()
             || report.ended_by == EndedBy::KeeperLost
-            || (report.ended_by == EndedBy::Timeout && !self.has_host)
+            || (is_limit(report.ended_by) && !self.has_host)
             || report.processes.iter().any(holds_output);
+        let limit = match report.ended_by {
+            EndedBy::TestTimeout => self.test_timeout,
+            _ => self.timeout,
+        };
         match self.is_quiet && !has_gone_wrong {
             true => Lines::default(),
-            false => text::of_run(report, self.reporter.policy, self.timeout),
+            false => text::of_run(report, self.reporter.policy, limit),
         }
     }
 
@@ -171,6 +178,10 @@ impl FrontEnd for Guard {
         let unmasked = console::is_local_terminal(Stream::Stderr).then(|| describe(&reports[0]));
         let after = self.save(&mut reports, &seen);
         let mut lines = unmasked.unwrap_or_else(|| describe(&reports[0]));
+        if self.test_timeout.is_some() && !finished.limits.has_seen_plugin {
+            let warning = "--test-timeout had no effect: no test runner used a nostray plugin";
+            lines.push(WARNING, warning);
+        }
         lines.append(after.lines);
         let result = reports[0].result(self.reporter.policy).max(after.result);
         let exit = match (result, finished.outcome.status) {
@@ -178,6 +189,10 @@ impl FrontEnd for Guard {
             _ => Exit::Code(result.code()),
         };
         (exit, lines.for_stderr() + &after.annotations)
+    }
+
+    fn examine(&self, examination: &Examination, publish: &dyn Fn(Value)) {
+        publish(json!(super::hangs::examine(examination)));
     }
 
     fn print(&self, text: &str) {

@@ -3,6 +3,7 @@
 mod contain;
 mod ending;
 mod guard;
+mod hangs;
 mod owners;
 pub mod settings;
 
@@ -20,6 +21,7 @@ use nostray_engine::runtime::foreground::{self, Job};
 pub use self::contain::Contain;
 use self::ending::EndingOptions;
 use self::guard::Guard;
+use self::hangs::TestTimeout;
 use self::owners::OwnerOptions;
 use self::settings::GuardOptions;
 use crate::config::{Config, ConfigOptions};
@@ -39,6 +41,9 @@ Exit status: the command's own if it failed; else 122 unconfirmed, 123 leaked.
 pub struct Run {
     #[command(flatten)]
     guard: GuardOptions,
+
+    #[command(flatten)]
+    test_timeout: TestTimeout,
 
     #[command(flatten)]
     options: RunOptions,
@@ -79,7 +84,9 @@ impl Run {
             options: self.options,
             reporter: self.reporter,
         };
-        invocation.execute(process, || self.config.load())
+        invocation.execute(process, || {
+            Ok(self.test_timeout.override_in(self.config.load()?))
+        })
     }
 }
 
@@ -140,6 +147,7 @@ impl Invocation {
         let Self { verb, options, .. } = self;
         let reporter = self.reporter.resolve(&config, &mut in_use)?;
         let require_guard = options.require_guard || config.require_guard.unwrap_or(false);
+        let test_timeout = config.test_timeout;
         let ending = options.ending.or_from(&config);
         let (timeouts, rule_set) = self.guard.resolve(config);
         let json = options
@@ -180,6 +188,8 @@ impl Invocation {
                     || has_host
                     || json.is_some()
                     || reporter.baseline.is_some(),
+                examine_within: Some(hangs::EXAMINE_WITHIN),
+                test_timeout,
                 always_reports_losses: json.is_some(),
                 ..KeeperConfig::default()
             },
@@ -198,6 +208,7 @@ impl Invocation {
         let guard = Guard {
             command,
             timeout: timeouts.timeout,
+            test_timeout,
             rule_set,
             reporter,
             json,

@@ -24,6 +24,7 @@ pub fn of_run(report: &Report, policy: Policy, timeout: Option<Duration>) -> Lin
     let mut lines = Lines::default();
     write_cause(&mut lines, report, timeout);
     write_unfinished(&mut lines, report);
+    write_hang(&mut lines, report);
     let mut has_entries = false;
     if let Some(style) = style_of(policy.on_leak) {
         has_entries |= write_section(
@@ -37,7 +38,9 @@ pub fn of_run(report: &Report, policy: Policy, timeout: Option<Duration>) -> Lin
         // List the stopped processes, unless there is only the root, whose stop the cause above
         // implies, and it has no note.
         let stopped = judged(report, Judgement::Stopped);
-        if report.ended_by == EndedBy::Exit
+        if report.hang.is_some() {
+            has_entries |= write_stopped_briefly(&mut lines, &stopped);
+        } else if report.ended_by == EndedBy::Exit
             || stopped
                 .iter()
                 .any(|subtree| !subtree.below.is_empty() || subtree.top.note.is_some())
@@ -141,8 +144,15 @@ fn write_cause(lines: &mut Lines, report: &Report, timeout: Option<Duration>) {
         (EarlyEnd::NotStarted(cause), _) => {
             lines.push(ERROR, format!("the command did not start: {cause}"))
         }
-        (EarlyEnd::Timeout, Some(after)) => lines.push(ERROR, format!("timed out after {after}")),
-        (EarlyEnd::Timeout, None) => lines.push(ERROR, "timed out"),
+        (EarlyEnd::Limit, after) => {
+            let test = report
+                .timed_out_test
+                .as_ref()
+                .map(|test| cut(test, WIDTH) + " ");
+            let after = after.map(|after| format!(" after {after}"));
+            let (test, after) = (test.unwrap_or_default(), after.unwrap_or_default());
+            lines.push(ERROR, format!("{test}timed out{after}"))
+        }
         (EarlyEnd::OwnerEnded, _) => {
             lines.push(WARNING, "the owner ended, so the tree was stopped")
         }
@@ -152,8 +162,31 @@ fn write_cause(lines: &mut Lines, report: &Report, timeout: Option<Duration>) {
     }
 }
 
+pub fn write_hang(lines: &mut Lines, report: &Report) {
+    if let Some(hang) = &report.hang {
+        lines.append(hang.lines());
+    }
+}
+
+/// For processes that the drawing of a hang has shown. Returns whether there was anything to write.
+fn write_stopped_briefly(lines: &mut Lines, stopped: &[Subtree<'_>]) -> bool {
+    let all = || stopped.iter().flat_map(Subtree::all);
+    let noted = all().filter_map(|it| Some((briefly(it), it.note.as_ref()?)));
+    for (process, note) in noted.take(MOST_NAMES) {
+        lines.push(
+            PLAIN,
+            format!("  note on {process}: {}", cut(note, 2 * WIDTH)),
+        );
+    }
+    let is_worth_saying = all().count() > 1;
+    if is_worth_saying {
+        lines.push(PLAIN, format!("stopped {} processes", all().count()));
+    }
+    is_worth_saying
+}
+
 pub fn write_unfinished(lines: &mut Lines, report: &Report) {
-    if !report.unfinished.is_empty() {
+    if !report.unfinished.is_empty() && report.unfinished != report.timed_out_test.as_slice() {
         lines.push(
             WARNING,
             format!(

@@ -164,7 +164,7 @@ impl OpenFiles {
 
 /// The inode of a pipe that `mkfifo` made. The flag keeps a dead network file system from being
 /// asked, which could hang.
-fn named_pipe(folder: BorrowedFd<'_>, link: &str) -> Option<u64> {
+pub fn named_pipe(folder: BorrowedFd<'_>, link: &str) -> Option<u64> {
     let wanted = StatxFlags::TYPE | StatxFlags::INO;
     let file = rustix::fs::statx(folder, link, AtFlags::STATX_DONT_SYNC, wanted).ok()?;
     (FileType::from_raw_mode(file.stx_mode.into()) == FileType::Fifo).then_some(file.stx_ino)

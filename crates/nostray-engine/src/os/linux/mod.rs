@@ -18,6 +18,7 @@ mod subreaper;
 mod table;
 mod tag;
 mod time_limit;
+mod waits;
 mod watch;
 mod without_proc;
 
@@ -33,4 +34,5 @@ pub use pidfd::{is_reaped, read_process, signal};
 pub use subreaper::{FallbackReaper, NativeTracker};
 pub use table::subtrees;
 pub use time_limit::limit_blocking_reads;
+pub use waits::{holders_of, thread_counts, waits};
 pub use watch::{ExitWatch, wait_gone};

@@ -76,7 +76,7 @@ fn activity(pid: u32) -> Activity {
 /// Whether this descriptor is a full pipe. An event loop waits for room in `epoll`, not in `write`,
 /// so its system call does not show that it waits to write. Nothing but an anonymous pipe is
 /// opened, since opening a file or a device may block or have an effect.
-fn is_full(pid: u32, descriptor: u32) -> bool {
+pub fn is_full(pid: u32, descriptor: u32) -> bool {
     let path = format!("/proc/{pid}/fd/{descriptor}");
     let target = rustix::fs::readlink(&path, Vec::new());
     if !target.is_ok_and(|target| target.as_bytes().starts_with(b"pipe:[")) {

@@ -1,6 +1,7 @@
 //! The stop machine on a virtual clock.
 
 mod filters;
+mod limits;
 mod parents_first;
 mod settle;
 mod steps;

@@ -1,0 +1,168 @@
+//! Why a tree does not end: what each of its processes waits for, and the likely cause.
+//!
+//! This file gathers the evidence. `states` and `cause` are pure functions of it.
+
+mod cause;
+mod states;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+pub use self::cause::Cause;
+pub use self::states::WaitingFor;
+use super::Row;
+use crate::model::{Blocked, OpenEnd, Process, State, ThreadCounts, Waits};
+use crate::os;
+
+/// The time between the two looks that tell a process that is stuck from one that moves.
+const INTERVAL: Duration = Duration::from_millis(200);
+
+/// How many processes outside the tree are described.
+const MOST_OUTSIDERS: usize = 16;
+
+pub struct Diagnosis {
+    /// The tree, each process after its parent. Then the processes outside it that it waits for.
+    pub processes: Vec<Examined>,
+    pub cause: Option<Cause>,
+}
+
+pub struct Examined {
+    pub row: Row,
+    pub is_outside: bool,
+    pub waiting_for: WaitingFor,
+}
+
+/// What was seen of one process.
+#[derive(Clone, Debug)]
+struct Evidence {
+    pid: u32,
+    parent: Option<u32>,
+    state: State,
+    is_orphan: bool,
+    is_outside: bool,
+    is_keeper: bool,
+    has_ports: bool,
+    /// Its threads at the first look.
+    before: Vec<ThreadCounts>,
+    waits: Waits,
+    /// The share of one core that it used between the two looks.
+    cpu_percent: Option<u32>,
+}
+
+/// `rows` is a snapshot of the tree. The search for the cause starts from the pids in `start`.
+/// Processes that have not been looked at by `deadline` get no more than their state.
+pub fn diagnose(mut rows: Vec<Row>, start: &[u32], deadline: Instant) -> Diagnosis {
+    let mut evidence = gather(&rows, deadline);
+    if Instant::now() < deadline {
+        for (row, ends) in outsiders(&evidence) {
+            let mut seen = Evidence::of(&row, None);
+            (seen.is_outside, seen.waits.ends) = (true, ends);
+            evidence.push(seen);
+            rows.push(row);
+        }
+    }
+    let states = states::of(&evidence);
+    let cause = cause::likeliest(&evidence, &states, start);
+    let examined = |((row, seen), mut states): ((Row, Evidence), Vec<WaitingFor>)| Examined {
+        row,
+        is_outside: seen.is_outside,
+        waiting_for: states.swap_remove(0),
+    };
+    let processes = rows.into_iter().zip(evidence).zip(states).map(examined);
+    Diagnosis {
+        processes: processes.collect(),
+        cause,
+    }
+}
+
+impl Row {
+    /// A row for one process, without its tree.
+    fn alone(process: Process) -> Option<Self> {
+        let (seen, description) = (process.read_process().ok()??, process.describe().ok()?);
+        Some(Self::new(&seen, description))
+    }
+}
+
+impl Evidence {
+    fn of(row: &Row, parent: Option<u32>) -> Self {
+        Self {
+            pid: row.process.pid(),
+            parent,
+            state: row.state,
+            is_orphan: row.is_adopted,
+            is_outside: false,
+            is_keeper: row.is_keeper,
+            has_ports: !row.description.ports.is_empty(),
+            before: Vec::new(),
+            waits: Waits::default(),
+            cpu_percent: None,
+        }
+    }
+}
+
+fn gather(rows: &[Row], deadline: Instant) -> Vec<Evidence> {
+    let cpu_of = |row: &Row| Some((row.process.read_process().ok()??.cpu?, Instant::now()));
+    let started = Instant::now();
+    // The second look takes longer than the first, and gets most of the time.
+    let first_deadline = started + deadline.saturating_duration_since(started) / 4;
+    let in_time = rows.iter().take_while(|_| Instant::now() < first_deadline);
+    let first = in_time.map(|row| (cpu_of(row), os::thread_counts(row.process.pid())));
+    let mut first = Vec::from_iter(first).into_iter();
+    std::thread::sleep(INTERVAL.min(deadline.saturating_duration_since(Instant::now()) / 2));
+    let look_again = |row: &Row| {
+        let mut seen = Evidence::of(row, row.parent.map(|parent| rows[parent].process.pid()));
+        let (cpu, before) = first.next().unwrap_or_default();
+        if Instant::now() < deadline {
+            (seen.before, seen.waits) = (before, os::waits(seen.pid));
+            seen.cpu_percent = cpu
+                .zip(cpu_of(row))
+                .map(|((before, then), (after, now))| {
+                    (after.saturating_sub(before)).div_duration_f32(now - then) * 100.0
+                })
+                .map(|percent| percent as u32);
+            // If the process has exited meanwhile, all of that may be about the heir of its pid.
+            if !row.process.is_running() {
+                (seen.state, seen.waits) = (State::Zombie, Waits::default());
+            }
+        }
+        seen
+    };
+    rows.iter().map(look_again).collect()
+}
+
+/// The processes outside the tree that hold a lock, or the far end of a pipe, that it waits for.
+fn outsiders(evidence: &[Evidence]) -> Vec<(Row, Vec<OpenEnd>)> {
+    let members: HashSet<u32> = evidence.iter().map(|seen| seen.pid).collect();
+    let held = evidence.iter().flat_map(|seen| &seen.waits.ends);
+    let held: HashSet<_> = held.map(|end| (end.pipe, end.writes)).collect();
+    let threads = evidence.iter().flat_map(|seen| &seen.waits.threads);
+    let (mut pids, mut missing) = (Vec::new(), Vec::new());
+    for blocked in threads.flat_map(|thread| &thread.blocked_on) {
+        let (pipe, writes) = match *blocked {
+            Blocked::Read { pipe, .. } => (pipe, true),
+            Blocked::Write(Some(pipe)) => (pipe, false),
+            Blocked::Lock { holder, .. } => {
+                pids.extend(holder);
+                continue;
+            }
+            _ => continue,
+        };
+        missing.extend((!held.contains(&(pipe, writes))).then_some(OpenEnd { pipe, writes }));
+    }
+    let is_known = |pid| members.contains(&pid) || pid == std::process::id();
+    let holders = match missing.is_empty() {
+        true => Vec::new(),
+        false => os::holders_of(&missing, &is_known),
+    };
+    pids.extend(holders.iter().map(|&(pid, _)| pid));
+    let mut listed = members.clone();
+    pids.retain(|&pid| listed.insert(pid));
+    let describe = |pid| {
+        let row = Row::alone(Process::of(pid).ok()?)?;
+        let ends = holders.iter().filter(|&&(holder, _)| holder == pid);
+        Some((row, ends.map(|&(_, end)| end).collect()))
+    };
+    (pids.into_iter().take(MOST_OUTSIDERS).filter_map(describe)).collect()
+}

@@ -1,0 +1,104 @@
+//! What happens when a run reaches a limit: the launcher may examine the tree before it is stopped.
+//!
+//! The examination makes reads that can block, and may start debuggers, so the keeper only waits for
+//! it. That wait has a deadline in the stop machine, which a stuck launcher cannot move.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use super::event_loop::Keeper;
+use crate::model::{EndedBy, Judgement, LAUNCHER, Process};
+use crate::protocol::launcher::{self, Examination, LimitFindings, OpenTest, Subject};
+use crate::protocol::scope::ScopeId;
+use crate::stop::Event;
+
+#[derive(Default)]
+pub struct Limits {
+    /// When each running test will have taken too long. A pause starts its time again.
+    deadlines: HashMap<ScopeId, Duration>,
+    /// The test that has reached the limit.
+    overdue: Option<OpenTest>,
+    examination: Option<serde_json::Value>,
+}
+
+impl Limits {
+    pub fn deadline(&self) -> Option<Duration> {
+        self.deadlines.values().copied().min()
+    }
+}
+
+impl Keeper<'_> {
+    pub(super) fn check_limits(&mut self) {
+        self.check_test_timeout();
+        if let Some(within) = self.tree.examination.take() {
+            self.ask_for_examination(within);
+        }
+    }
+
+    fn check_test_timeout(&mut self) {
+        let Some(limit) = self.config.test_timeout else {
+            return;
+        };
+        let (now, clocks) = (self.state.connections.now(), &mut self.limits);
+        let earlier = std::mem::take(&mut clocks.deadlines);
+        if !self.tree.is_run_open() {
+            return;
+        }
+        let tests = || (self.state.scopes.running()).filter(|scope| scope.info.is_test);
+        for id in tests().map(|scope| scope.info.id) {
+            let deadline = earlier.get(&id).copied();
+            (clocks.deadlines).insert(id, deadline.unwrap_or(now.saturating_add(limit)));
+        }
+        let overdue = tests().find(|scope| clocks.deadlines[&scope.info.id] <= now);
+        if let Some(scope) = overdue {
+            clocks.overdue = Some(OpenTest {
+                name: scope.info.name.clone(),
+                worker: Process(scope.worker),
+            });
+            clocks.deadlines.clear();
+            self.feed(Event::Limit(EndedBy::TestTimeout));
+        }
+    }
+
+    fn ask_for_examination(&mut self, within: Duration) {
+        // The launcher suspends itself along with the root.
+        self.resume_launcher();
+        let state = &mut self.state;
+        state.refresh();
+        let view = state.member_table.view(None, &*state.tracker);
+        let members = Vec::from_iter(view.alive().map(|entry| (entry.id, Judgement::Stopped)));
+        let members = state.describe(&members, |_| false).into_iter();
+        let members = Vec::from_iter(members.map(|member| Subject {
+            process: member.process,
+            is_orphan: member.attribution.is_orphan,
+        }));
+        let running = state.scopes.running().map(|scope| OpenTest {
+            name: scope.info.name.clone(),
+            worker: Process(scope.worker),
+        });
+        let examination = Examination {
+            within,
+            root: self.root_pid.filter(|_| self.status.is_none()),
+            members,
+            tests: running.collect(),
+            overdue: self.limits.overdue.clone(),
+        };
+        (state.connections).send(LAUNCHER, &launcher::Event::Examine(examination));
+    }
+
+    pub(super) fn limit_findings(&mut self) -> LimitFindings {
+        LimitFindings {
+            overdue_test: self.limits.overdue.take().map(|test| test.name),
+            has_seen_plugin: self.state.scopes.is_in_use(),
+            examination: self.limits.examination.take(),
+        }
+    }
+
+    /// Findings that come late may show processes that the stop has already disturbed.
+    pub(super) fn on_examined(&mut self, findings: serde_json::Value) {
+        if self.tree.is_examining() {
+            self.limits.examination = Some(findings);
+            self.feed(Event::Examined);
+        }
+    }
+}
