@@ -6,7 +6,9 @@ use std::time::Duration;
 use crate::os::parsers::proc_records::{Stat, line_after, sockets_in, split_arguments};
 use crate::os::parsers::quoting::{batch_line, program_line, split};
 use crate::protocol::launcher::{Event, Launch};
-use crate::protocol::{LineBuffer, Request, decode, encode, parse_request, scope};
+use crate::protocol::{
+    LineBuffer, Request, control, decode, encode, encode_request, parse_request, scope,
+};
 use crate::text::escape;
 use crate::text::parse_duration;
 
@@ -92,6 +94,41 @@ pub fn protocol(bytes: &[u8]) {
         panic!("the event was lost")
     };
     assert_eq!(std::io::Error::from(failure).to_string(), name);
+}
+
+/// A control request means the same when it is written out again, and one that is refused keeps its
+/// `id`. The bytes are tried as a line, and as the further keys of each kind of request.
+pub fn control(bytes: &[u8]) {
+    let starts = ["status", "processes", "signal", "stop", "wait", "detach"]
+        .map(|op| format!(r#"{{"v":1,"id":7,"op":"{op}""#));
+    let lines = starts.map(|start| [start.as_bytes(), bytes, b"}"].concat());
+    for line in lines.iter().map(Vec::as_slice).chain([bytes]) {
+        let (id, parsed) = parse_request(line);
+        let json = decode::<serde_json::Value>(line).unwrap_or_default();
+        assert_eq!(id, json["id"]);
+        if let Ok(Request::Control(request)) = parsed {
+            let written = encode_request(7, &request);
+            let (_, Ok(Request::Control(again))) = parse_request(&written) else {
+                panic!("the request was refused")
+            };
+            assert_eq!(format!("{request:?}"), format!("{again:?}"));
+            assert!(json["v"] == 1 && !written.contains(&b'\n'));
+            if let control::Request::Stop(stop) = request {
+                assert_eq!(stop.grace_ms, json["grace_ms"].as_u64());
+                assert_eq!(stop.eof_wait_ms, json["eof_wait_ms"].as_u64());
+            }
+        }
+    }
+
+    // However the stream is cut up, skipping a line loses that line and no other.
+    let mut lines = LineBuffer::default();
+    let (before, after) = bytes.split_at(bytes.len() / 2);
+    lines.push(before);
+    lines.skip_line();
+    after.chunks(3).for_each(|chunk| lines.push(chunk));
+    let mut expected = Vec::from_iter(bytes.split(|&byte| byte == b'\n').skip(1));
+    expected.pop();
+    assert_eq!(Vec::from_iter(std::iter::from_fn(|| lines.pop())), expected);
 }
 
 /// Arguments, separated by the byte 1, come back from a Windows command line as they went in, and
@@ -195,6 +232,26 @@ mod tests {
             "\"Detached\"",
         ];
         holds(super::protocol, &pieces);
+    }
+
+    #[test]
+    fn control() {
+        let pieces = [
+            r#","grace_ms":1"#,
+            r#","eof_wait_ms":18446744073709551615"#,
+            r#","grace_ms":-1"#,
+            r#","signal":15"#,
+            r#","signal":"TERM\n""#,
+            r#","signal":null"#,
+            r#","id":[{}]"#,
+            r#","v":2"#,
+            r#","op":"_forward""#,
+            r#","later":"#,
+            "0",
+            ".5",
+            "\n",
+        ];
+        holds(super::control, &pieces);
     }
 
     #[test]

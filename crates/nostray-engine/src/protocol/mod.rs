@@ -77,10 +77,18 @@ pub struct LineBuffer {
     bytes: Vec<u8>,
     /// How many of the bytes come before the first line feed. Keeping it avoids a second search.
     line_length: usize,
+    /// Bytes are dropped until a line feed has come.
+    is_skipping: bool,
 }
 
 impl LineBuffer {
-    pub fn push(&mut self, bytes: &[u8]) {
+    pub fn push(&mut self, mut bytes: &[u8]) {
+        if self.is_skipping {
+            let Some(end) = bytes.iter().position(|&byte| byte == b'\n') else {
+                return;
+            };
+            (bytes, self.is_skipping) = (&bytes[end + 1..], false);
+        }
         self.bytes.extend_from_slice(bytes);
         let unsearched = self.bytes[self.line_length..].iter();
         self.line_length += unsearched.take_while(|&&byte| byte != b'\n').count();
@@ -93,6 +101,16 @@ impl LineBuffer {
 
     pub fn has_line(&self) -> bool {
         self.line_length < self.bytes.len()
+    }
+
+    /// Drops the next line, with whatever part of it is still to come.
+    pub fn skip_line(&mut self) {
+        if self.pop().is_none() {
+            *self = Self {
+                is_skipping: true,
+                ..Self::default()
+            };
+        }
     }
 
     /// The next whole line, without its line feed.
