@@ -63,6 +63,7 @@ pub fn ci_items<'a>(report: &'a Report, policy: Policy) -> Vec<CiItem<'a>> {
             }
             EarlyEnd::Limit => ("timeout", "timed out"),
             EarlyEnd::KeeperLost => ("keeper_lost", "the keeper was killed"),
+            EarlyEnd::Stopped => ("stop", "cut short by a request to stop"),
             EarlyEnd::OwnerEnded => ("owner", "cut short, since the owner ended"),
         };
         text::write_unfinished(&mut details, report);

@@ -133,6 +133,7 @@ pub enum EarlyEnd<'a> {
     NotStarted(&'a str),
     Limit,
     OwnerEnded,
+    Stopped,
     KeeperLost,
 }
 
@@ -255,6 +256,7 @@ impl Report {
             (Some(cause), _) => Some(EarlyEnd::NotStarted(cause)),
             (_, ended_by) if is_limit(ended_by) => Some(EarlyEnd::Limit),
             (_, EndedBy::Owner) => Some(EarlyEnd::OwnerEnded),
+            (_, EndedBy::Stop) => Some(EarlyEnd::Stopped),
             (_, EndedBy::KeeperLost) => Some(EarlyEnd::KeeperLost),
             _ => None,
         }

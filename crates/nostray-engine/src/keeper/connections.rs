@@ -208,11 +208,14 @@ impl<'a> Connections<'a> {
             && connection.has_turn(id)
             && connection.received.line_length() > MAX_REQUEST_BYTES
         {
+            let cause = format!("a request may have {MAX_REQUEST_BYTES} bytes at most");
+            // Closing an owner's connection would stop the tree.
+            if connection.role == Role::Owner {
+                connection.received.skip_line();
+                return self.send(id, &refusal(&cause));
+            }
             incoming.push(Incoming::Disconnected(id, connection.role));
-            return self.dismiss(
-                id,
-                &format!("a request may have {MAX_REQUEST_BYTES} bytes at most"),
-            );
+            return self.dismiss(id, &cause);
         }
         while connection.has_turn(id)
             && let Some(line) = connection.received.pop()

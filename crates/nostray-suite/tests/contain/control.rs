@@ -105,12 +105,20 @@ fn held_tree_outlasts_the_command_until_the_host_waits() {
 #[test]
 fn detached_tree_runs_on() {
     let dir = test_dir!();
-    let (mut host, guard) = Peer::owning(&dir, controlled(&dir, "", "name=root ready hang"));
+    let (mut host, guard) = Peer::owning(
+        &dir,
+        controlled(
+            &dir,
+            "",
+            "detach [ name=daemon hang ] ready await=leave exit=7",
+        ),
+    );
     dir.wait_ready();
     assert_eq!(host.ask(json!({ "op": "detach" }))["error"], Value::Null);
     host.stream.shutdown(std::net::Shutdown::Both).unwrap();
-    assert_eq!(guard.finish().code(), 0);
-    dir.assert_only_running(&["root"]);
+    dir.mark("leave");
+    assert_eq!(guard.finish().code(), 7);
+    dir.assert_only_running(&["daemon"]);
     assert_matches_schema(&dir, &host);
 }
 

@@ -59,6 +59,18 @@ fn only_signals_that_stop_on_does_not_name_are_passed_on() {
 }
 
 #[test]
+fn stopped_run_does_not_pass_for_a_finished_one() {
+    let dir = test_dir!();
+    let guard = dir.guard("--stop-on TERM --grace 1d", dir.stray(LOGGING));
+    let guard = start_and_signal(guard, SIGTERM);
+    assert_logs(&dir, &[SIGTERM]);
+    dir.mark("leave");
+    guard.finish().assert_ended(0);
+    let merged = dir.nostray("report").word(Guard::REPORT).bare().output();
+    assert_eq!(merged.unwrap().status.code(), Some(1));
+}
+
+#[test]
 fn repeated_signal_skips_the_grace() {
     let dir = test_dir!();
     let guard = contain(

@@ -15,7 +15,7 @@ pub fn of(files: &[PathBuf], reports: &[Report], policy: Policy) -> (Lines, RunR
     let mut lines = Lines::default();
     let results = Vec::from_iter(reports.iter().map(|report| match report.ended_by {
         // The run was cut short, so it counts as failed whatever its command exited with.
-        EndedBy::Owner => RunResult::CommandFailed,
+        EndedBy::Owner | EndedBy::Stop => RunResult::CommandFailed,
         _ => report.result(policy),
     }));
     for ((file, report), &result) in files.iter().zip(reports).zip(&results) {

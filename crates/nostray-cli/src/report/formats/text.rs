@@ -156,6 +156,7 @@ fn write_cause(lines: &mut Lines, report: &Report, timeout: Option<Duration>) {
         (EarlyEnd::OwnerEnded, _) => {
             lines.push(WARNING, "the owner ended, so the tree was stopped")
         }
+        (EarlyEnd::Stopped, _) => lines.push(WARNING, "the tree was stopped on request"),
         (EarlyEnd::KeeperLost, _) => {
             lines.push(ERROR, "the keeper was killed, so the tree was stopped")
         }
