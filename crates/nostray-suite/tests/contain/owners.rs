@@ -108,7 +108,8 @@ fn host_that_is_gone_before_the_guard_starts_leaves_nothing() {
     for _ in 0..40 {
         let dir = test_dir!();
         let (reader, _) = io::pipe().unwrap();
-        let guard = contain(&dir, "--owner stdin --eof-wait 0", dir.stray(UNHEEDING));
+        let options = format!("{QUICK} --owner stdin --eof-wait 0");
+        let guard = contain(&dir, &options, dir.stray(UNHEEDING));
         let run = guard.with(|it| it.stdin(reader)).run();
         run.assert_left_nothing();
         assert_eq!(run.report["ended_by"], "owner");
