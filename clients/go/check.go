@@ -2,6 +2,7 @@ package nostray
 
 import (
 	"errors"
+	"os"
 	"reflect"
 	"testing"
 )
@@ -14,12 +15,16 @@ import (
 // Check needs a guard, from [Main] or from `nostray run`. Without one it only logs that.
 func Check(t testing.TB, opts ...Option) {
 	t.Helper()
+	chosen := collect(opts)
+	if len(chosen.flags) > 0 {
+		t.Fatal("nostray: Only, Settle and Zombies hold for a whole package: give them to Main or Wrap")
+	}
 	if !isGuarded() {
 		t.Log("nostray: not checking for leaks: no guard is running")
 		return
 	}
 	concurrent := isParallel(t)
-	scope, err := begin(request{Name: testName(t), Concurrent: concurrent, Allow: collect(opts).allow})
+	scope, err := begin(request{Name: testName(t), Concurrent: concurrent, Allow: chosen.allow, Shared: chosen.shared})
 	if errors.Is(err, errNeverReached) {
 		t.Logf("nostray: not checking for leaks: %v", err)
 		return
@@ -46,10 +51,24 @@ func Check(t testing.TB, opts ...Option) {
 	})
 }
 
-// Env returns this process's environment with an entry that names t, for [os/exec.Cmd].Env.
-// It is how a process is traced to one of several parallel tests.
+// Share hands a running process and its descendants to the whole run, as suits a helper that one test
+// starts and later tests use. No test is blamed for it, and it is a leak only if it outlives the run.
+// Without a guard, Share does nothing.
+func Share(t testing.TB, pid int) {
+	t.Helper()
+	if !isGuarded() {
+		return
+	}
+	if _, err := ask(request{Op: "share", Pid: pid}); err != nil && !errors.Is(err, errNeverReached) {
+		t.Errorf("nostray: cannot share process %d: %v", pid, err)
+	}
+}
+
+// Env returns this process's environment with entries that name t and the line of this call, for
+// [os/exec.Cmd].Env. It is how a process is traced to one of several parallel tests, and how the
+// report of a leak gets its line.
 func Env(t testing.TB) []string {
-	return append(environWithoutLabel(), labelVariable+"="+testName(t))
+	return withOrigin(append(without(os.Environ(), labelVariable), labelVariable+"="+testName(t)))
 }
 
 func testName(t testing.TB) string {

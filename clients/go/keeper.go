@@ -19,6 +19,8 @@ type request struct {
 	Parent     *uint64  `json:"parent,omitempty"`
 	Concurrent bool     `json:"concurrent,omitempty"`
 	Allow      []string `json:"allow,omitempty"`
+	Shared     []string `json:"shared,omitempty"`
+	Pid        int      `json:"pid,omitempty"`
 	Scope      *uint64  `json:"scope,omitempty"`
 }
 

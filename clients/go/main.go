@@ -1,11 +1,10 @@
 package nostray
 
 import (
+	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"slices"
-	"strings"
 )
 
 // The exit statuses of the nostray command.
@@ -33,42 +32,73 @@ func (f RunFunc) Run() int { return f() }
 // left a process running.
 //
 // Without a guard, Main starts the test binary again under `nostray run`, so call it first in
-// TestMain. It takes the command from NOSTRAY_BIN, then from PATH. If PATH has none, the tests
+// TestMain. It does that too for [Only], [Settle] and [Zombies], which a running guard cannot take.
+// It takes the command from NOSTRAY_BIN, the companion module, or PATH. If there is none, the tests
 // run unguarded, with a warning.
 func Main(m Runner, opts ...Option) {
-	os.Exit(run(m, collect(opts)))
+	os.Exit(Wrap(m, opts...).Run())
 }
 
-func run(m Runner, opts options) int {
+// Wrap is [Main] for a TestMain that has another wrapper. The result's Run runs the tests, and
+// returns the status that Main would exit with:
+//
+//	func TestMain(m *testing.M) { goleak.VerifyTestMain(nostray.Wrap(m)) }
+//
+// The test binary is started again by Wrap itself and not by Run, so the other wrapper's set-up
+// happens once.
+func Wrap(m Runner, opts ...Option) Runner {
+	chosen := collect(opts)
 	self, err := os.Executable()
 	if err != nil {
-		return runUnguarded(m, err)
+		return RunFunc(func() int { return runUnguarded(m, err) })
 	}
 	restarted, running := "restarted "+self, "running "+self
 	stage := os.Getenv(stageVariable)
 	if stage == running {
 		// A test started its own binary as a helper. That test is responsible for what the helper leaves.
-		return m.Run()
+		return m
 	}
 	// Where no guard can be set up, `nostray run` still runs its command, and that must not loop.
-	if !isGuarded() && stage != restarted && isRunByGoTest() {
-		binary := strings.TrimSpace(os.Getenv("NOSTRAY_BIN"))
-		if binary == "" {
-			if binary, err = exec.LookPath("nostray"); err != nil {
-				os.Setenv(stageVariable, running)
-				return runUnguarded(m, err)
-			}
+	if stage != restarted && needsOwnGuard(chosen) {
+		binary, err := chosen.binary.find()
+		if err == nil {
+			os.Setenv(stageVariable, restarted)
+			command := append(append(chosen.flags, "--", self), os.Args[1:]...)
+			err = fmt.Errorf("cannot run %s: %w", binary, execGuard(binary, command))
 		}
-		os.Setenv(stageVariable, restarted)
-		err := execGuard(binary, append([]string{self}, os.Args[1:]...))
-		fmt.Fprintf(os.Stderr, "nostray: cannot run %s: %v\n", binary, err)
-		return exitOwnFailure
+		switch {
+		case !errors.Is(err, ErrNoBinary):
+			fmt.Fprintf(os.Stderr, "nostray: %v\n", err)
+			return RunFunc(func() int { return exitOwnFailure })
+		case !isGuarded():
+			os.Setenv(stageVariable, running)
+			return RunFunc(func() int { return runUnguarded(m, err) })
+		case len(chosen.flags) > 0:
+			fmt.Fprintf(os.Stderr, "nostray: ignoring Only, Settle and Zombies: %v\n", err)
+		}
 	}
 	os.Setenv(stageVariable, running)
 	if !isGuarded() {
-		return m.Run()
+		return m
 	}
-	return runInScope(m, opts)
+	return RunFunc(func() int { return runInScope(m, chosen) })
+}
+
+func needsOwnGuard(opts options) bool {
+	if isGuarded() && isGuardReachable() {
+		return len(opts.flags) > 0
+	}
+	return isRunByGoTest()
+}
+
+// isGuardReachable tries an empty scope, because the guard in NOSTRAY_SOCKET may have ended, may be
+// outside this sandbox, or may not count this process as one of its own.
+func isGuardReachable() bool {
+	scope, err := begin(request{Name: packagePath(), Kind: "fixture", Concurrent: true})
+	if err == nil {
+		_, err = scope.end()
+	}
+	return err == nil
 }
 
 // isRunByGoTest tells the real run from a helper that a test started with an empty environment:
@@ -83,7 +113,7 @@ func runUnguarded(m Runner, cause error) int {
 }
 
 func runInScope(m Runner, opts options) int {
-	scope, err := begin(request{Name: packagePath(), Kind: "fixture", Allow: opts.allow})
+	scope, err := begin(request{Name: packagePath(), Kind: "fixture", Allow: opts.allow, Shared: opts.shared})
 	if err != nil {
 		return runUnguarded(m, err)
 	}

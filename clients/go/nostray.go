@@ -1,6 +1,15 @@
-// Package nostray fails the Go test that leaves a process running, and stops that process.
+// Package nostray runs a command so that none of its processes outlives it or this program, and fails
+// the Go test that leaves a process running.
 //
-// [Main] guards a package and [Check] narrows the blame to one test:
+// [Guard] takes charge of a command and of everything that the command starts:
+//
+//	cmd := exec.CommandContext(ctx, "git", "gc")
+//	if _, err := nostray.Guard(cmd); err != nil {
+//		return err
+//	}
+//	return cmd.Run() // returns once every process is gone
+//
+// In tests, [Main] guards a package and [Check] narrows the blame to one test:
 //
 //	func TestMain(m *testing.M) { nostray.Main(m) }
 //
@@ -9,30 +18,6 @@
 //		// ...
 //	}
 //
-// The nostray command does all the process work; this package only tells it when tests begin
-// and end.
+// The nostray command does all the process work; this package only talks to it. [Binary] says how
+// the command is found.
 package nostray
-
-// An Option adjusts [Main] or [Check].
-type Option func(*options)
-
-type options struct {
-	allow []string
-}
-
-// Allow expects a leak: a process whose command line contains text is stopped without failing
-// anything. The empty text matches every process.
-//
-// Given to [Main], it holds for every test of the package. Given to [Check], it holds for that
-// test and its subtests.
-func Allow(text string) Option {
-	return func(o *options) { o.allow = append(o.allow, text) }
-}
-
-func collect(list []Option) options {
-	var all options
-	for _, option := range list {
-		option(&all)
-	}
-	return all
-}

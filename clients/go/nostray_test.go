@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"strings"
 	"testing"
 )
 
@@ -149,9 +150,55 @@ func TestAWrongNostrayBinFails(t *testing.T) {
 	p.expectOutput("cannot run no/such")
 }
 
-func TestAnAddressLeftOverFromAnotherRunOnlyWarns(t *testing.T) {
+func TestAnAddressLeftOverFromAnotherRunIsReplacedByANewGuard(t *testing.T) {
 	p := newProject(t)
 	p.env = append(p.env, "NOSTRAY_SOCKET="+filepath.Join(t.TempDir(), "gone"))
+	p.goTest(nil, "-run=^TestLeak$", "./shop")
+	p.expectFailed("shop", "shop.TestLeak")
+}
+
+func TestASharedHelperOutlivesItsTest(t *testing.T) {
+	p := newProject(t)
+	p.goTest(nil, "./sharing")
+	p.expectFailed()
+	p.expect("strays started", p.names(), []string{"by-package", "by-pid", "by-text"})
+}
+
+func TestASharedHelperThatIsNeverStoppedFailsOnlyThePackage(t *testing.T) {
+	p := newProject(t)
+	p.goTest(nil, "-run=Starts", "./sharing")
+	p.expectFailed("sharing")
+}
+
+func TestALeakShowsTheLineThatAskedForItsEnvironment(t *testing.T) {
+	p := newProject(t)
+	p.goTest(nil, "-run=Marked", "./wrapped")
+	p.expectFailed("wrapped", "wrapped.TestLeaksAMarkedProcess")
+	p.expectLog("wrapped.TestLeaksAMarkedProcess", "wrapped_test.go:24")
+	p.expect("set-ups of the other wrapper", strings.Count(p.output, "the other wrapper sets up"), 1)
+	p.expectOutput("the other wrapper saw 1")
+}
+
+func TestOnlyAndSettleHoldUnderAnotherGuardToo(t *testing.T) {
+	p := newProject(t)
+	p.goTest(p.guard(), "-run=Unmarked|Slow", "./wrapped")
+	p.expectFailed()
+	p.expect("status", p.status, 0)
+}
+
+func TestZombiesFailsThePackage(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows has no zombies")
+	}
+	p := newProject(t)
+	p.goTest(nil, "-run=NeverWaits", "./wrapped")
+	p.expectFailed("wrapped")
+	p.expectOutput("zombie")
+}
+
+func TestAnAddressLeftOverFromAnotherRunOnlyWarnsWithoutTheCommand(t *testing.T) {
+	p := newProject(t)
+	p.env = append(p.env, "NOSTRAY_SOCKET="+filepath.Join(t.TempDir(), "gone"), "NOSTRAY_BIN=", "PATH="+t.TempDir())
 	p.goTest(nil, "-run=Tidy", "./shop")
 	p.expectFailed()
 	p.expectOutput("cannot reach the keeper")

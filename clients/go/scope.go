@@ -22,6 +22,7 @@ type scope struct {
 	name       string
 	concurrent bool
 	allow      []string // its own texts, and those of the scopes around it
+	shared     []string // likewise
 	outerLabel string
 }
 
@@ -35,12 +36,13 @@ func begin(r request) (*scope, error) {
 	if outer := enclosing(r.Name); outer != nil {
 		// The keeper applies a list to one scope only, and adding a Check must not undo an Allow.
 		r.Parent, r.Allow = &outer.number, append(slices.Clone(outer.allow), r.Allow...)
+		r.Shared = append(slices.Clone(outer.shared), r.Shared...)
 	}
 	reply, err := ask(r)
 	if err != nil {
 		return nil, err
 	}
-	s := &scope{number: reply.Scope, name: r.Name, concurrent: r.Concurrent, allow: r.Allow}
+	s := &scope{number: reply.Scope, name: r.Name, concurrent: r.Concurrent, allow: r.Allow, shared: r.Shared}
 	open.Lock()
 	defer open.Unlock()
 	open.scopes = append(open.scopes, s)
@@ -110,8 +112,8 @@ func scopeName(name string) string {
 	return strings.ToValidUTF8(name, "?")
 }
 
-func environWithoutLabel() []string {
-	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return strings.HasPrefix(entry, labelVariable+"=")
+func without(environment []string, variable string) []string {
+	return slices.DeleteFunc(environment, func(entry string) bool {
+		return strings.HasPrefix(entry, variable+"=")
 	})
 }

@@ -6,7 +6,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"os/exec"
 	"syscall"
 )
 
@@ -15,11 +14,7 @@ func dial(address string) (io.ReadWriteCloser, error) {
 	return net.Dial("unix", address)
 }
 
-// execGuard replaces this process with a guard around command. It returns only if that fails.
-func execGuard(binary string, command []string) error {
-	path, err := exec.LookPath(binary)
-	if err != nil {
-		return err
-	}
-	return syscall.Exec(path, append([]string{binary, "run", "--"}, command...), os.Environ())
+// execGuard replaces this process with `nostray run` and its arguments. It returns only if that fails.
+func execGuard(binary string, arguments []string) error {
+	return syscall.Exec(binary, append([]string{binary, "run"}, arguments...), os.Environ())
 }

@@ -31,10 +31,10 @@ func dial(address string) (io.ReadWriteCloser, error) {
 	}
 }
 
-// execGuard runs a guard around command and exits with its status, since Windows has no exec.
+// execGuard runs `nostray run` with arguments and exits with its status, since Windows has no exec.
 // It returns only if the guard cannot be started.
-func execGuard(binary string, command []string) error {
-	arguments := append([]string{"run", "--owner", strconv.Itoa(os.Getpid()), "--"}, command...)
+func execGuard(binary string, arguments []string) error {
+	arguments = append([]string{"run", "--owner", strconv.Itoa(os.Getpid())}, arguments...)
 	guard := exec.Command(binary, arguments...)
 	guard.Stdin, guard.Stdout, guard.Stderr = os.Stdin, os.Stdout, os.Stderr
 	// The console sends Ctrl-C to the real run too, so only wait for it.
