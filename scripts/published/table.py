@@ -1,5 +1,6 @@
 """The published suites, each chosen for its use of processes."""
 
+import json
 import subprocess
 import sys
 import tarfile
@@ -56,6 +57,25 @@ def python_suite(
     return Suite(name, fetch, command, f"{name}-{version}")
 
 
+def read_go_events(path: Path) -> dict[str, str]:
+    events = [json.loads(line) for line in path.read_text().splitlines() if line.startswith("{")]
+    ends = [event for event in events if event["Action"] in ("pass", "fail", "skip")]
+    return {event["Test"]: event["Action"] for event in ends if "Test" in event}
+
+
+def go_suite(package: str) -> Suite:
+    """The suite of a package in Go's standard library, which comes with Go itself."""
+    with_go = ["sh", "-c", 'cd "$0" && . ./environment.sh && eval "$1"', str(ROOT / "clients/go")]
+
+    def fetch(_folder: Path) -> None:
+        subprocess.run([*with_go, "go version"], check=True)
+
+    def command(_folder: Path, results: Path, _is_guarded: bool) -> list[str]:
+        return [*with_go, 'go test -count=1 -vet=off -json "$2" >"$3"', package, str(results)]
+
+    return Suite(f"go-{Path(package).name}", fetch, command, read_results=read_go_events)
+
+
 SUITES = [
     python_suite(
         "joblib",
@@ -74,4 +94,6 @@ SUITES = [
         ["tests/test_popen_spawn.py", "tests/test_isalive.py", "tests/test_constructor.py"],
     ),
     python_suite("billiard", "4.2.1", ["t/unit/test_pool.py", "t/unit/test_spawn.py"], ["psutil"]),
+    go_suite("os/exec"),
+    go_suite("net/http/cgi"),
 ]

@@ -1,0 +1,7 @@
+module bench
+
+go 1.21
+
+require nostray v0.0.0
+
+replace nostray => ../../clients/go
