@@ -4,7 +4,7 @@
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-dist=$root/dist
+dist=${NOSTRAY_DIST:-$root/dist}
 version=$(sed -n 's/^version = "\(.*\)".*/\1/p' "$root/Cargo.toml" | head -n 1)
 licenses=("$root/LICENSE-APACHE" "$root/LICENSE-MIT")
 mkdir -p "$dist"
@@ -16,6 +16,14 @@ fail() {
     echo "packaging: $*" >&2
     exit 1
 }
+
+# The project's public address, which every package names and the Go modules' paths begin with. It may be empty.
+repository=${NOSTRAY_REPOSITORY:-}
+repository=${repository%/}
+repository=${repository%.git}
+[[ $repository =~ ^(https://[a-z0-9-]+(\.[a-z0-9-]+)+(/[A-Za-z0-9_][A-Za-z0-9._-]*)*)?$ ]] ||
+    fail "NOSTRAY_REPOSITORY must look like https://HOST/OWNER/NAME, and is $NOSTRAY_REPOSITORY"
+export NOSTRAY_REPOSITORY=$repository
 
 # Sets $target, $npm_platform, $wheel_tags, $executable and $binary, which is $NOSTRAY_BIN or else built now.
 # The Linux binary is static, so one file serves glibc and musl.

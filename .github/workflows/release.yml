@@ -15,6 +15,7 @@ defaults:
 
 env:
   PYTHON: python
+  NOSTRAY_REPOSITORY: ${{ github.server_url }}/${{ github.repository }}
 
 jobs:
   binary:
@@ -42,6 +43,11 @@ jobs:
       - run: packaging/build-archive
       - run: packaging/build-wheel
       - run: packaging/build-npm
+      - if: runner.os == 'Linux'
+        uses: actions/setup-go@v5
+        with:
+          go-version: stable
+          cache: false
       - if: runner.os == 'Linux'
         run: packaging/check
       - uses: actions/upload-artifact@v4
@@ -72,6 +78,7 @@ jobs:
           path: dist
       - run: packaging/build-npm --no-binary
       - run: packaging/build-crates
+      - run: packaging/build-go --no-binary
       - run: sha256sum nostray* > SHA256SUMS
         working-directory: dist
       - uses: actions/upload-artifact@v4

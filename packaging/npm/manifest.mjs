@@ -4,6 +4,9 @@ import { readdirSync, readFileSync } from "node:fs";
 
 const [kind, version, argument] = process.argv.slice(2);
 const client = JSON.parse(readFileSync(new URL("../../clients/node/package.json", import.meta.url), "utf8"));
+// common.sh has checked the address. JSON leaves out a key that is undefined.
+const address = process.env.NOSTRAY_REPOSITORY;
+const repository = address ? { type: "git", url: `git+${address}.git` } : undefined;
 
 function platformPackage(platform) {
   const [os, cpu] = platform.split("-");
@@ -12,6 +15,7 @@ function platformPackage(platform) {
     version,
     description: `The nostray binary for ${platform}`,
     license: client.license,
+    repository,
     os: [os],
     cpu: [cpu],
     // Yarn would otherwise leave the binary inside a zip file.
@@ -26,6 +30,7 @@ function mainPackage(dist) {
     .flatMap((file) => /^nostray-(linux|darwin|win32)-\w+/.exec(file)?.[0] ?? []);
   return {
     ...client,
+    repository,
     scripts: undefined,
     devDependencies: undefined,
     files: [...client.files, "bin", "LICENSE-*"],
