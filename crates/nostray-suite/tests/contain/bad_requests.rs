@@ -45,7 +45,7 @@ fn malformed_request_gets_an_error() {
     let dir = test_dir!();
     let (mut owner, guard) = start(&dir);
     let deep = "[".repeat(10_000);
-    let lines: [&[u8]; 14] = [
+    let lines: [&[u8]; 15] = [
         b"",
         b"\xff\0",
         b"stop",
@@ -53,6 +53,7 @@ fn malformed_request_gets_an_error() {
         br#"{"op":"stop"}"#,
         br#"{"v":2,"op":"stop"}"#,
         br#"{"v":1,"op":"explode"}"#,
+        br#"{"v":1,"op":3}"#,
         br#"{"v":1,"op":"stop","grace_ms":-1}"#,
         br#"{"v":1,"op":"stop","signal":"TREM"}"#,
         br#"{"v":1,"op":"stop","signal":999}"#,
