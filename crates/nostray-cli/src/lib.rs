@@ -3,6 +3,7 @@
 mod commands;
 mod config;
 mod files;
+mod guards;
 mod os;
 mod output;
 mod report;

@@ -3,12 +3,14 @@
 mod blame;
 mod completions;
 mod doctor;
+mod logs;
 mod man;
 mod probe;
 mod ps;
 mod report;
 mod run;
 mod stop;
+mod wait;
 
 use nostray_engine::os::SingleThreaded;
 use nostray_engine::runtime::Exit;
@@ -24,16 +26,22 @@ pub enum Command {
     Run(Box<run::Run>),
     /// Run a command so that none of its processes outlives it or its owner, and say nothing
     Contain(Box<run::Contain>),
+    /// Start a command in the background, under a guard with a name
+    Start(Box<run::Start>),
     /// Find the tests that leak under `cargo test` or `go test`, by rerunning them one by one
     Blame(Box<blame::Blame>),
     /// Merge the JSON reports of many runs into one summary and exit status
     Report(Box<report::Report>),
     /// Find out whether a program cleans up after itself when its terminal closes
     Probe(Box<probe::Probe>),
-    /// Draw the tree under a process
+    /// List your guards, or draw the tree of a guard, a process or a port
     Ps(ps::Ps),
-    /// End a process and its descendants
+    /// End a guard, a process or the listener on a port, with its descendants
     Stop(stop::Stop),
+    /// Wait until a guard or a process has ended
+    Wait(wait::Wait),
+    /// Print the output of a command that `nostray start` began
+    Logs(logs::Logs),
     /// Show what this machine supports, by trying a real detached child
     Doctor(doctor::Doctor),
     /// Print a completion script for a shell
@@ -47,11 +55,14 @@ impl Command {
         match self {
             Self::Run(run) => run.execute(process),
             Self::Contain(contain) => contain.execute(process),
+            Self::Start(start) => start.execute(process),
             Self::Blame(blame) => blame.execute(),
             Self::Report(report) => report.execute(),
             Self::Probe(probe) => probe.execute(),
             Self::Ps(ps) => ps.execute(),
             Self::Stop(stop) => stop.execute(),
+            Self::Wait(wait) => wait.execute(),
+            Self::Logs(logs) => logs.execute(),
             Self::Doctor(doctor) => doctor.execute(),
             Self::Completions(completions) => completions.execute(),
             Self::Man(man) => man.execute(),

@@ -4,6 +4,10 @@
 //! - `Lock::try_take(path)`: a lock between processes, whose file goes when it is dropped
 //! - `private_folder(prefix)`, `private_file()`: a temporary folder, and the options for a new
 //!   file, that other users cannot read
+//! - `state_folder(parent)`, `create_private_folder(path)`, `check_private_folder(path)`,
+//!   `state_file()`: where guards keep their records, out of other users' reach
+//! - `folder_name(path)`: a folder as text that is the same however it was reached
+//! - `stop_passing_on_descriptors()`, `without_terminal(command)`: for a child that outlives us
 //! - `copy_access(old, new)`: gives a new file the owner and mode of the one that it will replace,
 //!   or fails if replacing would lose something
 //! - `try_lock_contents(file, exclusive)`: an advisory lock; false only if another process has it

@@ -3,8 +3,12 @@
 use std::fs::{self, File, Metadata, OpenOptions, Permissions, TryLockError};
 use std::io;
 use std::os::fd::BorrowedFd;
-use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
+use std::os::unix::fs::{
+    DirBuilderExt, FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown,
+};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use rustix::fs::OFlags;
 use tempfile::TempDir;
@@ -78,6 +82,68 @@ pub fn private_file() -> OpenOptions {
     let mut options = File::options();
     options.mode(0o600);
     options
+}
+
+/// It does not follow `TMPDIR` or `XDG_RUNTIME_DIR`, because a terminal, a cron job and an MCP
+/// client differ in those, and must still find each other's guards.
+pub fn state_folder(parent: Option<PathBuf>) -> PathBuf {
+    // macOS removes a file from `/tmp` after three days.
+    let home = std::env::home_dir().filter(|_| cfg!(target_os = "macos"));
+    let parent = parent.or(home.map(|home| home.join("Library/Caches")));
+    let user = rustix::process::geteuid().as_raw();
+    (parent.unwrap_or_else(|| "/tmp".into())).join(format!("nostray-{user}"))
+}
+
+/// Its parent must exist.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    match fs::DirBuilder::new().mode(0o700).create(path) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+        created => created,
+    }
+}
+
+pub fn check_private_folder(path: &Path) -> io::Result<()> {
+    let found = fs::symlink_metadata(path)?;
+    Err(io::Error::other(if !found.is_dir() {
+        "it is not a folder".into()
+    } else if found.uid() != rustix::process::geteuid().as_raw() {
+        format!("it belongs to user {}", found.uid())
+    } else if found.mode() & 0o077 != 0 {
+        "other users have access to it (`chmod 700` ends that)".into()
+    } else {
+        return Ok(());
+    }))
+}
+
+/// The sticky bit tells systemd's cleaner of `/tmp` to leave a file, however old it is.
+pub fn state_file() -> OpenOptions {
+    let mut options = File::options();
+    options.write(true).create(true).truncate(true).mode(0o1600);
+    options
+}
+
+/// The working folder has no links in it already.
+pub fn folder_name(path: &Path) -> String {
+    path.display().to_string()
+}
+
+/// No later child inherits the descriptors above 2 that this process inherited.
+pub fn stop_passing_on_descriptors() {
+    let number = |entry: fs::DirEntry| entry.file_name().to_str()?.parse().ok();
+    let open: Vec<i32> = match fs::read_dir("/dev/fd") {
+        Ok(entries) => entries.flatten().filter_map(number).collect(),
+        Err(_) => (0..1 << 16).collect(),
+    };
+    for descriptor in open.into_iter().filter(|&descriptor| descriptor > 2) {
+        // SAFETY: `F_SETFD` only sets a flag, and may be given any number.
+        unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
+    }
+}
+
+/// Neither Ctrl-C nor a signal to our process group reaches the child.
+pub fn without_terminal(command: &mut Command) {
+    // SAFETY: `setsid` is a plain system call, which may be made between fork and exec.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
 }
 
 pub fn copy_access(old: &File, new: &File) -> io::Result<()> {

@@ -3,11 +3,16 @@
 use std::fs::{File, Metadata, OpenOptions};
 use std::os::windows::fs::OpenOptionsExt;
 use std::os::windows::io::{AsHandle, AsRawHandle, FromRawHandle, OwnedHandle};
-use std::path::Path;
+use std::os::windows::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::{io, ptr};
 
 use tempfile::TempDir;
-use windows_sys::Win32::Foundation::{ERROR_ACCESS_DENIED, ERROR_SHARING_VIOLATION, LocalFree};
+use windows_sys::Win32::Foundation::{
+    ERROR_ACCESS_DENIED, ERROR_SHARING_VIOLATION, HANDLE_FLAG_INHERIT, LocalFree,
+    SetHandleInformation,
+};
 use windows_sys::Win32::Security::Authorization::{GetSecurityInfo, SE_FILE_OBJECT};
 use windows_sys::Win32::Security::{
     EqualSid, GetTokenInformation, IsWellKnownSid, OWNER_SECURITY_INFORMATION,
@@ -15,7 +20,9 @@ use windows_sys::Win32::Security::{
     WinLocalSystemSid,
 };
 use windows_sys::Win32::Storage::FileSystem::FILE_FLAG_DELETE_ON_CLOSE;
-use windows_sys::Win32::System::Threading::{GetCurrentProcess, OpenProcessToken};
+use windows_sys::Win32::System::Threading::{
+    CREATE_NO_WINDOW, GetCurrentProcess, OpenProcessToken,
+};
 
 pub const END_OF_INPUT: &str = "\x1a\r";
 pub const LONGEST_LINE: usize = 4000;
@@ -91,6 +98,55 @@ pub fn private_folder(prefix: &str) -> io::Result<TempDir> {
 /// A new file gets its access list from its folder.
 pub fn private_file() -> OpenOptions {
     File::options()
+}
+
+/// A folder in the user's profile is private already.
+pub fn state_folder(parent: Option<PathBuf>) -> PathBuf {
+    let local = || Some(std::env::home_dir()?.join(r"AppData\Local"));
+    (parent.or_else(local).unwrap_or_else(std::env::temp_dir)).join("nostray-guards")
+}
+
+/// Its parent must exist.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    match std::fs::create_dir(path) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+        created => created,
+    }
+}
+
+/// The access list is not checked. It is the one that the folder's parent hands down.
+pub fn check_private_folder(path: &Path) -> io::Result<()> {
+    match std::fs::symlink_metadata(path)?.is_dir() {
+        true => Ok(()),
+        false => Err(io::Error::other("it is not a folder")),
+    }
+}
+
+pub fn state_file() -> OpenOptions {
+    let mut options = File::options();
+    options.write(true).create(true).truncate(true);
+    options
+}
+
+/// A working folder is spelled as the user typed it, in any case and perhaps with short names.
+pub fn folder_name(path: &Path) -> String {
+    let real = path.canonicalize().unwrap_or_else(|_| path.into());
+    let text = real.display().to_string();
+    text.replace(r"\\?\UNC\", r"\\").replace(r"\\?\", "")
+}
+
+/// No later child inherits the handles that this process inherited. Windows has no documented list
+/// of them, but they are small multiples of 4.
+pub fn stop_passing_on_descriptors() {
+    for handle in (4..1 << 16).step_by(4).map(ptr::without_provenance_mut) {
+        // SAFETY: the call only clears a flag, and fails for a number that is no handle.
+        unsafe { SetHandleInformation(handle, HANDLE_FLAG_INHERIT, 0) };
+    }
+}
+
+/// The child gets a hidden console of its own, so our Ctrl-C does not reach it.
+pub fn without_terminal(command: &mut Command) {
+    command.creation_flags(CREATE_NO_WINDOW);
 }
 
 /// The new file gets the access list that its folder hands down.

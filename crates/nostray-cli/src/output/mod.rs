@@ -4,5 +4,6 @@ pub mod console;
 pub mod json;
 pub mod mask;
 pub mod quote;
+pub mod table;
 pub mod tree_view;
 pub mod usage;

@@ -12,6 +12,7 @@ use serde::Serialize;
 
 use crate::output::console::{Stream, cut, escape_for_logs};
 use crate::output::mask;
+use crate::output::table::align;
 
 const COMMAND_WIDTH: usize = 120;
 const HEADINGS: [&str; 6] = ["PID", "STATE", "AGE", "MEMORY", "PORTS", "TEST"];
@@ -101,7 +102,7 @@ impl Entry {
 
     fn cells(&self) -> [String; 6] {
         let ports = Vec::from_iter(self.ports.iter().map(u16::to_string)).join(",");
-        let cells = [
+        [
             self.pid.to_string(),
             self.state.into(),
             human_duration(Duration::from_millis(self.age_ms)),
@@ -111,8 +112,7 @@ impl Entry {
                 &escape_for_logs(self.test.as_deref().unwrap_or_default()),
                 48,
             ),
-        ];
-        cells.map(|cell| if cell.is_empty() { "-".into() } else { cell })
+        ]
     }
 
     fn marks(&self) -> String {
@@ -137,18 +137,7 @@ impl TreeView {
             let command = entry.command(COMMAND_WIDTH);
             table.push((entry.cells(), format!("{branch}{}{command}", entry.marks())));
         }
-        let widths: [usize; 6] = std::array::from_fn(|column| {
-            let lengths = table.iter().map(|(cells, _)| cells[column].chars().count());
-            lengths.max().unwrap_or_default()
-        });
-        let mut text = String::new();
-        for (cells, command) in table {
-            for (cell, width) in cells.iter().zip(widths) {
-                let _ = write!(text, "{cell:width$}  ");
-            }
-            let _ = writeln!(text, "{command}");
-        }
-        text + &self.held_pipes()
+        align(&table) + &self.held_pipes()
     }
 
     /// Returns each entry's index in drawing order, with the tree lines to print before it.

@@ -2,9 +2,10 @@
 
 use nostray::{Judgement, Member};
 use nostray_engine::known::{DOCKER, LeakRules, TABLE};
-use nostray_engine::model::{Attribution, Classification, Classifier, Lookup, Question};
+use nostray_engine::model::{Attribution, Class, Classification, Classifier, Lookup, Question};
 
 use crate::config::Rule;
+use crate::guards::background::is_started;
 use crate::rules::severity::Reclaim;
 
 /// The rule number in a classification is an index into [`TABLE`]. Numbers past the table's end
@@ -13,6 +14,8 @@ use crate::rules::severity::Reclaim;
 pub struct RuleSet {
     pub leak_rules: LeakRules,
     pub rules: Vec<Rule>,
+    /// The guards that `nostray start` began are left running.
+    pub spares_started: bool,
     /// The texts of `--shared`.
     pub shared: Vec<String>,
     /// Without it, a leak is stopped after its test only if it fails that test.
@@ -73,10 +76,16 @@ impl RuleSet {
 
 impl Classifier for RuleSet {
     fn has_rules(&self) -> bool {
-        self.leak_rules.has_rules() || !self.rules.is_empty() || !self.shared.is_empty()
+        self.leak_rules.has_rules()
+            || !self.rules.is_empty()
+            || !self.shared.is_empty()
+            || self.spares_started
     }
 
     fn rule(&self, argv: &[String], ask: Lookup<'_>) -> Classification {
+        if self.spares_started && is_started(argv) {
+            return Classification::of(Class::Spared);
+        }
         let ask: Lookup<'_> = &mut |question| match question {
             Question::Test => ask(question).or_else(|| self.in_test.clone().flatten()),
             _ => ask(question),

@@ -29,6 +29,12 @@ pub fn capture(root: Process) -> io::Result<(Vec<Process>, Option<io::Error>)> {
     Ok((alive.map(|seen| Process(seen.id)).collect(), capture_error))
 }
 
+/// The processes above this one that can be seen, its parent first.
+pub fn ancestors(process: Process) -> Vec<Process> {
+    let line = Ancestry::of(process.pid(), os::read_process).ancestors;
+    line.into_iter().skip(1).map(Process).collect()
+}
+
 /// A process and those above it.
 struct Ancestry {
     this: u32,

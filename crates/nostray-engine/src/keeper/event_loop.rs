@@ -108,6 +108,10 @@ impl<'a> Keeper<'a> {
         self.state.connections.answer(to, answer);
     }
 
+    pub fn running_members(&mut self) -> Vec<Member> {
+        self.state.describe_members()
+    }
+
     /// Does what is due, and then sleeps unless that has led to an event.
     pub(super) fn turn(&mut self) -> Option<KeeperEvent> {
         if let Some(event) = self.events.pop_front() {

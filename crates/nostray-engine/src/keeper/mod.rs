@@ -73,6 +73,8 @@ pub enum KeeperEvent {
     ScopeEnded(ReplyTo, ScopeEnd),
     /// A request for `processes` is to be answered with these.
     Described(ReplyTo, Vec<Member>),
+    /// The owner has let go of the tree, which runs on.
+    Detached,
     /// The tree has ended, or with `None` has been detached. [`Keeper::finish`] comes next.
     Ended(Option<Finished>),
 }

@@ -188,6 +188,8 @@ impl Keeper<'_> {
         if !self.tree.has_stop_begun() {
             self.tree.farewell = stop.farewell;
         }
+        // A peer reads the report, even if the launcher had no use for one.
+        self.tree.describes |= to.connection != LAUNCHER;
         self.feed(Event::Stop(EndedBy::Stop, steps));
         match self.phase {
             Phase::Holding if !steps.kill => self.trying.push(to.clone()),
@@ -202,6 +204,7 @@ impl Keeper<'_> {
             && self.state.tracker.release().is_ok()
         {
             self.phase = Phase::Detached;
+            self.events.push_back(KeeperEvent::Detached);
         }
         // The owner has let go, so a stop that had begun must now finish even if it lacked the kill.
         self.feed(Event::Stop(EndedBy::Stop, self.config.steps()));

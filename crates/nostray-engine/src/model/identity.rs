@@ -51,7 +51,19 @@ impl Identity {
     }
 }
 
+/// Where an identity has its meaning. One that was stored elsewhere may name a stranger here.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PidSpace {
+    /// It changes when the machine restarts.
+    pub boot: String,
+    pub namespace: String,
+}
+
 /// This is a function because a method would be part of the `nostray` crate's public API.
 pub fn identity_of(process: Process) -> Identity {
     process.0
+}
+
+pub fn process_of(identity: Identity) -> Process {
+    Process(identity)
 }

@@ -98,6 +98,20 @@ pub struct Details {
     pub has_io_uring: bool,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Transport {
+    Tcp,
+    Udp,
+}
+
+/// Who holds a socket that listens on one port, over IPv4 or IPv6.
+#[derive(Clone, Debug, Default)]
+pub struct Listeners {
+    pub pids: Vec<u32>,
+    /// There is such a socket whose holder cannot be seen. macOS does not tell.
+    pub has_hidden: bool,
+}
+
 /// An open end of a pipe or of a socket.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PipeEnd {

@@ -44,7 +44,7 @@ pub enum StartError {
     /// It would not have started unguarded either.
     Command(io::Error),
     Guard(io::Error),
-    /// The host that was to own the tree cannot be reached.
+    /// The host that was to own the tree cannot be reached, or the guard's name is taken.
     Control(io::Error),
 }
 

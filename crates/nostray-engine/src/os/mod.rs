@@ -56,6 +56,11 @@ pub use not_linux::{holders_of, thread_counts, waits};
 // The keeper's side: starting the root, and talking to peers.
 pub use family::{NativeKeeperIo, start_root};
 
+// Finding a guard or a listener that is not related to this process.
+pub use family::session::terminal_leader;
+pub use family::{PeerStream, dial, principal};
+pub use native::{listeners, pid_space};
+
 // The owner's side: starting a keeper, and talking to it.
 pub(crate) use family::keeper_entry;
 pub use family::{KeeperConnection, KeeperEntry, launch_keeper};

@@ -21,6 +21,24 @@ pub trait Presenter {
     fn processes(&self, members: &[Member]) -> Value;
 
     fn report(&self, finished: &Finished) -> Value;
+
+    fn note(&self, milestone: Milestone<'_>);
+}
+
+/// A step in a run's life, for the record by which other commands find the guard.
+pub enum Milestone<'a> {
+    /// The root is about to start. Without an address the keeper cannot be reached.
+    Listening {
+        keeper: Option<Process>,
+        address: Option<&'a str>,
+    },
+    Started(Process),
+    /// No peer has heard of the end yet.
+    Ended(&'a Finished),
+    /// These members will never be stopped.
+    Detached(&'a [Member]),
+    /// The command has written its reports, and is about to exit.
+    Concluded(&'a Finished),
 }
 
 /// Starts the root, and keeps its tree to the end. Returns the end, unless the launcher has
@@ -39,6 +57,11 @@ pub(super) fn keep(
             .map_err(|error| StartError::Control(cause(error)))
     });
     let owners = &[LAUNCHER, CONTROL_HOST][..1 + usize::from(host.is_some())];
+    let this = Process::current().ok();
+    if let Some(presenter) = presenter {
+        let (keeper, address) = (this, io.listen());
+        presenter.note(Milestone::Listening { keeper, address });
+    }
     let started = host.transpose().and_then(|_| os::start_root(root, &mut io));
     let mut connections = Connections::new(&mut io, owners);
     let tracker = match started {
@@ -53,13 +76,9 @@ pub(super) fn keep(
     // Nobody has reaped the root yet, so its pid is still its own.
     let pid = tracker.root_pid().unwrap_or_default();
     let root = Process::of(pid).unwrap_or(Process(Identity::hidden(pid)));
-    connections.send(
-        LAUNCHER,
-        &Event::Started {
-            root,
-            keeper: Process::current().ok(),
-        },
-    );
+    connections.send(LAUNCHER, &Event::Started { root, keeper: this });
+
+    presenter.inspect(|it| it.note(Milestone::Started(root)));
 
     let mut keeper = Keeper::new(tracker, connections, classifier, config);
     let end = loop {
@@ -71,9 +90,15 @@ pub(super) fn keep(
             (KeeperEvent::Described(to, members), Some(presenter)) => {
                 keeper.answer(&to, presenter.processes(&members))
             }
+            (KeeperEvent::Detached, Some(presenter)) => {
+                presenter.note(Milestone::Detached(&keeper.running_members()))
+            }
             (_, None) => {}
         }
     };
+    if let (Some(presenter), Some(finished)) = (presenter, &end) {
+        presenter.note(Milestone::Ended(finished));
+    }
     let report = |finished: &Finished| presenter.map(|it| it.report(finished)).unwrap_or_default();
     let is_acknowledged = keeper.finish(end.as_ref(), report);
     end.filter(|_| !is_acknowledged)

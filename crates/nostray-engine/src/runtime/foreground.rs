@@ -4,7 +4,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::entry::{Presenter, keep};
+use super::entry::{Milestone, Presenter, keep};
 use super::examination::examine;
 use super::exit::{Exit, Watchdog, exit_after};
 use super::launcher::{self, Inbox, UNAWAITED};
@@ -40,6 +40,10 @@ pub struct Job {
 /// The command's part in a run. It is called in the command's own process, where a blocked terminal
 /// delays no stop; only if that is killed does the keeper's process conclude and print instead.
 pub trait FrontEnd: Classifier + Presenter + Send + Sync {
+    /// Nothing has started yet, and an error refuses the run. `command` is the process that the
+    /// user started.
+    fn register(&self, command: io::Result<Process>, root: &RootSpec) -> io::Result<()>;
+
     /// Writes the report files. Returns how to exit, and what to print.
     fn conclude(&self, finished: &Finished) -> (Exit, String);
 
@@ -78,6 +82,8 @@ pub fn run(
         ..job.keeper
     };
     let mut forwarder = SignalForwarder::begin();
+    let command = os::principal().map_or_else(Process::current, |id| Ok(Process(id)));
+    (front_end.register(command, &root)).map_err(StartError::Control)?;
     let terminal = TerminalModes::save();
     let fallback_reaper = FallbackReaper::arm();
     let (keepers_root, keepers_front_end) = (root.clone(), Arc::clone(&front_end));
@@ -114,6 +120,9 @@ pub fn run(
         _ => stop_after_keeper_death(started, &[], fallback_reaper, &*front_end, config.steps())
             .into(),
     };
+    if !has_keeper {
+        front_end.note(Milestone::Ended(&finished));
+    }
     // A root that exits by itself, as `stty` does, may mean its changes to the terminal to last.
     let was_stopped = finished.outcome.ended_by != EndedBy::Exit;
     terminal
@@ -128,6 +137,8 @@ pub fn run(
     }
     let (exit, text) = front_end.conclude(&finished);
     launcher::send(&connection, UNAWAITED, &Request::Acknowledge, None);
+    // This costs the run no time, since the keeper's exit is waited for anyway.
+    front_end.note(Milestone::Concluded(&finished));
     if job.writes_stream || !text.is_empty() {
         watchdog.arm(exit, limit);
         front_end.print(&text);
@@ -194,6 +205,7 @@ fn await_keepers_exit(connection: &KeeperConnection) {
 fn conclude_for_killed_launcher(finished: &Finished, front_end: &dyn FrontEnd) {
     exit_after(LONGEST_WRITE * 3);
     let (_, text) = front_end.conclude(finished);
+    front_end.note(Milestone::Concluded(finished));
     exit_after(LONGEST_WRITE / 2);
     front_end.print(&text);
 }

@@ -8,7 +8,7 @@ mod launcher;
 mod owner;
 mod takeover;
 
-pub use entry::{ENTRY, Presenter};
+pub use entry::{ENTRY, Milestone, Presenter};
 pub use exit::Exit;
 pub use owner::*;
 pub use takeover::*;

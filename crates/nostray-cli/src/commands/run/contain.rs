@@ -13,23 +13,23 @@ use crate::status::Failure;
 const ON_LEAK_HELP: &str =
     "What a leak does to a passing run; it is stopped in any case [default: ignore]";
 
-const STOP_ORDER_HELP: &str =
+pub const STOP_ORDER_HELP: &str =
     "Ask all processes at once, or each when its parent has gone [default: parents-first]";
 
-#[derive(clap::Args, Debug)]
+#[derive(clap::Args, Debug, Default)]
 #[command(after_help = AFTER_HELP, args_override_self = true, mut_args = env::without_variable)]
 #[command(mut_arg("on_leak", |option| option.help(ON_LEAK_HELP)))]
 #[command(mut_arg("stop_order", |option| option.help(STOP_ORDER_HELP)))]
 pub struct Contain {
     #[command(flatten)]
-    tree: TreeOptions,
+    pub(super) tree: TreeOptions,
 
     /// Leave build daemons running, and wait for other known processes, as `run` does
     #[arg(long)]
-    known: bool,
+    pub(super) known: bool,
 
     #[command(flatten)]
-    options: RunOptions,
+    pub(super) options: RunOptions,
 
     #[command(flatten)]
     result: ResultOptions,

@@ -6,14 +6,17 @@ use std::time::Duration;
 
 use nostray::{EndedBy, Fate, Judgement, Member, Outcome, Process, Verdict};
 use nostray_engine::keeper::ScopeEnd;
-use nostray_engine::model::{Classification, Classifier, Lookup, Wait, empty_outcome, is_limit};
+use nostray_engine::model::{
+    Classification, Classifier, Lookup, RootSpec, Wait, empty_outcome, is_limit,
+};
 use nostray_engine::protocol::launcher::{Examination, Finished, Waiting};
 use nostray_engine::runtime::foreground::FrontEnd;
-use nostray_engine::runtime::{Exit, Presenter};
+use nostray_engine::runtime::{Exit, Milestone, Presenter};
 use nostray_engine::text::{command_line, human_duration};
 use serde_json::{Value, json};
 
 use crate::files::Destination;
+use crate::guards::Registration;
 use crate::output::console::{self, FAINT, Lines, Stream, WARNING, count, cut};
 use crate::output::json::to_json;
 use crate::output::mask;
@@ -36,6 +39,7 @@ pub struct Guard {
     pub is_quiet: bool,
     /// A program is connected through `--control`, and learns from there how the run went.
     pub has_host: bool,
+    pub registration: Registration,
     /// The leaks of the scopes that have ended, which have used up that much of the baseline.
     pub seen_in_scopes: Mutex<Seen>,
 }
@@ -43,6 +47,7 @@ pub struct Guard {
 impl Guard {
     /// Reports a command that never ran, so that an earlier run's files cannot pass for this one's.
     pub fn did_not_start(&self, code: i32, cause: String) {
+        self.registration.withdraw();
         let report = Report::not_started(&self.command, code, cause);
         let after = self.save(&mut [report], &Seen::default());
         after.lines.show();
@@ -169,9 +174,17 @@ impl Presenter for Guard {
         report.mask();
         json!(report)
     }
+
+    fn note(&self, milestone: Milestone<'_>) {
+        self.registration.note(milestone, |end| self.report(end));
+    }
 }
 
 impl FrontEnd for Guard {
+    fn register(&self, command: io::Result<Process>, root: &RootSpec) -> io::Result<()> {
+        self.registration.register(command, root, &self.command)
+    }
+
     fn conclude(&self, finished: &Finished) -> (Exit, String) {
         let (mut reports, seen) = self.report_of(finished);
         let describe = |report: &Report| self.describe(report);
@@ -227,6 +240,7 @@ impl FrontEnd for Guard {
     }
 
     fn runs_unguarded(&self, cause: &io::Error, outcome: &Outcome) {
+        self.registration.withdraw();
         let report = Report::new(&self.command, outcome, &[], &self.rule_set);
         self.save(&mut [report], &Seen::default()).lines.show();
         console::say(

@@ -6,6 +6,7 @@ mod guard;
 mod hangs;
 mod owners;
 pub mod settings;
+mod start;
 
 use std::ffi::OsString;
 use std::io::IsTerminal;
@@ -24,8 +25,10 @@ use self::guard::Guard;
 use self::hangs::TestTimeout;
 use self::owners::OwnerOptions;
 use self::settings::GuardOptions;
+pub use self::start::Start;
 use crate::config::{Config, ConfigOptions};
 use crate::files::{Destination, Format, InUse, destination};
+use crate::guards::{Name, Registration};
 use crate::report::reporter::ReporterOptions;
 use crate::rules::severity::Reaction;
 use crate::status::Failure;
@@ -62,6 +65,14 @@ struct RunOptions {
 
     #[command(flatten)]
     ending: EndingOptions,
+
+    /// The name by which `nostray ps`, `stop` and `wait` find this guard from the same project
+    #[arg(long)]
+    name: Option<Name>,
+
+    /// The id and the logger that `nostray start` chose for this guard.
+    #[arg(skip)]
+    started: Option<(String, nostray::Process)>,
 
     /// Write the report to this file, to a new file in this directory, or with - to stdout
     #[arg(long, value_name = "PATH")]
@@ -172,6 +183,7 @@ impl Invocation {
         }
         let holds_tree = options.owners.hold;
         options.owners.add_to(&mut root)?;
+        let registration = Registration::new(options.name, options.started, &mut root);
         let has_host = root.control.is_some();
         let is_quiet = verb == Verb::Contain
             && reporter.policy.on_leak == Reaction::Ignore
@@ -214,6 +226,7 @@ impl Invocation {
             json,
             is_quiet,
             has_host,
+            registration,
             seen_in_scopes: Default::default(),
         };
         Ok((job, guard))

@@ -15,7 +15,7 @@ const NO_OTHER_END: &str =
 pub struct OwnerOptions {
     /// Also stop the tree when this process ends, or when standard input is closed
     #[arg(long, value_name = "PID|parent|stdin")]
-    owner: Vec<String>,
+    pub owner: Vec<String>,
 
     /// Connect to a program that controls the tree, which is stopped when the connection ends
     #[arg(long, value_name = "ADDRESS", value_parser = NonEmptyStringValueParser::new())]
@@ -40,7 +40,7 @@ impl OwnerOptions {
     }
 }
 
-fn find_owner(name: &str) -> Result<Process, Failure> {
+pub fn find_owner(name: &str) -> Result<Process, Failure> {
     let refused = |cause: &dyn std::fmt::Display| Failure::new(format!("--owner {name}: {cause}"));
     let owner = match name.parse() {
         Ok(pid) => Process::of(pid),

@@ -13,6 +13,7 @@ use nostray_engine::model::{Patterns, Timeouts};
 
 use crate::config::Config;
 use crate::config::env::{Trimmed, switch, unless_empty};
+use crate::guards::Waits;
 use crate::rules::rule_set::RuleSet;
 use crate::rules::severity::Reclaim;
 
@@ -62,6 +63,10 @@ pub struct TreeOptions {
     /// Members whose command line contains TEXT are left running, with their descendants
     #[arg(long, value_name = "TEXT", value_parser = NonEmptyStringValueParser::new())]
     spare: Vec<String>,
+
+    /// Guards that `nostray start` began inside this one are left running
+    #[arg(long)]
+    spare_started: bool,
 }
 
 #[derive(Args, Debug, Default)]
@@ -76,6 +81,13 @@ pub struct StopOptions {
 }
 
 impl StopOptions {
+    pub fn waits(&self) -> Waits {
+        Waits {
+            grace: self.grace,
+            confirm_within: self.confirm_within,
+        }
+    }
+
     /// The other timeouts have their defaults.
     pub fn resolve(&self, file: &Config) -> Timeouts {
         let defaults = Timeouts::default();
@@ -115,6 +127,7 @@ impl GuardOptions {
         let rule_set = RuleSet {
             leak_rules: LeakRules::new(patterns, known),
             rules: file.rules,
+            spares_started: tree.spare_started,
             shared: self.shared,
             reclaim: self.reclaim.or(file.reclaim),
             in_test: self.in_test,

@@ -86,6 +86,11 @@ pub fn pipes(pid: u32) -> Vec<PipeEnd> {
     OpenFiles::of(pid, pid.to_string(), 0).pipes
 }
 
+/// The inodes of a process's sockets.
+pub fn sockets(pid: u32) -> Vec<u64> {
+    OpenFiles::of(pid, pid.to_string(), 0).sockets
+}
+
 pub fn has_io_uring(pid: u32) -> bool {
     OpenFiles::of(pid, pid.to_string(), 3).has_io_uring
 }

@@ -31,6 +31,8 @@ pub use host::{
 };
 pub use inspect::{command_line, details, variable_reader};
 pub use pidfd::{is_reaped, read_process, signal};
+pub use ports::listeners;
+pub use procfs::pid_space;
 pub use subreaper::{FallbackReaper, NativeTracker};
 pub use table::subtrees;
 pub use time_limit::limit_blocking_reads;

@@ -1,9 +1,11 @@
 //! Which ports a process listens on, from the socket tables of its network namespace.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::io;
 use std::path::PathBuf;
 
 use super::{inspect, procfs};
+use crate::model::{Listeners, Transport};
 use crate::os::parsers::proc_records::sockets_in;
 
 /// A listening TCP socket, and a UDP socket that is bound but not connected.
@@ -36,4 +38,35 @@ impl PortTables {
         ports.dedup();
         ports
     }
+}
+
+/// In this process's network namespace.
+pub fn listeners(port: u16, transport: Transport) -> io::Result<Listeners> {
+    let tables = match transport {
+        Transport::Tcp => &TABLES[..2],
+        Transport::Udp => &TABLES[2..],
+    };
+    let mut wanted = HashSet::new();
+    for (table, state) in tables {
+        let text = match procfs::read(format_args!("self/net/{table}")) {
+            // The kernel may have no IPv6.
+            Err(error) if procfs::is_absent(error) && table.ends_with('6') => continue,
+            text => text?,
+        };
+        let on_port = sockets_in(&text, state).into_iter();
+        wanted.extend(on_port.filter_map(|(inode, bound)| (bound == port).then_some(inode)));
+    }
+    if wanted.is_empty() {
+        return Ok(Listeners::default());
+    }
+    let mut unseen = wanted.clone();
+    let mut pids = procfs::all_pids()?;
+    pids.retain(|&pid| {
+        let mut held = inspect::sockets(pid);
+        held.retain(|inode| wanted.contains(inode));
+        unseen.retain(|inode| !held.contains(inode));
+        !held.is_empty()
+    });
+    let has_hidden = !unseen.is_empty();
+    Ok(Listeners { pids, has_hidden })
 }

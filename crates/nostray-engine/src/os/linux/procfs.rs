@@ -7,6 +7,7 @@ use std::os::fd::OwnedFd;
 use rustix::fs::{Mode, OFlags, RawDir};
 use rustix::io::{Errno, Result, retry_on_intr};
 
+use crate::model::PidSpace;
 pub use crate::os::parsers::proc_records::{line_after, number};
 
 const CHUNK: usize = 16 * 1024;
@@ -66,4 +67,13 @@ pub fn threads(pid: u32) -> Result<Vec<u32>> {
 /// Whether the error says that the process has been reaped, or is hidden from us.
 pub fn is_absent(error: Errno) -> bool {
     matches!(error, Errno::NOENT | Errno::SRCH)
+}
+
+pub fn pid_space() -> PidSpace {
+    let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id");
+    let namespace = std::fs::read_link("/proc/self/ns/pid");
+    PidSpace {
+        boot: boot.unwrap_or_default(),
+        namespace: namespace.unwrap_or_default().display().to_string(),
+    }
 }

@@ -8,7 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use super::libproc;
 use super::libproc::{about, about_descriptor};
 use super::records::{Folders, OpenPipe, OpenSocket, terminated};
-use crate::model::{Activity, Details, PipeEnd, ProcessInfo, VariableReader};
+use crate::model::{Activity, Details, Listeners, PipeEnd, ProcessInfo, Transport, VariableReader};
 use crate::os::parsers::procargs::Arguments;
 
 pub fn arguments(pid: u32) -> Arguments {
@@ -51,6 +51,22 @@ pub fn details_of(pid: u32) -> Details {
     details.ports.sort_unstable();
     details.ports.dedup();
     details
+}
+
+/// Another user's sockets cannot be read, so they are left out.
+pub fn listeners(port: u16, transport: Transport) -> std::io::Result<Listeners> {
+    let mut pids = libproc::all_pids()?;
+    pids.retain(|&pid| {
+        let open = libproc::descriptors(pid).unwrap_or_default().into_iter();
+        open.filter(|open| open.proc_fdtype as i32 == libc::PROX_FDTYPE_SOCKET)
+            .filter_map(|open| about_descriptor::<OpenSocket>(pid, open.proc_fd).ok())
+            .any(|socket| {
+                socket.listening_port() == Some(port)
+                    && socket.is_udp() == (transport == Transport::Udp)
+            })
+    });
+    let has_hidden = false;
+    Ok(Listeners { pids, has_hidden })
 }
 
 /// `None` for anything but a pipe or a socket. A pipe goes by the handle of its writing end.

@@ -136,6 +136,26 @@ pub fn argument_block(pid: u32) -> Option<Vec<u8>> {
     Some(block)
 }
 
+/// The serial numbers of processes begin again at each boot. There are no PID namespaces.
+pub fn pid_space() -> crate::model::PidSpace {
+    let mut uuid = [0_u8; 64];
+    let (name, mut size) = (c"kern.bootsessionuuid".as_ptr(), uuid.len());
+    // SAFETY: the name is terminated, and the buffer has the size that is given.
+    unsafe {
+        libc::sysctlbyname(
+            name,
+            uuid.as_mut_ptr().cast(),
+            &mut size,
+            ptr::null_mut(),
+            0,
+        )
+    };
+    crate::model::PidSpace {
+        boot: String::from_utf8_lossy(super::records::terminated(&uuid)).into_owned(),
+        namespace: String::new(),
+    }
+}
+
 /// The address of a function that not every macOS has.
 pub fn optional_function(name: &CStr) -> Option<NonNull<c_void>> {
     // SAFETY: the name is terminated.

@@ -22,8 +22,9 @@ pub use host::{
     has_raised_privileges, last_signal, own_descriptors, own_executable, prepare_launched_keeper,
     socket_pair,
 };
-pub use inspect::{command_line, details, variable_reader};
+pub use inspect::{command_line, details, listeners, variable_reader};
 pub use kernel::{is_reaped, read_process, signal, subtrees};
+pub use libproc::pid_space;
 pub use responsibility::take_responsibility;
 pub use terminal::is_from_terminal;
 pub use watch::{ExitWatch, wait_gone};

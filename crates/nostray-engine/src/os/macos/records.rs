@@ -174,6 +174,10 @@ pub struct OpenSocket {
 }
 
 impl OpenSocket {
+    pub fn is_udp(&self) -> bool {
+        self.protocol == libc::IPPROTO_UDP
+    }
+
     /// The port of a listening TCP socket, or of a UDP socket that is bound but not connected.
     pub fn listening_port(&self) -> Option<u16> {
         const SOCKINFO_IN: i32 = 1;

@@ -27,7 +27,7 @@ pub struct NativeKeeperIo {
     pub(super) is_command: bool,
     /// Readable when the tree may have changed.
     pub(super) wake_fd: Option<Arc<OwnedFd>>,
-    pub(super) listener: Option<Listener>,
+    listener: Option<Listener>,
     started: Instant,
     launcher_pid: u32,
     /// A forked child of the launcher may hold its socket open, so the process is watched too.
@@ -81,6 +81,12 @@ impl NativeKeeperIo {
 
     pub(super) fn watch_owner(&mut self, owner: Identity) {
         self.other_owners.push(ExitWatch::of(owner));
+    }
+
+    /// Begins to accept connections, unless it has already, and returns the address.
+    pub fn listen(&mut self) -> Option<&str> {
+        self.listener = self.listener.take().or_else(|| Listener::bind().ok());
+        self.listener.as_ref().map(Listener::address)
     }
 
     pub fn connect_to_host(&mut self, address: &str) -> io::Result<()> {

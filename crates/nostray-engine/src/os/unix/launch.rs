@@ -16,7 +16,7 @@ use super::c_strings::{CStrings, environment_entry};
 use super::signals::{Inherited, SignalSet, set_ignored};
 use super::streams::open_null;
 use super::{KeeperConnection, NativeKeeperIo, SignalForwarder, signal_forwarder};
-use crate::model::KEEPER_NAME;
+use crate::model::{Identity, KEEPER_NAME};
 use crate::os::{SingleThreaded, StreamSource, native};
 
 /// Turns a process into a keeper. It has the version, so that two copies of this crate in one
@@ -160,6 +160,11 @@ pub fn launch_keeper(
 
 /// The command needs no second process here, since its keeper outlives it.
 pub fn run_in_keeper_process() -> Option<std::process::ExitStatus> {
+    None
+}
+
+/// The process that the user started, if that has left the run to this one. Here none ever does.
+pub fn principal() -> Option<Identity> {
     None
 }
 

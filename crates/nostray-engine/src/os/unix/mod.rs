@@ -1,6 +1,7 @@
 //! What Linux and macOS share: the keeper as a process, its sockets, and signals.
 
 mod c_strings;
+mod dial;
 mod keeper_connection;
 mod keeper_io;
 mod launch;
@@ -28,12 +29,13 @@ use crate::model::Change;
 
 #[cfg(target_os = "macos")]
 pub use c_strings::{CStrings, environment_entry};
+pub use dial::{PeerStream, dial};
 pub use keeper_connection::KeeperConnection;
 #[cfg(feature = "tokio")]
 pub use keeper_connection::Readiness;
 pub use keeper_io::NativeKeeperIo;
 pub(crate) use launch::keeper_entry;
-pub use launch::{KeeperEntry, launch_keeper, run_in_keeper_process, split_keeper};
+pub use launch::{KeeperEntry, launch_keeper, principal, run_in_keeper_process, split_keeper};
 pub use root::{run_unguarded, start_root};
 pub use signal_forwarder::{SignalForwarder, can_catch, exit_like};
 pub use signals::{

@@ -13,7 +13,6 @@ use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions, waitid};
 
 use super::c_strings::{CStrings, environment_entry};
 use super::launch::MARKER;
-use super::listener::Listener;
 use super::signals::Inherited;
 use super::streams::release_descriptors;
 use super::{NativeKeeperIo, SignalForwarder, poll};
@@ -30,11 +29,7 @@ pub fn start_root(mut spec: RootSpec, side: &mut NativeKeeperIo) -> Result<Track
     }
     if spec.scopes {
         // Without the socket, plugins do nothing, and the run as a whole is still checked.
-        side.listener = Listener::bind().ok();
-        let address = side
-            .listener
-            .as_ref()
-            .map(|listener| listener.address().into());
+        let address = side.listen().map(Into::into);
         spec.env.push((SOCKET_VARIABLE.into(), address));
     }
     spec.other_owners

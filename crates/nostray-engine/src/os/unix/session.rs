@@ -14,6 +14,14 @@ pub fn session_of(pid: u32) -> Option<u32> {
     u32::try_from(unsafe { libc::getsid(native_pid(pid)?.as_raw_pid()) }).ok()
 }
 
+/// The leader of this process's session, if that has a terminal. It is usually the terminal's shell.
+pub fn terminal_leader() -> Option<u32> {
+    use rustix::fs::{Mode, OFlags};
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    rustix::fs::open(c"/dev/tty", flags, Mode::empty()).ok()?;
+    session_of(std::process::id()).filter(|&leader| leader != 0)
+}
+
 /// Puts this process out of reach of its terminal, and of signals to its parent's group.
 pub fn leave_session() {
     let _ = rustix::process::setsid();

@@ -26,7 +26,7 @@ pub struct NativeKeeperIo {
     pub(super) port: Arc<Port>,
     /// The root's streams, for the library. The `nostray` command's root has the command's own.
     pub(super) streams: Option<[StreamSource; 3]>,
-    pub(super) listener: Option<Listener>,
+    listener: Option<Listener>,
     started: Instant,
     other_owners: Vec<(ProcessHandle, Option<Alarm>)>,
     pub(super) stdin_owner: Option<HangupWatch>,
@@ -76,6 +76,15 @@ impl NativeKeeperIo {
             None => self.due.push(Wakeup::OwnerGone),
         }
         Ok(())
+    }
+
+    /// Begins to accept connections, unless it has already, and returns the address.
+    pub fn listen(&mut self) -> Option<&str> {
+        self.listener = self
+            .listener
+            .take()
+            .or_else(|| Listener::bind(&self.port).ok());
+        self.listener.as_ref().map(Listener::address)
     }
 
     pub fn connect_to_host(&mut self, address: &str) -> io::Result<()> {

@@ -31,7 +31,7 @@ pub fn run_in_keeper_process() -> Option<ExitStatus> {
 }
 
 /// The process whose deputy this one is.
-pub(super) fn launcher() -> Option<Identity> {
+pub fn launcher() -> Option<Identity> {
     static LAUNCHER: LazyLock<Option<Identity>> = LazyLock::new(|| {
         let marker = env::var(MARKER).ok()?;
         let (pid, start) = marker.split_once(' ')?;

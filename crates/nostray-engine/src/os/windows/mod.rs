@@ -2,6 +2,7 @@
 
 mod completion;
 mod console;
+mod dial;
 mod handle;
 mod hangup;
 mod inspect;
@@ -27,6 +28,7 @@ mod streams;
 mod table;
 
 pub use console::TerminalModes;
+pub use dial::{PeerStream, dial};
 pub use hangup::stdin_has_other_end;
 pub use inspect::{command_line, details, variable_reader};
 #[cfg(feature = "tokio")]
@@ -34,7 +36,8 @@ pub use keeper_connection::Readiness;
 pub(crate) use keeper_connection::keeper_entry;
 pub use keeper_connection::{KeeperConnection, KeeperEntry, launch_keeper, split_keeper};
 pub use keeper_io::NativeKeeperIo;
-pub use keeper_process::run_in_keeper_process;
+pub use keeper_process::{launcher as principal, run_in_keeper_process};
+pub use ports::listeners;
 pub use process::{HAS_ZOMBIES, is_protected, parent_pid, read_process, signal, wait_gone};
 pub use root::{run_unguarded, start_root};
 pub use signal_forwarder::{SignalForwarder, can_catch};
@@ -45,4 +48,4 @@ pub use status::{
 #[cfg(feature = "tokio")]
 pub use streams::async_input_channel;
 pub use streams::{Channel, read_to_end_or_quiet, stream_pipe};
-pub use table::subtrees;
+pub use table::{pid_space, subtrees};

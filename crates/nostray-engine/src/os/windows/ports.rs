@@ -6,6 +6,8 @@ use windows_sys::Win32::NetworkManagement::IpHelper::{
     MIB_UDP6ROW_OWNER_PID, MIB_UDPROW_OWNER_PID, TCP_TABLE_OWNER_PID_LISTENER, UDP_TABLE_OWNER_PID,
 };
 
+use crate::model::{Listeners, Transport};
+
 const IPV4: u32 = 2;
 const IPV6: u32 = 23;
 
@@ -35,19 +37,38 @@ macro_rules! sockets {
     }};
 }
 
+fn listening_over(transport: Transport) -> Vec<Socket> {
+    let (tcp, udp) = (TCP_TABLE_OWNER_PID_LISTENER, UDP_TABLE_OWNER_PID);
+    let tables = match transport {
+        Transport::Tcp => [
+            sockets!(GetExtendedTcpTable, IPV4, tcp, MIB_TCPROW_OWNER_PID),
+            sockets!(GetExtendedTcpTable, IPV6, tcp, MIB_TCP6ROW_OWNER_PID),
+        ],
+        Transport::Udp => [
+            sockets!(GetExtendedUdpTable, IPV4, udp, MIB_UDPROW_OWNER_PID),
+            sockets!(GetExtendedUdpTable, IPV6, udp, MIB_UDP6ROW_OWNER_PID),
+        ],
+    };
+    tables.into_iter().flatten().collect()
+}
+
 /// In order, and each once.
 pub fn listening() -> Vec<Socket> {
-    let (tcp, udp) = (TCP_TABLE_OWNER_PID_LISTENER, UDP_TABLE_OWNER_PID);
-    let tables = [
-        sockets!(GetExtendedTcpTable, IPV4, tcp, MIB_TCPROW_OWNER_PID),
-        sockets!(GetExtendedTcpTable, IPV6, tcp, MIB_TCP6ROW_OWNER_PID),
-        sockets!(GetExtendedUdpTable, IPV4, udp, MIB_UDPROW_OWNER_PID),
-        sockets!(GetExtendedUdpTable, IPV6, udp, MIB_UDP6ROW_OWNER_PID),
-    ];
-    let mut sockets = Vec::from_iter(tables.into_iter().flatten());
+    let mut sockets = listening_over(Transport::Tcp);
+    sockets.extend(listening_over(Transport::Udp));
     sockets.sort_unstable();
     sockets.dedup();
     sockets
+}
+
+/// The tables name only the process that bound a socket, and none that inherited it.
+pub fn listeners(port: u16, transport: Transport) -> std::io::Result<Listeners> {
+    let sockets = listening_over(transport).into_iter();
+    let mut pids = Vec::from_iter(sockets.filter(|it| it.port == port).map(|it| it.pid));
+    pids.sort_unstable();
+    pids.dedup();
+    let has_hidden = false;
+    Ok(Listeners { pids, has_hidden })
 }
 
 /// The number of rows, and then the rows.

@@ -12,7 +12,6 @@ use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, CREATE_SUS
 use super::handle::{has_code, wait_any};
 use super::hangup::HangupWatch;
 use super::job::Job;
-use super::listener::Listener;
 use super::signal_forwarder::stand_aside;
 use super::spawn::{Inheritance, Launch};
 use super::streams::open_streams;
@@ -24,11 +23,7 @@ pub fn start_root(mut spec: RootSpec, side: &mut NativeKeeperIo) -> Result<Track
     let job = Job::new(&side.port).map_err(StartError::Guard)?;
     if spec.scopes {
         // Without the pipe, plugins stay inert and the run as a whole is still checked.
-        side.listener = Listener::bind(&side.port).ok();
-        let address = side
-            .listener
-            .as_ref()
-            .map(|listener| listener.address().into());
+        let address = side.listen().map(Into::into);
         spec.env.push((SOCKET_VARIABLE.into(), address));
     }
     spec.env.push((keeper_process::MARKER.into(), None));

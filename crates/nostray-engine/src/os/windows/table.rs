@@ -107,3 +107,8 @@ mod tests {
         assert_eq!((row.ppid, row.start), (this.ppid, this.id.start));
     }
 }
+
+/// Windows has no PID namespaces, and its start times are dates, which no restart repeats.
+pub fn pid_space() -> crate::model::PidSpace {
+    Default::default()
+}
