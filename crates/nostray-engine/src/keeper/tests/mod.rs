@@ -145,6 +145,7 @@ fn take_turn(keeper: &mut Keeper<'_>) -> Option<Option<Finished>> {
             keeper.answer(&to, answer);
         }
         KeeperEvent::Described(to, members) => keeper.answer(&to, json!({ "processes": members })),
+        KeeperEvent::Detached => {}
     }
     None
 }
