@@ -37,7 +37,7 @@ func TestGuardKeepsStreamsArgumentsEnvironmentAndFolder(t *testing.T) {
 	cmd := fixture("echo", "--grace", "two words", "")
 	var complaint strings.Builder
 	cmd.Stdin, cmd.Stderr = strings.NewReader("input"), &complaint
-	cmd.Dir, cmd.Env = must(filepath.EvalSymlinks(t.TempDir())), append(os.Environ(), "GREETING=hello")
+	cmd.Dir, cmd.Env = must(filepath.EvalSymlinks(os.TempDir())), append(os.Environ(), "GREETING=hello")
 	guard(t, cmd)
 	expect(t, "output", string(must(cmd.Output())), "input")
 	expect(t, "standard error", complaint.String(), "[--grace two words ]hello in "+cmd.Dir)
@@ -133,6 +133,9 @@ func TestGuardHoldsATreeAfterTheCommandsExit(t *testing.T) {
 }
 
 func TestGuardGivesALeftoverTheLineOfItsCall(t *testing.T) {
+	if _, file, _, _ := runtime.Caller(0); !filepath.IsAbs(file) {
+		t.Skip("the tests were built for another system, or with -trimpath")
+	}
 	cmd := fixture("abandon")
 	_, file, line, _ := runtime.Caller(0)
 	tree := must(nostray.Guard(cmd, nostray.Settle(0), quick))
@@ -204,7 +207,7 @@ func TestGuardGivesTheUsualErrorForAMissingProgram(t *testing.T) {
 func TestGuardWithoutTheBinaryRunsNothing(t *testing.T) {
 	present := nostray.Binary(binary())
 	t.Setenv("NOSTRAY_BIN", "")
-	t.Setenv("PATH", t.TempDir())
+	t.Setenv("PATH", "")
 	cmd := fixture("exit", "0")
 	_, err := nostray.Guard(cmd)
 	expectError(t, err, nostray.ErrNoBinary)

@@ -179,6 +179,13 @@ func TestALeakShowsTheLineThatAskedForItsEnvironment(t *testing.T) {
 	p.expectOutput("the other wrapper saw 1")
 }
 
+func TestAForgottenTreeIsALeakWithTheLineOfItsGuard(t *testing.T) {
+	p := newProject(t)
+	p.goTest(nil, "./guarding")
+	p.expectFailed("guarding", "guarding.TestForgetsItsTree")
+	p.expectLog("guarding.TestForgetsItsTree", "guarding_test.go:18")
+}
+
 func TestOnlyAndSettleHoldUnderAnotherGuardToo(t *testing.T) {
 	p := newProject(t)
 	p.goTest(p.guard(), "-run=Unmarked|Slow", "./wrapped")

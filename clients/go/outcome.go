@@ -17,8 +17,6 @@ const (
 	Observed Verdict = "observed"
 	// Unconfirmed means that a process may still be running.
 	Unconfirmed Verdict = "unconfirmed"
-	// Unguarded means that no guard could be set up, so the command ran without one.
-	Unguarded Verdict = "unguarded"
 )
 
 // An Outcome says how a tree ended.
