@@ -9,7 +9,7 @@ import (
 func TestALeakStillFailsUnderTheRecipeForAgents(t *testing.T) {
 	p := newProject(t)
 	owner := strconv.Itoa(os.Getpid())
-	recipe := []string{binary(), "contain", "--owner", owner, "--on-leak", "warn", "--known", "--"}
+	recipe := []string{binary(), "contain", "--owner", owner, "--on-leak", "warn", "--known", "--spare-started", "--"}
 	p.goTest(recipe, "-run=^TestLeak$", "./shop")
 	p.expectFailed("shop", "shop.TestLeak")
 }

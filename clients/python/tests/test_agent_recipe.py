@@ -7,7 +7,7 @@ LEAK = "shop/test_plain.py::test_leak"
 
 def recipe(runner):
     options = ["--owner", str(os.getpid()), "--timeout", "2m", "--on-leak", "warn", "--known"]
-    return [runner.binary, "contain", *options, "--"]
+    return [runner.binary, "contain", *options, "--spare-started", "--"]
 
 
 def test_a_suite_that_checks_for_leaks_still_fails(runner):
