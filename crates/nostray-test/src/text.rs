@@ -5,6 +5,8 @@ use std::error::Error;
 use std::fmt::Display;
 
 use nostray::{Member, Process};
+use nostray_engine::model::Attribution;
+use nostray_engine::text::escape;
 use nostray_engine::text::mask::masked_description;
 
 const LONGEST_LIST: usize = 30;
@@ -24,10 +26,13 @@ pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
 /// Lists members. Test output ends up in logs, so secrets are masked even on a terminal.
 pub fn members<'a>(members: impl IntoIterator<Item = &'a Member>) -> String {
     let line = |member: &Member| {
+        let origin = Attribution::of(member).origin.as_ref();
+        let origin = origin.map(|it| format!(", started from {}:{}", escape(&it.file), it.line));
+        let description = masked_description(&member.description);
         format!(
-            "{}, {}",
-            masked_description(&member.description),
-            member.fate
+            "{description}, {}{}",
+            member.fate,
+            origin.unwrap_or_default()
         )
     };
     list(members.into_iter().map(line))

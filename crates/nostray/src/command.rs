@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use crate::{Output, Stdio, Tree};
+use nostray_engine::model::ORIGIN_VARIABLE;
 use nostray_engine::protocol::launcher::Launch;
 use nostray_engine::runtime::OwnedTree;
 
@@ -16,9 +17,16 @@ pub struct Command {
 
 impl Command {
     /// A command that runs `program` with this process's environment, directory and streams.
+    ///
+    /// Under `nostray run` or a guard of `nostray-test`, the environment also gets `NOSTRAY_ORIGIN`,
+    /// so that a leak is reported with the line of this call. [`env_clear`](Self::env_clear) drops it.
+    #[track_caller]
     pub fn new(program: impl AsRef<OsStr>) -> Self {
         let mut launch = Launch::default();
         launch.root.program = program.as_ref().into();
+        if let Some(origin) = crate::origin::of_caller() {
+            (launch.root.env).push((ORIGIN_VARIABLE.into(), Some(origin.into())));
+        }
         Self {
             launch,
             streams: [None, None, None],

@@ -35,6 +35,7 @@
 
 mod command;
 mod handle;
+mod origin;
 mod stdio;
 mod stop;
 #[cfg(feature = "pty")]

@@ -32,13 +32,15 @@ class Connection:
 
     def send(self, request: dict[str, object]) -> None:
         try:
-            lines = self._lines = self._lines or io.BufferedReader(_sys.connect(self._address))
+            if self._lines is None:
+                self._stream = _sys.connect(self._address)
+                self._lines = io.BufferedReader(self._stream)
         except OSError as error:
             raise KeeperError(f"cannot reach the keeper in NOSTRAY_SOCKET: {error}") from error
         try:
             unsent = _encode({"v": 1, **request}).encode() + b"\n"
             while unsent:
-                unsent = unsent[lines.raw.write(unsent) :]
+                unsent = unsent[self._stream.write(unsent) :]
         except OSError as error:
             raise KeeperError(f"lost the keeper: {error}") from error
         self._unanswered += 1

@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 /// Holds an origin as `FILE:LINE`.
 pub const ORIGIN_VARIABLE: &str = "NOSTRAY_ORIGIN";
 
+/// The test kit sets it to the test binary that it guards.
+pub const TEST_BINARY_VARIABLE: &str = "NOSTRAY_GUARDED_BINARY";
+
 /// An origin is kept for every member, and no real path is longer than this.
 const LONGEST_PATH: usize = 4096;
 

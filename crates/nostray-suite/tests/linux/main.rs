@@ -12,6 +12,7 @@ mod forks;
 mod host;
 mod interrupts;
 mod keeper;
+mod origins;
 mod privileged;
 mod races;
 mod report;

@@ -91,6 +91,21 @@ fn an_ignored_test_is_guarded_when_asked_for() {
 
 #[cfg(unix)]
 #[test]
+fn only_a_leak_from_our_command_has_a_line() {
+    for project in Project::under_each_runner() {
+        let run = project.run("attribute", &["bad_detached_tree", "--ignored"]);
+        let (_, rest) = run.text.split_once("made in line ").unwrap();
+        let line = rest.split_whitespace().next().unwrap();
+        run.says("started from /")
+            .says(&format!("tests/attribute.rs:{line}"));
+
+        let run = project.run("attribute", &["ignored_leak", "--ignored"]);
+        run.says("ignored_leak leaked").omits("started from");
+    }
+}
+
+#[cfg(unix)]
+#[test]
 fn a_polling_shell_outlives_a_panic_unless_it_is_on_the_stack() {
     for project in Project::under_each_runner() {
         let run = project.run("attribute", &["shell::bad_without_the_stack"]);

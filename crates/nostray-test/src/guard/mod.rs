@@ -20,7 +20,7 @@ pub use test::{guard_test, should_panic};
 
 /// This variable holds the path of the binary that needs no further suite guard. It is a path and
 /// not a flag, so that another suite that one of the tests runs still gets its guard.
-const GUARDED_BINARY: &str = "NOSTRAY_GUARDED_BINARY";
+const GUARDED_BINARY: &str = nostray_engine::model::TEST_BINARY_VARIABLE;
 
 fn is_guarded(binary: &Path) -> bool {
     env::var_os(GUARDED_BINARY).is_some_and(|guarded| guarded == binary)

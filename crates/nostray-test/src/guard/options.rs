@@ -46,6 +46,8 @@ impl Options {
     pub(super) fn command(&self, binary: &Path) -> Result<Command, String> {
         let mut command = Command::new(binary);
         command.env(GUARDED_BINARY, binary);
+        // What the tests leak must not be put down to the line above.
+        command.env_remove(nostray_engine::model::ORIGIN_VARIABLE);
         command.runs_tests();
         for marker in &self.only {
             command.only(marker);

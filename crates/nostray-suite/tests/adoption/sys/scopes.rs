@@ -52,8 +52,11 @@ fn scopes_use_up_the_baseline_and_the_run_agrees() {
         (&false.into(), &"".into())
     );
     assert_eq!(answers[1]["failed"], true);
-    let found = [&answers[0]["processes"][0], &answers[1]["processes"][0]];
-    assert_eq!(Vec::from_iter(run.processes()), found);
+    let mut found = [0, 1].map(|test| answers[test]["processes"][0].clone());
+    // The leak that fails nothing was left until the run ended.
+    assert_eq!(found[0]["fate"], "running");
+    found[0]["fate"] = "terminated".into();
+    assert_eq!(run.processes()[..], found);
 }
 
 #[test]
