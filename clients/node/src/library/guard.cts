@@ -24,7 +24,7 @@ export class Guard implements Tree {
   readonly started: Promise<number>;
   /** Resolves when the command exits, which may be before the rest of the tree has gone. */
   readonly exited: Promise<ExitStatus>;
-  /** Resolves once the guard has had its last word and, if it is this process's child, has been reaped. */
+  /** Resolves at a detach, or once the guard has reported and, if it is this process's child, has been reaped. */
   readonly ended: Promise<Ending>;
 
   readonly #argv: readonly string[];
@@ -70,6 +70,10 @@ export class Guard implements Tree {
     });
     if (options.signal?.aborted) this.#onAbort();
     else options.signal?.addEventListener("abort", this.#onAbort);
+  }
+
+  get hasEnded(): boolean {
+    return this.#hasEnded;
   }
 
   attach(socket: Socket): void {
@@ -140,7 +144,9 @@ export class Guard implements Tree {
   detach(): Promise<void> {
     return this.#keepingAlive(async () => {
       if (await this.#request({ op: "detach" })) {
-        this.#conclude({ kind: "detached", error: codedError("ERR_NOSTRAY_DETACHED", "the tree was detached") });
+        // The `nostray` process stays until the command exits, so its exit is not awaited.
+        this.#ending ??= { kind: "detached", error: codedError("ERR_NOSTRAY_DETACHED", "the tree was detached") };
+        this.#end();
       }
       const { kind, error } = await this.ended;
       if (kind !== "detached") throw error ?? refusedError("the tree ended before it could be detached");
@@ -176,7 +182,8 @@ export class Guard implements Tree {
 
   /** The start keeps the event loop alive in any case, so that `started` settles. */
   #updateReferences(): void {
-    const isReferenced = !this.#hasEnded && (this.#isReferenced || !this.#hasStarted || this.#callsInProgress > 0);
+    const isAwaited = !this.#hasEnded && (!this.#hasStarted || this.#callsInProgress > 0);
+    const isReferenced = this.#isReferenced || isAwaited;
     this.#control.setReferenced(isReferenced);
     this.#child?.[isReferenced ? "ref" : "unref"]();
   }
@@ -246,6 +253,7 @@ export class Guard implements Tree {
   #end(): void {
     if (this.#hasEnded) return;
     this.#hasEnded = true;
+    this.#isReferenced = false;
     const status = this.#child?.signalCode ?? this.#child?.exitCode;
     const how = status === undefined ? "" : ` (${this.#child?.spawnfile} ended with ${status})`;
     const ending = (this.#ending ??= this.#lost(`the guard left without a report${how}`));

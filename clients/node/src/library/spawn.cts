@@ -49,6 +49,7 @@ export class ChildTree extends ChildEvents implements Tree {
     this.disconnect = child.disconnect?.bind(child);
     this.#forwardEvents();
 
+    const exited = new Promise<ExitStatus>((resolve) => child.once("exit", (code, signal) => resolve({ code, signal })));
     const closed = new Promise((resolve) => child.once("close", resolve));
     guard.started.then(
       () => this.#emitSoon("spawn"),
@@ -56,9 +57,11 @@ export class ChildTree extends ChildEvents implements Tree {
     );
     if (options.hold) void guard.exited.then((status) => this.#exit(status));
     void guard.ended.then(async (ending) => {
-      this.#end(ending, options.signal);
+      // The `nostray` process of a detached tree exits when the command does, and with its status.
+      if (ending.kind === "detached") this.#exit(await exited);
+      else this.#end(ending, options.signal);
       await closed;
-      if (ending.kind !== "detached") this.#emitSoon("close", this.exitCode, this.signalCode);
+      this.#emitSoon("close", this.exitCode, this.signalCode);
     });
   }
 
@@ -107,7 +110,7 @@ export class ChildTree extends ChildEvents implements Tree {
   /** Signals the command alone, which may ignore the signal. `stop` ends the tree for certain. */
   kill(signal: Signal = "SIGTERM"): boolean {
     const name = signal === 0 ? undefined : checkedSignal(signal);
-    if (this.#hasExited || this.pid === undefined) return false;
+    if (this.#hasExited || this.#guard.hasEnded || this.pid === undefined) return false;
     // On Windows, `ChildProcess.kill` ends the process outright, whichever signal it is given.
     if (name !== undefined) this.#guard.signal(process.platform === "win32" ? "SIGKILL" : name);
     this.killed = true;
@@ -137,7 +140,7 @@ export class ChildTree extends ChildEvents implements Tree {
 
   #end({ kind, outcome, error }: Ending, signal: AbortSignal | undefined): void {
     const failure = error ?? (signal?.aborted && outcome?.endedBy === "stop" ? abortError(signal) : undefined);
-    if (failure && kind !== "detached") {
+    if (failure) {
       process.nextTick(() => {
         if (this.listenerCount("error") > 0 || !this.#awaited.has(kind)) this.emit("error", failure);
       });

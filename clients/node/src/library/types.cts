@@ -77,6 +77,6 @@ export interface Tree extends AsyncDisposable {
   stop(options?: StopOptions): Promise<Outcome>;
   /** Resolves once the command has exited and the rest of the tree is gone. Rejects as `started` and `stop` do. */
   wait(): Promise<Outcome>;
-  /** Gives the tree up, so that it runs on unguarded. */
+  /** Gives the tree up. It runs on unguarded, and keeps the event loop alive only after `ref`. */
   detach(): Promise<void>;
 }
