@@ -1,7 +1,7 @@
 # shellcheck shell=sh
-# Sourced from this folder. Installs what the examples import.
+# Sourced from this folder. Installs what the examples import. They are not tested on Windows.
 
-if ! cmp -s package-lock.json node_modules/.installed-lock; then
+if [ "${OS:-}" != Windows_NT ] && ! cmp -s package-lock.json node_modules/.installed-lock; then
     npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
     # On Linux node-pty is compiled. The headers that came with Node save a download.
     prefix=$(node -p 'path.join(process.execPath, "../..")')
