@@ -128,6 +128,29 @@ impl Command {
         self
     }
 
+    /// Stops the tree once no member has used the processor or done any I/O for this long, with
+    /// [`EndedBy::Idle`](crate::EndedBy::Idle). Zero means never.
+    pub fn idle_timeout(&mut self, timeout: Duration) -> &mut Self {
+        self.launch.limits.idle = Some(timeout).filter(|timeout| !timeout.is_zero());
+        self
+    }
+
+    /// Stops the tree once its members together use more memory than this, with
+    /// [`EndedBy::Memory`](crate::EndedBy::Memory). The tree is polled, so it can overshoot. Zero
+    /// means no limit.
+    pub fn max_memory(&mut self, bytes: u64) -> &mut Self {
+        self.launch.limits.memory = Some(bytes).filter(|&bytes| bytes > 0);
+        self
+    }
+
+    /// Stops the tree once more members than this are alive, the root included, with
+    /// [`EndedBy::Processes`](crate::EndedBy::Processes). The tree is polled, so it can overshoot.
+    /// Zero means no limit.
+    pub fn max_processes(&mut self, count: u64) -> &mut Self {
+        self.launch.limits.processes = Some(count).filter(|&count| count > 0);
+        self
+    }
+
     /// Only members whose command line contains this text can be leaks. If this is called several
     /// times, any of the texts will do.
     pub fn only(&mut self, text: impl Into<String>) -> &mut Self {

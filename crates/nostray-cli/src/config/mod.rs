@@ -10,8 +10,9 @@ use std::time::Duration;
 use clap::builder::PathBufValueParser;
 use clap::{Args, FromArgMatches};
 use nostray::Signal;
+use nostray_engine::text::parse_size;
 pub use rule::Rule;
-pub use stopping::{Order, parse_signal};
+pub use stopping::{Order, parse_count, parse_signal};
 
 use crate::config::env::{Trimmed, switch, unless_empty};
 use crate::files::input::{Document, Field, Kind, Table};
@@ -33,6 +34,9 @@ const KEYS: &[&str] = &[
     "confirm-within",
     "timeout",
     "test-timeout",
+    "idle-timeout",
+    "max-memory",
+    "max-processes",
     "eof-wait",
     "signal",
     "stop-order",
@@ -71,6 +75,9 @@ pub struct Config {
     pub confirm_within: Option<Duration>,
     pub timeout: Option<Duration>,
     pub test_timeout: Option<Duration>,
+    pub idle_timeout: Option<Duration>,
+    pub max_memory: Option<u64>,
+    pub max_processes: Option<u64>,
     pub eof_wait: Option<Duration>,
     pub signal: Option<Signal>,
     pub stop_order: Option<Order>,
@@ -144,6 +151,13 @@ fn parse(document: &Document, path: &Path) -> Result<Config, Failure> {
         })?,
         stop_order: table.optional("stop-order", Field::choice)?,
         test_timeout: table.optional("test-timeout", Field::duration)?,
+        idle_timeout: table.optional("idle-timeout", Field::duration)?,
+        max_memory: table.optional("max-memory", |field| {
+            field.quantity("a size such as \"512M\"", parse_size)
+        })?,
+        max_processes: table.optional("max-processes", |field| {
+            field.quantity("a whole number", parse_count)
+        })?,
         on_leak: table.optional("on-leak", Field::choice)?,
         reclaim: table.optional("reclaim", Field::choice)?,
         zombies: table.optional("zombies", Field::choice)?,

@@ -1,4 +1,4 @@
-//! The values of `signal` and `stop-order`, as flags and the file spell them.
+//! The values of `signal`, `stop-order` and `max-processes`, as flags and the file spell them.
 
 use clap::ValueEnum;
 use nostray::Signal;
@@ -23,4 +23,8 @@ impl From<Order> for StopOrder {
 pub fn parse_signal(name: &str) -> Result<Signal, String> {
     let signal = System.signal_named(name.trim());
     signal.ok_or_else(|| "this system has no such signal; write it as TERM, SIGTERM or 15".into())
+}
+
+pub fn parse_count(text: &str) -> Result<u64, String> {
+    (text.parse()).map_err(|_| "write a whole number of processes, such as 200".into())
 }

@@ -56,12 +56,13 @@ pub fn ci_items<'a>(report: &'a Report, policy: Policy) -> Vec<CiItem<'a>> {
         };
     if let Some(end) = report.early_end() {
         let mut details = Lines::default();
-        let (kind, headline) = match end {
+        let (kind, headline) = match &end {
             EarlyEnd::NotStarted(cause) => {
-                details.push(PLAIN, cause);
+                details.push(PLAIN, *cause);
                 ("not_started", "the command did not start")
             }
             EarlyEnd::Limit => ("timeout", "timed out"),
+            EarlyEnd::Usage(headline) => ("limit", headline.as_str()),
             EarlyEnd::KeeperLost => ("keeper_lost", "the keeper was killed"),
             EarlyEnd::Stopped => ("stop", "cut short by a request to stop"),
             EarlyEnd::OwnerEnded => ("owner", "cut short, since the owner ended"),

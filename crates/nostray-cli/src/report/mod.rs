@@ -4,6 +4,7 @@
 mod ci_item;
 pub mod formats;
 pub mod hang;
+mod limits;
 pub mod recognize;
 pub mod reporter;
 pub mod subtree;
@@ -13,6 +14,7 @@ use std::fmt;
 
 use chrono::{DateTime, SecondsFormat, Utc};
 use hang::{Hang, WaitingFor};
+use limits::Limits;
 use nostray::{EndedBy, Fate, Judgement, Loss, Member, Outcome, Stream, Verdict};
 use nostray_engine::model::{Attribution, Check, NamedBy, Obstacle, forgiven_in, interrupt_of};
 use nostray_engine::model::{LostParent, Origin, StatusExt, is_limit};
@@ -59,6 +61,9 @@ pub struct Report {
     /// The tree as it was when the run reached a limit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hang: Option<Hang>,
+    /// What the run used, if it had a limit on idleness, memory or processes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limits: Option<Limits>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -132,6 +137,8 @@ pub enum EarlyEnd<'a> {
     /// The text is the cause.
     NotStarted(&'a str),
     Limit,
+    /// It reached the limit on idleness, memory or processes, which the text names.
+    Usage(String),
     OwnerEnded,
     Stopped,
     KeeperLost,
@@ -185,6 +192,7 @@ impl Report {
             start_error: None,
             timed_out_test: None,
             hang: None,
+            limits: None,
         }
     }
 
@@ -211,11 +219,13 @@ impl Report {
             start_error: Some(cause),
             timed_out_test: None,
             hang: None,
+            limits: None,
         }
     }
 
     pub fn add_limit_findings(&mut self, findings: &LimitFindings) {
         self.timed_out_test = findings.overdue_test.clone();
+        self.limits = (findings.usage.as_ref()).map(|usage| Limits::new(usage, self.ended_by));
         self.hang = (findings.examination.as_ref()).and_then(|it| Hang::deserialize(it).ok());
         let examined = self.hang.iter().flat_map(|hang| &hang.processes);
         let waits = HashMap::<_, _>::from_iter(examined.map(|it| (it.pid, &it.waiting_for)));
@@ -252,6 +262,9 @@ impl Report {
     }
 
     pub fn early_end(&self) -> Option<EarlyEnd<'_>> {
+        if let Some(headline) = (self.limits.as_ref()).and_then(|it| it.headline(self.ended_by)) {
+            return Some(EarlyEnd::Usage(headline));
+        }
         match (&self.start_error, self.ended_by) {
             (Some(cause), _) => Some(EarlyEnd::NotStarted(cause)),
             (_, ended_by) if is_limit(ended_by) => Some(EarlyEnd::Limit),

@@ -17,6 +17,7 @@ use crate::model::{
     StopSteps, Tracker, Verdict, Wakeup,
 };
 use crate::protocol::launcher::{self, Finished};
+use crate::stop::usage::UsageWatch;
 use crate::stop::{Event, RootExit};
 
 /// After the end, control connections are served for this long, unless they close sooner.
@@ -28,6 +29,7 @@ pub struct Keeper<'a> {
     pub(super) tree: StopDriver,
     pub(super) scope_handler: ScopeHandler,
     pub(super) limits: Limits,
+    pub(super) usage: UsageWatch,
     pub(super) events: VecDeque<KeeperEvent>,
     pub(super) root_pid: Option<u32>,
     pub(super) status: Option<ExitStatus>,
@@ -72,6 +74,7 @@ impl<'a> Keeper<'a> {
         tree.describes = config.describes_members;
         let mut keeper = Self {
             root_pid: tracker.root_pid(),
+            usage: super::usage::watch(config.limits, &*tracker, connections.now()),
             state: KeeperState {
                 tracker,
                 connections,
@@ -145,6 +148,7 @@ impl<'a> Keeper<'a> {
                 self.tree.deadline(),
                 self.scope_handler.deadline(),
                 self.limits.deadline(),
+                self.usage_deadline(),
             ];
             let at_once = may_have_more.then_some(Duration::ZERO);
             self.serve(deadlines.into_iter().flatten().chain(at_once).min());
@@ -189,6 +193,7 @@ impl<'a> Keeper<'a> {
                     // ends the root. That request is waiting by now, and must be served first, or
                     // the run would seem to have ended by a crash that left leaks.
                     self.serve(Some(Duration::ZERO));
+                    self.check_refusal();
                     self.feed(Event::RootExited(root_exit(status, &*self.state.tracker)));
                 }
                 Change::Departed(pid) => {

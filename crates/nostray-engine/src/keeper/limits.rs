@@ -30,6 +30,7 @@ impl Limits {
 impl Keeper<'_> {
     pub(super) fn check_limits(&mut self) {
         self.check_test_timeout();
+        self.check_usage();
         if let Some(within) = self.tree.examination.take() {
             self.ask_for_examination(within);
         }
@@ -91,6 +92,7 @@ impl Keeper<'_> {
             overdue_test: self.limits.overdue.take().map(|test| test.name),
             has_seen_plugin: self.state.scopes.is_in_use(),
             examination: self.limits.examination.take(),
+            usage: (self.config.limits.is_any_set()).then(|| self.usage.usage.clone()),
         }
     }
 

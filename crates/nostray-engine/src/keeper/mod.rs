@@ -21,13 +21,14 @@ mod stop_driver;
 #[cfg(test)]
 mod tests;
 mod unawaited;
+mod usage;
 
 use std::time::Duration;
 
 pub use connections::{Connections, Incoming, ReplyTo};
 pub use event_loop::{Keeper, stop_unattended};
 
-use crate::model::{Description, Member, Outcome, StopSteps, Timeouts};
+use crate::model::{Description, Member, Outcome, StopSteps, Timeouts, UsageLimits};
 use crate::protocol::launcher::Finished;
 
 /// Each switch is independent of the others.
@@ -46,6 +47,8 @@ pub struct KeeperConfig {
     pub examine_within: Option<Duration>,
     /// The run ends when one test has been running for this long.
     pub test_timeout: Option<Duration>,
+    /// With any of these, the keeper polls.
+    pub limits: UsageLimits,
     /// Members may open scopes.
     pub offers_scopes: bool,
     /// Describe the members that are stopped. Without it they have little more than their pids.

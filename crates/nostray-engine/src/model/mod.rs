@@ -16,6 +16,7 @@ mod root_spec;
 mod rules;
 mod signal;
 mod tracker;
+mod usage;
 mod view;
 mod waits;
 
@@ -34,5 +35,6 @@ pub use root_spec::*;
 pub use rules::*;
 pub use signal::*;
 pub use tracker::*;
+pub use usage::*;
 pub use view::*;
 pub use waits::*;

@@ -150,12 +150,19 @@ pub enum EndedBy {
     /// One test ran for too long.
     #[serde(rename = "test-timeout")]
     TestTimeout,
+    /// No member used the processor or did any I/O for too long.
+    Idle,
+    /// The tree used too much memory.
+    Memory,
+    /// The tree had too many processes.
+    Processes,
 }
 
 /// Whether the run reached a limit, and so ends as a timeout does. This is a function because a
 /// method would be part of the `nostray` crate's public API.
 pub fn is_limit(ended_by: EndedBy) -> bool {
-    matches!(ended_by, EndedBy::Timeout | EndedBy::TestTimeout)
+    use EndedBy::{Idle, Memory, Processes, TestTimeout, Timeout};
+    matches!(ended_by, Timeout | TestTimeout | Idle | Memory | Processes)
 }
 
 /// A process that a stop found alive. It displays as one line, with control characters escaped.

@@ -1,6 +1,7 @@
 //! What a system can tell about any process, and do to it. The simulated kernel has this API too.
 
 use std::io;
+use std::time::Duration;
 
 use super::{Details, Identity, Listing, ProcessInfo, Signal, VariableReader};
 
@@ -40,6 +41,22 @@ pub trait ProcessApi {
 
     fn details(&self, processes: &[&ProcessInfo]) -> Vec<Details> {
         vec![Details::default(); processes.len()]
+    }
+
+    /// For each process, a number that changes whenever it uses the processor or does I/O. `None`
+    /// if it may be working without that showing.
+    fn work_done(&self, processes: &[&ProcessInfo]) -> Vec<Option<u64>> {
+        vec![None; processes.len()]
+    }
+
+    /// The bytes of memory that each process has, such that their sum counts no page twice.
+    fn memory_used(&self, processes: &[&ProcessInfo]) -> Vec<u64> {
+        processes.iter().map(|it| it.resident_bytes).collect()
+    }
+
+    /// The processor time that the keeper has used.
+    fn own_cpu_time(&self) -> Option<Duration> {
+        None
     }
 
     /// Whether the system refuses our signals to this process.

@@ -5,8 +5,8 @@ use std::process::ExitStatus;
 use std::sync::Arc;
 
 use super::{
-    Activity, Details, Freezing, Identity, Listing, Loss, PipeEnd, ProcessApi, ProcessInfo, Signal,
-    StatusExt, Stream, shorten,
+    Activity, Details, Enforcer, Freezing, Identity, Listing, Loss, PipeEnd, ProcessApi,
+    ProcessInfo, Signal, StatusExt, Stream, shorten,
 };
 
 /// How a tree can be known to be empty.
@@ -89,6 +89,11 @@ pub trait Tracker {
     /// Kills every member in one call, if the system can. Returns whether it did.
     fn kill_all(&mut self) -> bool {
         false
+    }
+
+    /// The kernel's container for the tree, if the tree has limits and is in one.
+    fn enforcer(&self) -> Option<&dyn Enforcer> {
+        None
     }
 
     /// How far a member that was sent [`Signal::Stop`] had got when the last listing began.

@@ -41,6 +41,18 @@ impl ProcessApi for System {
         super::details(processes)
     }
 
+    fn work_done(&self, processes: &[&ProcessInfo]) -> Vec<Option<u64>> {
+        super::native::usage::work_done(processes)
+    }
+
+    fn memory_used(&self, processes: &[&ProcessInfo]) -> Vec<u64> {
+        super::native::usage::memory_used(processes)
+    }
+
+    fn own_cpu_time(&self) -> Option<Duration> {
+        super::family::own_cpu_time()
+    }
+
     fn is_protected(&self, pid: u32) -> bool {
         super::is_protected(pid)
     }

@@ -8,7 +8,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    Outcome, Patterns, Process, RootSpec, Signal, StartError, Takeover, Timeouts, Wait,
+    Outcome, Patterns, Process, RootSpec, Signal, StartError, Takeover, Timeouts, Usage,
+    UsageLimits, Wait,
 };
 
 /// The library's first line to a keeper.
@@ -16,6 +17,7 @@ use crate::model::{
 pub struct Launch {
     pub root: RootSpec,
     pub timeouts: Timeouts,
+    pub limits: UsageLimits,
     pub patterns: Patterns,
     /// The root is a test binary, so the table of known processes applies.
     pub runs_tests: bool,
@@ -105,6 +107,7 @@ pub struct LimitFindings {
     pub has_seen_plugin: bool,
     /// What the launcher found when it examined the tree.
     pub examination: Option<serde_json::Value>,
+    pub usage: Option<Usage>,
 }
 
 /// The keys of an answer that the launcher reads.

@@ -145,6 +145,7 @@ fn serve_library(mut io: NativeKeeperIo) {
     };
     let config = KeeperConfig {
         timeouts: launch.timeouts,
+        limits: launch.limits,
         holds_tree: true,
         describes_members: true,
         ..KeeperConfig::default()

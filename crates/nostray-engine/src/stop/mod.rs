@@ -7,7 +7,7 @@
 //!                                                         └─ JanitorGrace ─┘  (janitors only)
 //! ```
 //!
-//! A stop at a limit, such as the timeout, begins with one more stage: Examining.
+//! A stop at a limit of time, such as the timeout, begins with one more stage: Examining.
 //!
 //! [`Event::Empty`] ends any other stage at once, and is the only way to a confirmed verdict.
 
@@ -24,6 +24,7 @@ mod settle;
 mod starting;
 #[cfg(test)]
 mod tests;
+pub mod usage;
 
 use std::collections::HashSet;
 use std::time::Duration;

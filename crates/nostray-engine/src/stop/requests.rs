@@ -24,7 +24,11 @@ impl StopMachine {
     }
 
     pub(super) fn on_limit(&mut self, cause: EndedBy, now: Duration) {
-        match self.plan.examine_within {
+        // A tree that has outgrown a limit is not hung, and would grow during an examination. If it
+        // is reported again, it has gone on growing in spite of the polite signal.
+        let is_growing = matches!(cause, EndedBy::Memory | EndedBy::Processes);
+        match self.plan.examine_within.filter(|_| !is_growing) {
+            _ if is_growing && self.has_stop_begun() => self.skip_to_kill(now),
             _ if !self.is_run_open() => {}
             Some(within) => {
                 self.cut_run_short(cause, now);

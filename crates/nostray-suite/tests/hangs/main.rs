@@ -2,6 +2,7 @@
 
 #[cfg(target_os = "linux")]
 mod causes;
+mod limits;
 mod reports;
 #[cfg(target_os = "linux")]
 mod test_timeout;

@@ -19,7 +19,7 @@ def connect():
     return ask
 "#;
 
-fn plugin(dir: &TestDir, script: &str) -> Script {
+pub fn plugin(dir: &TestDir, script: &str) -> Script {
     python(dir, &format!("{PLUGIN}{script}"))
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use nostray::{EndedBy, Fate, Judgement, Member, Outcome, Process, Verdict};
 use nostray_engine::keeper::ScopeEnd;
 use nostray_engine::model::{
-    Classification, Classifier, Lookup, RootSpec, Wait, empty_outcome, is_limit,
+    Classification, Classifier, LimitMethod, Lookup, RootSpec, Wait, empty_outcome, is_limit,
 };
 use nostray_engine::protocol::launcher::{Examination, Finished, Waiting};
 use nostray_engine::runtime::foreground::FrontEnd;
@@ -193,6 +193,10 @@ impl FrontEnd for Guard {
         let mut lines = unmasked.unwrap_or_else(|| describe(&reports[0]));
         if self.test_timeout.is_some() && !finished.limits.has_seen_plugin {
             let warning = "--test-timeout had no effect: no test runner used a nostray plugin";
+            lines.push(WARNING, warning);
+        }
+        if (reports[0].limits.as_ref()).is_some_and(|it| it.method == LimitMethod::None) {
+            let warning = "the limits had no effect: this system does not show the processes";
             lines.push(WARNING, warning);
         }
         lines.append(after.lines);

@@ -4,6 +4,7 @@ mod contain;
 mod ending;
 mod guard;
 mod hangs;
+mod limits;
 mod owners;
 pub mod settings;
 mod start;
@@ -23,6 +24,7 @@ pub use self::contain::Contain;
 use self::ending::EndingOptions;
 use self::guard::Guard;
 use self::hangs::TestTimeout;
+use self::limits::LimitOptions;
 use self::owners::OwnerOptions;
 use self::settings::GuardOptions;
 pub use self::start::Start;
@@ -37,7 +39,7 @@ const AFTER_HELP: &str = "\
 A duration D is seconds (1.5) or has a unit (500ms, 30s, 2m, 1h, 1d). Patterns and owners repeat.
 
 Exit status: the command's own if it failed; else 122 unconfirmed, 123 leaked.
-124 timed out, 125 bad usage or our own failure, 126 not runnable, 127 not found.";
+124 timed out or over a limit, 125 bad usage or our own failure, 126 not runnable, 127 not found.";
 
 #[derive(clap::Args, Debug, Default)]
 #[command(after_help = AFTER_HELP, args_override_self = true)]
@@ -65,6 +67,9 @@ struct RunOptions {
 
     #[command(flatten)]
     ending: EndingOptions,
+
+    #[command(flatten)]
+    limits: LimitOptions,
 
     /// The name by which `nostray ps`, `stop` and `wait` find this guard from the same project
     #[arg(long)]
@@ -159,6 +164,7 @@ impl Invocation {
         let reporter = self.reporter.resolve(&config, &mut in_use)?;
         let require_guard = options.require_guard || config.require_guard.unwrap_or(false);
         let test_timeout = config.test_timeout;
+        let limits = options.limits.resolve(&config);
         let ending = options.ending.or_from(&config);
         let (timeouts, rule_set) = self.guard.resolve(config);
         let json = options
@@ -202,6 +208,7 @@ impl Invocation {
                     || reporter.baseline.is_some(),
                 examine_within: Some(hangs::EXAMINE_WITHIN),
                 test_timeout,
+                limits,
                 always_reports_losses: json.is_some(),
                 ..KeeperConfig::default()
             },

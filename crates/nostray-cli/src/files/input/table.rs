@@ -177,13 +177,22 @@ impl Field<'_> {
     }
 
     pub fn duration(&self) -> Result<Duration, Failure> {
+        self.quantity("a duration such as \"500ms\"", nostray::parse_duration)
+    }
+
+    /// Reads a value that may be written as a number or as text.
+    pub fn quantity<T, E: std::fmt::Display>(
+        &self,
+        expected: &str,
+        parse: impl Fn(&str) -> Result<T, E>,
+    ) -> Result<T, Failure> {
         let text = match &self.value {
             DeValue::String(text) => text,
-            DeValue::Integer(seconds) if seconds.radix() == 10 => seconds.as_str(),
-            DeValue::Float(seconds) => seconds.as_str(),
-            _ => return Err(self.expected("a duration such as \"500ms\"")),
+            DeValue::Integer(number) if number.radix() == 10 => number.as_str(),
+            DeValue::Float(number) => number.as_str(),
+            _ => return Err(self.expected(expected)),
         };
-        nostray::parse_duration(text).map_err(|error| self.mistake(error))
+        parse(text).map_err(|error| self.mistake(error))
     }
 
     pub fn choice<T: ValueEnum>(&self) -> Result<T, Failure> {

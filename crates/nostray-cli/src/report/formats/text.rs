@@ -38,7 +38,7 @@ pub fn of_run(report: &Report, policy: Policy, timeout: Option<Duration>) -> Lin
         // List the stopped processes, unless there is only the root, whose stop the cause above
         // implies, and it has no note.
         let stopped = judged(report, Judgement::Stopped);
-        if report.hang.is_some() {
+        if report.hang.is_some() || matches!(report.early_end(), Some(EarlyEnd::Usage(_))) {
             has_entries |= write_stopped_briefly(&mut lines, &stopped);
         } else if report.ended_by == EndedBy::Exit
             || stopped
@@ -153,6 +153,7 @@ fn write_cause(lines: &mut Lines, report: &Report, timeout: Option<Duration>) {
             let (test, after) = (test.unwrap_or_default(), after.unwrap_or_default());
             lines.push(ERROR, format!("{test}timed out{after}"))
         }
+        (EarlyEnd::Usage(headline), _) => lines.push(ERROR, headline),
         (EarlyEnd::OwnerEnded, _) => {
             lines.push(WARNING, "the owner ended, so the tree was stopped")
         }
@@ -163,13 +164,17 @@ fn write_cause(lines: &mut Lines, report: &Report, timeout: Option<Duration>) {
     }
 }
 
+/// Writes what was found when the run reached a limit.
 pub fn write_hang(lines: &mut Lines, report: &Report) {
+    if let Some(limits) = &report.limits {
+        lines.append(limits.details(report.ended_by));
+    }
     if let Some(hang) = &report.hang {
         lines.append(hang.lines());
     }
 }
 
-/// For processes that the drawing of a hang has shown. Returns whether there was anything to write.
+/// For processes that `write_hang` has shown. Returns whether there was anything to write.
 fn write_stopped_briefly(lines: &mut Lines, stopped: &[Subtree<'_>]) -> bool {
     let all = || stopped.iter().flat_map(Subtree::all);
     let noted = all().filter_map(|it| Some((briefly(it), it.note.as_ref()?)));

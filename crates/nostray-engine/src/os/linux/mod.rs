@@ -18,6 +18,7 @@ mod subreaper;
 mod table;
 mod tag;
 mod time_limit;
+pub mod usage;
 mod waits;
 mod watch;
 mod without_proc;

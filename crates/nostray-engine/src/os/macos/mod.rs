@@ -13,6 +13,7 @@ mod markers;
 mod records;
 mod responsibility;
 mod terminal;
+pub mod usage;
 mod watch;
 
 pub use ancestry::NativeTracker;

@@ -76,6 +76,19 @@ pub fn child_change((pid, status): (Pid, WaitStatus)) -> ChildChange {
     (pid.as_raw_pid().unsigned_abs(), change)
 }
 
+pub fn own_cpu_time() -> Option<Duration> {
+    read_clock(libc::CLOCK_PROCESS_CPUTIME_ID)
+}
+
+pub fn read_clock(clock: libc::clockid_t) -> Option<Duration> {
+    // SAFETY: all zeroes is a valid time, and the call only writes to it.
+    let (result, time) = unsafe {
+        let mut time: libc::timespec = std::mem::zeroed();
+        (libc::clock_gettime(clock, &mut time), time)
+    };
+    (result == 0).then(|| Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
+}
+
 pub fn random() -> u64 {
     RandomState::new().hash_one(std::process::id())
 }

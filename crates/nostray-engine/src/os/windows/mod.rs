@@ -26,6 +26,7 @@ mod spawn;
 mod status;
 mod streams;
 mod table;
+pub mod usage;
 
 pub use console::TerminalModes;
 pub use dial::{PeerStream, dial};
@@ -49,3 +50,4 @@ pub use status::{
 pub use streams::async_input_channel;
 pub use streams::{Channel, read_to_end_or_quiet, stream_pipe};
 pub use table::{pid_space, subtrees};
+pub use usage::own_cpu_time;

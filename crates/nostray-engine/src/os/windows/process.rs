@@ -194,7 +194,7 @@ impl AsHandle for ProcessHandle {
 }
 
 /// In units of 100 ns.
-fn ticks(time: FILETIME) -> u64 {
+pub fn ticks(time: FILETIME) -> u64 {
     u64::from(time.dwHighDateTime) << 32 | u64::from(time.dwLowDateTime)
 }
 
