@@ -5,11 +5,13 @@ use std::rc::Rc;
 
 use super::scopes::ScopeInfo;
 use crate::model::{Description, Fate, Identity, Judgement, Outcome};
+use crate::protocol::scope::ScopeId;
 
 #[derive(Default)]
 pub struct EarlierLeaks {
     /// The last scope to leave each command line behind.
     scopes: HashMap<String, Rc<ScopeInfo>>,
+    newest_scope: Option<ScopeId>,
     /// For each worker, the last process that was stopped after one of its scopes.
     stopped: HashMap<Identity, Description>,
 }
@@ -24,14 +26,15 @@ impl EarlierLeaks {
                 continue;
             }
             (self.scopes).insert(without_numbers(&description.argv), Rc::clone(scope));
+            self.newest_scope = self.newest_scope.max(Some(scope.id));
             if member.fate != Fate::Running {
                 self.stopped.insert(worker, description.clone());
             }
         }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.scopes.is_empty()
+    pub fn newest_scope(&self) -> Option<ScopeId> {
+        self.newest_scope
     }
 
     pub fn scope_of(&self, argv: &[String]) -> Option<&Rc<ScopeInfo>> {

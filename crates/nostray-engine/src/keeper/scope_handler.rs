@@ -101,13 +101,8 @@ impl ScopeHandler {
         let mut ended = None;
         match request {
             Request::Begin(begin) => {
-                if !state.scopes.earlier_leaks.is_empty() {
-                    let last_begun = state.scopes.last_begun_by(worker);
-                    state
-                        .member_table
-                        .note_births_between_tests(worker, last_begun);
-                    state.update_standings();
-                }
+                (state.member_table).note_births_between_tests(worker, &state.scopes);
+                state.update_standings();
                 answer = Some(scope::begun(state.scopes.begin(
                     worker,
                     begin,

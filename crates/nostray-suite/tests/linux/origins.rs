@@ -97,3 +97,27 @@ parent.wait()
         "{start}"
     );
 }
+
+#[test]
+fn leak_is_replaced_in_the_enclosing_fixture_but_not_in_a_later_one() {
+    needs!("python3", "-c", "");
+    let code = r#"
+kept = []
+def start():
+    kept.append(subprocess.Popen(["sleep", f"3{len(kept)}"]))
+def fails(scope):
+    return ask("end", scope=scope)["failed"]
+file = ask("begin", name="file", kind="fixture")["scope"]
+test = ask("begin", name="test", parent=file)["scope"]
+start()
+results = [fails(test)]
+start()
+suite = ask("begin", name="suite", kind="fixture", parent=file)["scope"]
+start()
+results.append(fails(ask("begin", name="idle", parent=suite)["scope"]))
+print(json.dumps([*results, fails(suite), fails(file)]))
+"#;
+    let dir = test_dir!();
+    let run = run_python(&dir, QUICK, code);
+    assert_eq!(printed(&run), json!([true, false, true, false]));
+}

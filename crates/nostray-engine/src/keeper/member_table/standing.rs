@@ -2,11 +2,10 @@
 
 use std::rc::Rc;
 
-use super::{MemberTable, subshell};
+use super::{MemberRecord, MemberTable, subshell};
 use crate::keeper::assignment::ScopeAssignment;
 use crate::keeper::scopes::Scopes;
 use crate::model::{Class, Identity, NamedBy, Tracker};
-use crate::protocol::scope::ScopeId;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Standing {
@@ -27,6 +26,13 @@ pub enum Standing {
 impl Standing {
     pub fn is_checked(self) -> bool {
         matches!(self, Self::Checked | Self::PossibleReplacement)
+    }
+}
+
+impl MemberRecord {
+    /// A standing is for good, so it must not rest on a command line that an exec is about to replace.
+    fn has_parents_command_line(&self) -> bool {
+        self.info.has_run_exec == Some(false) && self.is_starting
     }
 }
 
@@ -66,8 +72,7 @@ impl MemberTable {
         }
         let record = &self.records[index];
         let is_fork = record.info.has_run_exec == Some(false);
-        // Sharing is for good, so it must not rest on a command line that is still the parent's.
-        if (is_fork && record.is_starting) || tracker.root_pid() == Some(record.info.id.pid) {
+        if record.has_parents_command_line() || tracker.root_pid() == Some(record.info.id.pid) {
             return false;
         } else if record.classification.is_shared {
             return true;
@@ -98,7 +103,9 @@ impl MemberTable {
                 scope: Rc::clone(&parent.assignment.as_ref()?.scope),
                 evidence: NamedBy::Ancestor,
             });
-        } else if self.records[index].standing != Standing::PossibleReplacement {
+        } else if self.records[index].standing != Standing::PossibleReplacement
+            || self.records[index].has_parents_command_line()
+        {
             return None;
         }
         let scope = scopes.earlier_leaks.scope_of(&self.argv(index, tracker))?;
@@ -115,12 +122,20 @@ impl MemberTable {
         }
     }
 
-    /// Marks the worker's children that were born outside any test, since its last `begin`.
-    pub fn note_births_between_tests(&mut self, worker: Identity, last_begun: ScopeId) {
+    /// Marks the worker's children that were born outside any test, since its last `begin`. A fixture
+    /// that began after the last leak answers for what it starts, as a test does.
+    pub fn note_births_between_tests(&mut self, worker: Identity, scopes: &Scopes) {
+        let Some(last_to_leak) = scopes.earlier_leaks.newest_scope() else {
+            return;
+        };
+        let answers_for_it = |it: &ScopeAssignment| it.scope.is_test || it.scope.id > last_to_leak;
+        let last_begun = scopes.last_begun_by(worker);
         for index in 0..self.records.len() {
             let record = &self.records[index];
-            let is_in_test = (record.assignment.as_ref()).is_some_and(|it| it.scope.is_test);
-            if record.scopes_begun > last_begun && !is_in_test && self.is_child_of(worker, record) {
+            if record.scopes_begun > last_begun
+                && !record.assignment.as_ref().is_some_and(answers_for_it)
+                && self.is_child_of(worker, record)
+            {
                 self.change_standing(index, Standing::PossibleReplacement);
             }
         }
