@@ -8,6 +8,7 @@ export default defineConfig(
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
   { files: ["**/projects/jest/*.test.cjs"], languageOptions: { globals: globals.jest } },
+  { files: ["**/projects/mocha/*.cjs"], languageOptions: { globals: globals.mocha } },
   { files: ["**/*.{ts,cts,mts}"], extends: [typescript.configs.recommended] },
   {
     files: ["**/src/**/*.{ts,cts}"],

@@ -9,6 +9,8 @@ export interface Answer {
   failed?: boolean;
   report?: string;
   error?: string;
+  /** The error is the connection's, and not the keeper's. */
+  unreachable?: boolean;
 }
 
 /** A request never rejects: a broken connection answers with an `error`, as the keeper would. */
@@ -23,12 +25,14 @@ export class Connection {
     this.#socket = connect({ path: abstract ? `\0${address.slice(1)}` : address })
       .setEncoding("utf8")
       .on("data", (text: string) => this.#receive(text))
-      .on("error", (error: NodeJS.ErrnoException) => this.#fail(`cannot reach the guard (${error.code})`))
+      .on("error", (error: NodeJS.ErrnoException) => {
+        this.#fail(`cannot reach the guard (${error.code}): NOSTRAY_SOCKET is left over, or leads out of a sandbox`);
+      })
       .on("close", () => this.#fail("the guard closed the connection"));
   }
 
   request(message: object): Promise<Answer> {
-    if (this.#failure !== undefined) return Promise.resolve({ error: this.#failure });
+    if (this.#failure !== undefined) return Promise.resolve({ error: this.#failure, unreachable: true });
     return new Promise((resolve) => {
       this.#waiting.push(resolve);
       this.#socket.ref().write(`${JSON.stringify({ v: PROTOCOL_VERSION, ...message })}\n`);
@@ -54,7 +58,7 @@ export class Connection {
   #fail(reason: string): void {
     this.#failure ??= reason;
     this.#socket.destroy();
-    for (const resolve of this.#waiting.splice(0)) resolve({ error: this.#failure });
+    for (const resolve of this.#waiting.splice(0)) resolve({ error: this.#failure, unreachable: true });
   }
 }
 

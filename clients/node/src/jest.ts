@@ -76,7 +76,7 @@ class FileScopes {
   }
 
   async #end(task: Task, errors: unknown[]): Promise<void> {
-    const leak = await this.#scopeOf(task).end();
+    const leak = await this.#scopeOf(task).end(task.type === "test" && errors.length > 0);
     this.#scopes.delete(task);
     if (leak) errors.push(leak);
   }

@@ -1,30 +1,42 @@
-// Puts NOSTRAY_TEST into the environment of what `node:child_process` starts.
+// Watches what `node:child_process` starts, and puts NOSTRAY_TEST and NOSTRAY_ORIGIN into its environment.
 //
 // `process.env` cannot do that alone: tests that overlap share it, and an `env` option replaces it.
 
-import childProcess from "node:child_process";
+import childProcess, { type ChildProcess } from "node:child_process";
 import { syncBuiltinESMExports } from "node:module";
 
 export const TEST_VARIABLE = "NOSTRAY_TEST";
+export const ORIGIN_VARIABLE = "NOSTRAY_ORIGIN";
 
+/** What to do about one call. */
 export interface Label {
-  readonly name: string;
-  /** If true, only the variable identifies the test, so it is added even to an environment that lacks it. */
+  /** These are set in an environment that has inherited NOSTRAY_TEST. */
+  readonly variables: Record<string, string>;
+  /** If true, only the variables identify the test, so they are set in any other environment too. */
   readonly concurrent: boolean;
-  /** Called for each child that is still running when the call that started it returns. */
-  started(pid: number): void;
+  /** Called when the call returns or throws, with its child if that is still running. */
+  finished(child: ChildProcess | undefined): void;
+}
+
+export interface Plugin {
+  /** Called just before each call that starts a process. */
+  label(): Label;
+  /** Does the work of `share` in test.cts. */
+  share(target: number | string): void;
 }
 
 type Callable = (...args: unknown[]) => unknown;
-type Source = () => Label | undefined;
 
-/** Vitest's vm pools load this module anew for each file. The first copy's wrappers serve them all. */
-const SOURCE = Symbol.for("nostray.label");
+/**
+ * The plugin is kept on a class of Node's, which every copy of this package sees. Vitest's vm pools load this module
+ * anew for each file, and the first copy's wrappers serve them all. Jest loads test.cts inside its sandbox.
+ */
+const PLUGIN = Symbol.for("nostray.plugin");
 
-/** Labels each child with what `source` gives as it starts. Call it before a module can keep an unwrapped function. */
-export function labelChildren(source: Source): void {
-  const isWrapped = SOURCE in childProcess.ChildProcess;
-  Reflect.set(childProcess.ChildProcess, SOURCE, source);
+/** Call this before a module can keep an unwrapped function. */
+export function labelChildren(plugin: Plugin): void {
+  const isWrapped = PLUGIN in childProcess.ChildProcess;
+  Reflect.set(childProcess.ChildProcess, PLUGIN, plugin);
   if (isWrapped) return;
   // spawn, exec, execFile and fork all end here, however they were imported.
   wrap(childProcess.ChildProcess.prototype, "spawn", labelPairs);
@@ -38,23 +50,24 @@ function wrap(owner: object, method: string, edit: (args: unknown[], label: Labe
   const { ChildProcess } = childProcess;
   const wrapper = new Proxy(Reflect.get(owner, method) as Callable, {
     apply(original, self, args: unknown[]) {
-      const label = (Reflect.get(ChildProcess, SOURCE) as Source)();
-      if (label) edit(args, label);
-      const result = Reflect.apply(original, self, args);
-      if (self instanceof ChildProcess && self.pid !== undefined) label?.started(self.pid);
-      return result;
+      const label = (Reflect.get(ChildProcess, PLUGIN) as Plugin).label();
+      try {
+        edit(args, label);
+        return Reflect.apply(original, self, args);
+      } finally {
+        label.finished(self instanceof ChildProcess && self.pid !== undefined ? self : undefined);
+      }
     },
   });
   Reflect.set(owner, method, wrapper);
 }
 
-function labelPairs([options]: unknown[], label: Label): void {
+function labelPairs([options]: unknown[], { variables, concurrent }: Label): void {
   if (!isRecord(options) || !Array.isArray(options.envPairs)) return;
   const pairs = options.envPairs as string[];
-  const others = pairs.filter((pair) => !pair.startsWith(`${TEST_VARIABLE}=`));
-  if (label.concurrent || others.length < pairs.length) {
-    options.envPairs = [...others, `${TEST_VARIABLE}=${label.name}`];
-  }
+  if (!concurrent && !pairs.some((pair) => pair.startsWith(`${TEST_VARIABLE}=`))) return;
+  const others = pairs.filter((pair) => !Object.keys(variables).some((name) => pair.startsWith(`${name}=`)));
+  options.envPairs = [...others, ...Object.entries(variables).map(([name, value]) => `${name}=${value}`)];
 }
 
 /** For `(file, args?, options?)`. */
@@ -70,8 +83,7 @@ function labelOptions(args: unknown[], position: number, label: Label): void {
   const env: Record<string, unknown> = {};
   // Node passes inherited keys too, which a spread would drop.
   for (const key in given) env[key] = given[key];
-  env[TEST_VARIABLE] = label.name;
-  args[position] = { ...options, env };
+  args[position] = { ...options, env: { ...env, ...label.variables } };
 }
 
 function isRecord(value: unknown): value is Record<string, unknown> {

@@ -94,9 +94,9 @@ function endAfterLastHook(test: Test, parent: Test, scope: Scope): void {
   test.hooks.after.push({ fn: {}, run: () => undefined });
   const runHook = test.runHook.bind(test);
   let reported = false;
-  const end = async (): Promise<Error | undefined> => {
+  const end = async (hasFailed: boolean): Promise<Error | undefined> => {
     await subtestsCaughtUp(test);
-    const leak = await scope.end();
+    const leak = await scope.end(hasFailed);
     // Node runs the hooks again after one has thrown.
     if (reported) return undefined;
     reported = true;
@@ -108,7 +108,7 @@ function endAfterLastHook(test: Test, parent: Test, scope: Scope): void {
       () => undefined,
       (error: Error) => error,
     );
-    const leak = await delay(parent, end());
+    const leak = await delay(parent, end(Boolean(failure ?? test.error)));
     // Node reports one error for each test, and the test's own takes priority over the leak.
     if (leak && (failure ?? test.error)) test.diagnostic(leak.message);
     const error = failure ?? leak;

@@ -1,13 +1,22 @@
-// A test, suite or fixture as the keeper knows it. The three runners' plugins share this.
+// A test, suite or fixture as the keeper knows it. The runners' plugins share this.
 
 import { AsyncLocalStorage } from "node:async_hooks";
 import { relative, sep } from "node:path";
 import { isMainThread } from "node:worker_threads";
+import { type Call, Calls } from "./calls.js";
 import { type Answer, Connection } from "./connection.js";
-import { labelChildren, TEST_VARIABLE } from "./labels.js";
+import { type Label, labelChildren, ORIGIN_VARIABLE, TEST_VARIABLE } from "./labels.js";
+import { callingLine } from "./origin.js";
 
 /** Far below the limits on a request and on an environment variable. */
 const LONGEST_NAME = 2000;
+/** Ten of the longest paths still fit in a request. */
+const CALLS_IN_A_REQUEST = 10;
+/** A process that never begins a scope, such as a test's fork, must not collect calls without end. */
+const MOST_UNSCOPED_CALLS = 100;
+
+/** The keeper's report says that a process can be marked as shared. Only the plugin knows how. */
+const HOW_TO_SHARE = 'nostray:   to mark it, call share(child) from "nostray/test"';
 
 const address = process.env.NOSTRAY_SOCKET?.trim() ?? "";
 const inheritedName = process.env[TEST_VARIABLE];
@@ -25,6 +34,8 @@ export interface ScopeOptions {
 
 const open = new Set<Scope>();
 const context = new AsyncLocalStorage<Scope>();
+/** The calls made while no scope was open. They are sent when the next one begins. */
+const unscoped = new Calls();
 const warned = new Set<string>();
 /** Exists only while a scope is open, so that reloading this module for each file leaks no connections. */
 let connection: Connection | undefined;
@@ -38,6 +49,9 @@ export class Scope {
   /** Resolves once the keeper has answered, to nothing if it refused. */
   readonly begun: Promise<number | undefined>;
   readonly #connection: Connection;
+  readonly #calls = new Calls();
+  readonly #strict = /^(1|true|yes|on)$/i.test(process.env.NOSTRAY_STRICT?.trim() ?? "");
+  #refused = false;
   #active = true;
   #ended: Promise<Error | undefined> | undefined;
 
@@ -61,6 +75,20 @@ export class Scope {
     return Scope.#innermostSerial();
   }
 
+  /** Notes a call that is about to start a process, for the scope that the calling code belongs to. */
+  static label(this: void): Label {
+    const scope = Scope.running();
+    if (scope) return scope.#label();
+    const finished = unscoped.count < MOST_UNSCOPED_CALLS ? unscoped.add(callingLine()) : () => undefined;
+    return { variables: {}, concurrent: false, finished };
+  }
+
+  /** Gives a process to the run. Outside any scope, it is the run's already. */
+  static share(this: void, target: number | string): void {
+    const scope = Scope.running();
+    if (scope) void scope.#request("share", typeof target === "number" ? { pid: target, scope: undefined } : { text: target });
+  }
+
   /** Calls `code` so that it, and whatever it schedules, belongs to this scope. */
   run<Result>(code: () => Result): Result {
     return this.overlapping ? context.run(this, code) : code();
@@ -82,31 +110,63 @@ export class Scope {
     await this.#request("pause");
   }
 
-  /** Stops the scope's processes. Resolves to the error that it should fail with, if any. */
-  end(): Promise<Error | undefined> {
-    return (this.#ended ??= this.#end());
+  /** Checks the scope's processes. Resolves to the error that it should fail with, if any. */
+  end(hasFailed = false): Promise<Error | undefined> {
+    return (this.#ended ??= this.#end(hasFailed));
+  }
+
+  #label(): Label {
+    const origin = callingLine();
+    const variables: Label["variables"] = { [TEST_VARIABLE]: this.name };
+    // A test may compare its child's environment with its own, so the line goes there only if the keeper cannot
+    // tell it from the order of pids, or would otherwise read a line that this process has inherited.
+    const pidsTell = process.platform === "linux" && !this.concurrent && !this.#refused;
+    if (this.#calls.running().length > 0 || !pidsTell || ORIGIN_VARIABLE in process.env) {
+      if (origin) variables[ORIGIN_VARIABLE] = `${origin.file}:${origin.line}`;
+    }
+    const noteResult = this.#calls.add(origin);
+    const finished: Label["finished"] = (child) => {
+      noteResult(child);
+      if (child?.pid !== undefined) this.started(child.pid);
+    };
+    return { variables, concurrent: this.concurrent, finished };
   }
 
   async #begin(kind: ScopeOptions["kind"]): Promise<number | undefined> {
     const { name, concurrent } = this;
     const parent = await this.#openAncestor()?.begun;
-    return checked(await this.#connection.request({ op: "begin", name, kind, parent, concurrent })).scope;
+    this.#send(unscoped.take(), undefined);
+    const request = { op: "begin", name, kind, parent, concurrent, strict: this.#strict };
+    const { scope } = checked(await this.#connection.request(request));
+    this.#refused = scope === undefined;
+    return scope;
   }
 
-  async #end(): Promise<Error | undefined> {
+  /** The answers are not looked at: a keeper that is too old for this request only names no lines. */
+  #send(calls: Call[], scope: number | undefined): void {
+    for (let start = 0; start < calls.length; start += CALLS_IN_A_REQUEST) {
+      void this.#connection.request({ op: "spawned", scope, calls: calls.slice(start, start + CALLS_IN_A_REQUEST) });
+    }
+  }
+
+  async #end(hasFailed: boolean): Promise<Error | undefined> {
     this.#deactivate();
-    const { failed, report } = await this.#request("end");
+    const calls = this.#calls.take();
+    const unawaited = this.#strict ? calls.flatMap(({ pid, background }) => (pid && !background ? pid : [])) : [];
+    const scope = await this.begun;
+    if (scope !== undefined) this.#send(calls, scope);
+    const { failed, report = "" } = await this.#request("end", { failed: hasFailed, unawaited });
     open.delete(this);
     if (open.size === 0) {
       this.#connection.close();
       connection = undefined;
     }
-    if (failed) return leakError(report ?? "");
+    if (failed) return leakError(report.includes("--shared") ? `${report.trimEnd()}\n${HOW_TO_SHARE}` : report.trimEnd());
     if (report) warn(report);
     return undefined;
   }
 
-  async #request(op: "claim" | "pause" | "end", keys: object = {}): Promise<Answer> {
+  async #request(op: "claim" | "share" | "pause" | "end", keys: object = {}): Promise<Answer> {
     const scope = await this.begun;
     return scope === undefined ? {} : checked(await this.#connection.request({ op, scope, ...keys }));
   }
@@ -133,7 +193,7 @@ export class Scope {
   }
 }
 
-if (guarded) labelChildren(Scope.running);
+if (guarded) labelChildren({ label: Scope.label, share: Scope.share });
 
 /** Wraps `code` to run in the scope that `scope` returns. A proxy keeps the length and kind that runners inspect. */
 export function within<Code extends object>(scope: () => Scope, code: Code): Code {
@@ -155,13 +215,14 @@ export function warn(text: string): void {
 function checked(answer: Answer): Answer {
   if (answer.error !== undefined && !warned.has(answer.error)) {
     warned.add(answer.error);
-    warn(`nostray: ${answer.error}; leaks may not be traced to tests`);
+    const remedy = answer.unreachable ? "; to check each test, put `nostray run --` directly before the runner" : "";
+    warn(`nostray: ${answer.error}; leaks may not be traced to tests${remedy}`);
   }
   return answer;
 }
 
 function leakError(report: string): Error {
-  const error = new Error(report.trimEnd());
+  const error = new Error(report);
   error.name = "ProcessLeak";
   // The frames would be this plugin's, and runners would print its source as the place of the failure.
   error.stack = `${error.name}: ${error.message}`;

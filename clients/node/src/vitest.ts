@@ -8,9 +8,15 @@ import { scopeSharedFixtures } from "./vitest-fixtures.js";
 /** Where vitest kept its runner before 4.1. */
 const OLD_RUNNERS = "vitest/runners";
 
-const TestRunner =
-  (vitest as Partial<typeof vitest>).TestRunner ??
-  ((await import(OLD_RUNNERS)) as { VitestTestRunner: typeof vitest.TestRunner }).VitestTestRunner;
+type Runners = Pick<typeof vitest, "TestRunner"> & Partial<Pick<typeof vitest, "BenchmarkRunner">>;
+
+async function loadRunners(): Promise<Runners> {
+  if ((vitest as Partial<Runners>).TestRunner) return vitest;
+  const old = (await import(OLD_RUNNERS)) as Record<string, unknown>;
+  return { TestRunner: old.VitestTestRunner, BenchmarkRunner: old.NodeBenchmarkRunner } as Runners;
+}
+
+const { TestRunner, BenchmarkRunner } = await loadRunners();
 
 /** Vitest adds this method to a runner. */
 interface Reporting {
@@ -82,7 +88,7 @@ class GuardedRunner extends TestRunner {
   async #end(task: RunnerTask, blamed: RunnerTask = task): Promise<void> {
     const scope = this.#scopes.get(task);
     this.#scopes.delete(task);
-    const leak = await scope?.end();
+    const leak = await scope?.end(task.type === "test" && task.result?.state === "fail");
     if (!leak) return;
     const { name, message, stack } = leak;
     const result = (blamed.result ??= { state: "fail" });
@@ -103,4 +109,12 @@ function parentOf(task: RunnerTask): RunnerTestSuite | undefined {
   return task === task.file ? undefined : (task.suite ?? task.file);
 }
 
-export default guarded ? GuardedRunner : TestRunner;
+// `vitest bench` takes the configured runner too, in place of the one that it has for benchmarks.
+const Runner: typeof vitest.TestRunner = new Proxy(guarded ? GuardedRunner : TestRunner, {
+  construct(target, args: ConstructorParameters<typeof TestRunner>, subclass) {
+    const isBenchmark = (args[0] as { mode?: string }).mode === "benchmark";
+    return isBenchmark && BenchmarkRunner ? new BenchmarkRunner(...args) : (Reflect.construct(target, args, subclass) as object);
+  },
+});
+
+export default Runner;

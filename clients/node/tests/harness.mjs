@@ -5,6 +5,7 @@ import { spawnSync } from "node:child_process";
 import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { stripVTControlCharacters } from "node:util";
 import { isRunning } from "./projects/common/processes.cjs";
 
 const packageRoot = join(import.meta.dirname, "..");
@@ -15,9 +16,22 @@ export const hasRedis = !spawnSync("redis-server", ["--version"]).error;
 
 const lines = (path) => (existsSync(path) ? readFileSync(path, "utf8").split("\n").filter(Boolean) : []);
 
+const VITEST = join(runnersRoot, "node_modules/vitest/vitest.mjs");
+const JEST = join(runnersRoot, "node_modules/jest/bin/jest.js");
+
 const COMMANDS = {
-  vitest: () => [join(runnersRoot, "node_modules/vitest/vitest.mjs"), "run", "--reporter=./reporter.mjs"],
-  jest: () => [join(runnersRoot, "node_modules/jest/bin/jest.js")],
+  vitest: () => [VITEST, "run", "--reporter=./reporter.mjs"],
+  "vitest-bench": () => [VITEST, "bench", "--run"],
+  "vitest-projects": () => [VITEST, "run"],
+  mocha: () => [
+    join(runnersRoot, "node_modules/mocha/bin/mocha.js"),
+    // Mocha looks for a package beside itself, and here it is not installed in the project.
+    "--require=../node_modules/nostray/lib/mocha.js",
+    "--reporter=./reporter.cjs",
+    "--timeout=90s",
+  ],
+  jest: () => [JEST],
+  "jest-projects": () => [JEST],
   "node-test": (results) => [
     "--import=nostray/node-test",
     "--test",
@@ -26,27 +40,35 @@ const COMMANDS = {
   ],
 };
 
-function install(t) {
+function install() {
   const copies = join(runnersRoot, ".scratch");
   mkdirSync(copies, { recursive: true });
   const root = mkdtempSync(join(copies, "project-"));
-  t.after(() => rmSync(root, { recursive: true }));
   cpSync(join(import.meta.dirname, "projects"), root, { recursive: true });
   writeFileSync(join(root, "package.json"), "{}");
   for (const name of ["package.json", "lib"]) {
     cpSync(join(packageRoot, name), join(root, "node_modules/nostray", name), { recursive: true });
   }
+  cpSync(join(root, "common/library.cjs"), join(root, "node_modules/library/index.js"));
   return root;
 }
 
 /**
  * `guard` holds the options of `nostray run`, or is null for none. In the result, `failures` maps each failed test to
- * the strays and errors that its message names.
+ * the strays and errors that its message names, and `texts` to the message.
  */
-export function run(t, runner, args, { guard = [], env = {} } = {}) {
+export function run(runner, args, options = {}) {
   // Short, as a socket's path must be.
   const scratch = mkdtempSync(join(tmpdir(), "ns-"));
-  t.after(() => rmSync(scratch, { recursive: true }));
+  const root = install();
+  try {
+    return runIn(root, scratch, runner, args, options);
+  } finally {
+    for (const folder of [root, scratch]) rmSync(folder, { recursive: true });
+  }
+}
+
+function runIn(root, scratch, runner, args, { guard = [], env = {} }) {
   const [results, ledger, report] = ["results", "ledger", "report"].map((name) => join(scratch, name));
   const inherited = Object.entries(process.env).filter(([name]) => !/^(NOSTRAY_|NODE_TEST_)/.test(name));
 
@@ -54,7 +76,7 @@ export function run(t, runner, args, { guard = [], env = {} } = {}) {
   const options = ["--settle=50ms", "--timeout=5m", `--json=${report}`];
   if (guard) command.unshift(process.env.NOSTRAY_BIN, "run", ...options, ...guard, "--");
   const { status, stdout, stderr, error } = spawnSync(command[0], command.slice(1), {
-    cwd: join(install(t), runner),
+    cwd: join(root, runner.replace("-bench", "")),
     env: { ...Object.fromEntries(inherited), RESULTS: results, STRAY_LEDGER: ledger, ...env },
     encoding: "utf8",
   });
@@ -62,14 +84,18 @@ export function run(t, runner, args, { guard = [], env = {} } = {}) {
   const pids = lines(ledger).map(Number);
   assert.deepEqual(pids.filter(isRunning), [], "processes are left");
 
-  const output = stdout + stderr;
+  const output = stripVTControlCharacters(stdout + stderr);
   const tests = lines(results).map((line) => JSON.parse(line));
   const mentions = (text) => [...new Set(text.match(/stray-(?<!nostray-)[a-z-]+|ordinary-error/g))].sort();
+  // Mocha reports each error of a test as a failure of its own.
+  const texts = {};
+  for (const { name, failed, text } of tests) if (failed) texts[name] = `${texts[name] ?? ""}${text}\n`;
   return {
     status,
     output,
     passed: tests.filter((test) => !test.failed).map((test) => test.name),
-    failures: Object.fromEntries(tests.filter((test) => test.failed).map((test) => [test.name, mentions(test.text)])),
+    failures: Object.fromEntries(Object.entries(texts).map(([name, text]) => [name, mentions(text)])),
+    texts,
     report: guard ? JSON.parse(readFileSync(report, "utf8")) : undefined,
   };
 }

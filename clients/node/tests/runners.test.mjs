@@ -8,6 +8,9 @@ const COMMON_FAILURES = {
   "serial > tidy suite > leaks beside the server": ["stray-beside"],
   "serial > ordinary failure": ["ordinary-error"],
   "serial > fails and leaks": ["ordinary-error", "stray-failing"],
+};
+
+const CONCURRENT_FAILURES = {
   "concurrent > together > empty environment": ["stray-empty"],
   "concurrent > together > daemon": ["stray-concurrent-daemon"],
 };
@@ -17,7 +20,6 @@ const COMMON_PASSES = [
   "serial > leaks > is gone before the next test",
   "serial > leaking suite > is not blamed",
   "serial > tidy suite > still has the server",
-  "concurrent > together > tidy",
   "service > starts the service",
   "service > uses it again",
 ];
@@ -43,6 +45,16 @@ const RUNNERS = {
     failures: { serial: ["stray-suite"], special: ["stray-module"] },
     single: "single",
   },
+  mocha: {
+    modes: { serial: ["*.test.cjs"], parallel: ["--parallel", "--jobs=2", "*.test.cjs"] },
+    failures: {
+      "serial > leaking suite": ["stray-suite"],
+      "special > skips itself": ["stray-skipped"],
+      'special > outer > inner > "after each" hook: broken for "is tidied by the outer hook"': ["ordinary-error"],
+    },
+    single: "single.test.cjs",
+    serialOnly: true,
+  },
   "node-test": {
     modes: { serial: ["--test-concurrency=1", ...nodeFiles], parallel: ["--test-concurrency=4", ...nodeFiles] },
     failures: {
@@ -58,29 +70,32 @@ test("redis-server is installed", { skip: !hasRedis && process.env.CI !== "true"
   assert.ok(hasRedis);
 });
 
-for (const [runner, { modes, failures, single }] of Object.entries(RUNNERS)) {
+for (const [runner, { modes, failures, single, serialOnly }] of Object.entries(RUNNERS)) {
   describe(runner, () => {
     for (const [mode, args] of Object.entries(modes)) {
-      test(`${mode}: exactly the leaking tests fail`, (t) => {
-        const result = run(t, runner, args, { env: hasRedis ? { STRAY_REDIS: "1" } : {} });
+      test(`${mode}: exactly the leaking tests fail`, () => {
+        const result = run(runner, args, { env: hasRedis ? { STRAY_REDIS: "1" } : {} });
         assert.ok(result.passed.length > 0, result.output);
         const redis = hasRedis ? { "serial > leaks > redis": ["stray-redis"] } : {};
-        assert.deepEqual(result.failures, { ...COMMON_FAILURES, ...redis, ...failures });
-        assert.deepEqual(COMMON_PASSES.filter((name) => !result.passed.includes(name)), []);
-        assert.equal(result.status, 1);
+        assert.deepEqual(result.failures, { ...COMMON_FAILURES, ...(serialOnly ? {} : CONCURRENT_FAILURES), ...redis, ...failures });
+        const passes = [...COMMON_PASSES, ...(serialOnly ? [] : ["concurrent > together > tidy"])];
+        assert.deepEqual(passes.filter((name) => !result.passed.includes(name)), []);
+        assert.deepEqual(result.passed.filter((name) => name in result.failures), []);
+        // Mocha's status is the number of failures.
+        assert.ok(runner === "mocha" ? result.status > 1 && result.status < 20 : result.status === 1, `${result.status}`);
         const unnamed = result.report.processes.filter((member) => member.verdict === "leak" && member.test === null);
         assert.deepEqual(unnamed, []);
       });
     }
 
-    test("a leak only warns under --on-leak warn", (t) => {
-      const result = run(t, runner, [single], { guard: ["--on-leak=warn"], env: { STRAY_SINGLE: "1" } });
+    test("a leak only warns under --on-leak warn", () => {
+      const result = run(runner, [single], { guard: ["--on-leak=warn"], env: { STRAY_SINGLE: "1" } });
       assert.deepEqual([result.status, result.passed], [0, ["single > only"]], result.output);
       assert.match(result.output, /single\.test\..js > only/);
     });
 
-    test("does nothing without the guard", (t) => {
-      const result = run(t, runner, [single], { guard: null });
+    test("does nothing without the guard", () => {
+      const result = run(runner, [single], { guard: null });
       assert.deepEqual([result.status, result.passed], [0, ["single > only"]], result.output);
       assert.doesNotMatch(result.output, /nostray:/);
     });

@@ -256,6 +256,7 @@ impl<'a> Keeper<'a> {
         Finished {
             outcome: self.completed(outcome),
             unfinished,
+            has_had_scopes: self.state.scopes.is_in_use(),
             limits: self.limit_findings(),
         }
     }

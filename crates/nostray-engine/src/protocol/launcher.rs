@@ -60,6 +60,8 @@ pub struct Finished {
     pub outcome: Outcome,
     /// The tests and fixtures that were still running code when the tree ended.
     pub unfinished: Vec<String>,
+    /// A test runner's plugin was at work.
+    pub has_had_scopes: bool,
     pub limits: LimitFindings,
 }
 
@@ -68,6 +70,7 @@ impl From<Outcome> for Finished {
         Self {
             outcome,
             unfinished: Vec::new(),
+            has_had_scopes: false,
             limits: LimitFindings::default(),
         }
     }

@@ -55,4 +55,4 @@ function isRunning(pid) {
   }
 }
 
-module.exports = { daemonize, isRunning, start, startRedis, stop };
+module.exports = { daemonize, forget, isRunning, start, startRedis, stop, strayArguments };

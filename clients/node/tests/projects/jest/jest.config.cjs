@@ -1,6 +1,6 @@
 module.exports = {
   testRunner: "nostray/jest",
-  testMatch: ["**/*.test.cjs"],
+  testMatch: [`**/${process.env.STRAY_FILE ?? "*.test.cjs"}`],
   transform: { "\\.ts$": "./transformer.cjs" },
   testTimeout: 90_000,
   watchman: false,

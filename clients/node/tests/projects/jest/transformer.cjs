@@ -1,3 +1,5 @@
 const esbuild = require("esbuild");
 
-module.exports = { process: (source) => esbuild.transformSync(source, { loader: "ts", format: "cjs" }) };
+module.exports = {
+  process: (source, sourcefile) => esbuild.transformSync(source, { loader: "ts", format: "cjs", sourcemap: "both", sourcefile }),
+};

@@ -8,7 +8,10 @@ export default async function* (events) {
   for await (const { type, data } of events) {
     const file = basename(data?.file ?? "");
     if (type === "test:start") names.splice(data.nesting, Infinity, data.name);
-    if (type === "test:stderr") stderr.set(file, (stderr.get(file) ?? "") + data.message);
+    if (type === "test:stderr") {
+      stderr.set(file, (stderr.get(file) ?? "") + data.message);
+      process.stderr.write(data.message);
+    }
     if (type === "test:diagnostic" && file) results.at(-1).text += data.message;
     if (type !== "test:pass" && type !== "test:fail") continue;
     const { error } = data.details;

@@ -42,6 +42,8 @@ pub struct Guard {
     pub registration: Registration,
     /// The leaks of the scopes that have ended, which have used up that much of the baseline.
     pub seen_in_scopes: Mutex<Seen>,
+    /// What to say if the command exits and no plugin has begun a scope.
+    pub no_scope_warning: Option<String>,
 }
 
 impl Guard {
@@ -61,6 +63,7 @@ impl Guard {
             outcome,
             unfinished,
             limits,
+            ..
         }: &Finished,
     ) -> ([Report; 1], Seen) {
         let mut reports = [Report::new(
@@ -200,6 +203,10 @@ impl FrontEnd for Guard {
             lines.push(WARNING, warning);
         }
         lines.append(after.lines);
+        let has_run_no_plugin = reports[0].ended_by == EndedBy::Exit && !finished.has_had_scopes;
+        if let Some(warning) = self.no_scope_warning.as_ref().filter(|_| has_run_no_plugin) {
+            lines.push(WARNING, warning);
+        }
         let result = reports[0].result(self.reporter.policy).max(after.result);
         let exit = match (result, finished.outcome.status) {
             (RunResult::CommandFailed, Some(status)) => Exit::Like(status),

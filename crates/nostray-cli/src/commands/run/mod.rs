@@ -6,6 +6,7 @@ mod guard;
 mod hangs;
 mod limits;
 mod owners;
+mod projects;
 pub mod settings;
 mod start;
 
@@ -219,11 +220,12 @@ impl Invocation {
                 .any(Destination::is_stream),
         };
         ending.apply_to(&mut job);
-        let command = options
+        let command: Vec<String> = options
             .command
             .iter()
             .map(|word| word.to_string_lossy().into_owned())
             .collect();
+        let no_scope_warning = offers_scopes.then(|| projects::warning(&command));
         let guard = Guard {
             command,
             timeout: timeouts.timeout,
@@ -235,6 +237,7 @@ impl Invocation {
             has_host,
             registration,
             seen_in_scopes: Default::default(),
+            no_scope_warning: no_scope_warning.flatten(),
         };
         Ok((job, guard))
     }

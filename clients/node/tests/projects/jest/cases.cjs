@@ -1,0 +1,1 @@
+require("../common/cases.cjs")(globalThis, require("../common/origins.ts").origins);

@@ -1,0 +1,1 @@
+require("../common/cases.cjs")(require("./runner.cjs")(), require("../common/origins.ts").origins);

@@ -1,0 +1,1 @@
+require("../common/scenarios.cjs").serial(require("./runner.cjs")());

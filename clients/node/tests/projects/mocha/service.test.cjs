@@ -1,0 +1,1 @@
+require("../common/scenarios.cjs").service({ test: it }, require("esbuild"));

@@ -1,0 +1,1 @@
+require("../common/scenarios.cjs").single(require("./runner.cjs")());
