@@ -124,7 +124,7 @@ impl Client {
     }
 }
 
-/// A named guard writes its record before it starts its keeper.
+/// A named guard writes its record before it starts its keeper, and adds the address later.
 fn once_listening(mut record: Record) -> io::Result<Record> {
     let (folder, began) = (StateFolder::find()?, Instant::now());
     while record.keeper.is_none() && record.state() == State::Running && began.elapsed() < PATIENCE

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{self, ErrorKind, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::record::{Record, State, pid_space};
@@ -107,26 +107,25 @@ impl StateFolder {
         Some(Record { id, ..record })
     }
 
-    /// Writes a new record in place, which is quicker than [`save`](Self::save). A reader takes a
-    /// part of one for a damaged record, and skips it.
+    /// Writes a record in place, which is quicker than [`save`](Self::save), unless there is one
+    /// already. A reader takes a part of a record for a damaged one, and skips it.
     pub fn add(&self, record: &Record) -> io::Result<()> {
-        self.write(record, RECORD).map(drop)
+        write_new(&self.file(&record.id, RECORD), &serde_json::to_vec(record)?)
     }
 
     /// Adds or replaces a record in one step.
     pub fn save(&self, record: &Record) -> io::Result<()> {
-        let temporary = self.write(record, "tmp")?;
-        fs::rename(temporary, self.file(&record.id, RECORD))
+        let temporary = self.file(&record.id, &format!("{}.tmp", std::process::id()));
+        write_new(&temporary, &serde_json::to_vec(record)?)?;
+        let renamed = fs::rename(&temporary, self.file(&record.id, RECORD));
+        renamed.inspect_err(|_| drop(fs::remove_file(temporary)))
     }
 
-    fn write(&self, record: &Record, extension: &str) -> io::Result<PathBuf> {
-        let (path, bytes) = (
-            self.file(&record.id, extension),
-            serde_json::to_vec(record)?,
-        );
-        let mut file = os::state_file().open(&path)?;
-        (file.write_all(&bytes)).inspect_err(|_| drop(fs::remove_file(&path)))?;
-        Ok(path)
+    /// Finds out whether there is room for a guard's files.
+    pub fn check_writable(&self, id: &str) -> io::Result<()> {
+        let path = self.file(id, "tmp");
+        let tried = write_new(&path, b"\n").and_then(|()| fs::remove_file(path));
+        tried.map_err(|error| self.unusable(error))
     }
 
     pub fn remove_record(&self, id: &str) {
@@ -147,4 +146,9 @@ impl StateFolder {
             }
         }
     }
+}
+
+fn write_new(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut file = os::state_file().create_new(true).open(path)?;
+    (file.write_all(bytes)).inspect_err(|_| drop(fs::remove_file(path)))
 }

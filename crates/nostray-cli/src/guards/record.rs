@@ -5,6 +5,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use nostray::Process;
 use nostray_engine::model::PidSpace;
 use nostray_engine::os;
+use nostray_engine::protocol::launcher::Started;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -35,7 +36,7 @@ pub struct Record {
     /// `None` during the first moments of a named guard.
     pub keeper: Option<Process>,
     pub address: Option<String>,
-    /// A named guard notes the command's own process once that has started.
+    /// The command's own process.
     pub root: Option<Process>,
     /// The process that writes the log, if `nostray start` began this guard.
     pub logger: Option<Process>,
@@ -62,6 +63,11 @@ pub enum State {
 }
 
 impl Record {
+    pub fn note_start(&mut self, started: &Started) {
+        (self.root, self.keeper) = (Some(started.root), started.keeper);
+        self.address.clone_from(&started.address);
+    }
+
     pub fn state(&self) -> State {
         let mut own = self.keeper.iter().chain([&self.guard]);
         match self.end {

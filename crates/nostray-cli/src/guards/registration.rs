@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use nostray::{Fate, Member, Process};
 use nostray_engine::model::{RootSpec, process_of, shorten};
-use nostray_engine::os::lock;
+use nostray_engine::os::{lock, principal};
 use nostray_engine::protocol::launcher::Finished;
 use nostray_engine::runtime::Milestone;
 use serde_json::Value;
@@ -30,6 +30,8 @@ pub struct Registration {
     id: String,
     name: Option<Name>,
     logger: Option<Process>,
+    owners: Vec<Process>,
+    /// A named guard has it from the start, and an unnamed one from its first use.
     entry: Mutex<Option<(StateFolder, Record)>>,
 }
 
@@ -49,40 +51,32 @@ impl Registration {
             id,
             name,
             logger,
+            owners: root.other_owners.iter().copied().map(process_of).collect(),
             entry: Mutex::default(),
         }
     }
 
     /// Fails if the name is taken, or if `nostray start` would leave a guard that cannot be found.
-    pub fn register(
-        &self,
-        guard: io::Result<Process>,
-        root: &RootSpec,
-        command: &[String],
-    ) -> io::Result<()> {
-        let entry = guard.and_then(|guard| {
-            let (folder, record) = (StateFolder::create()?, self.record(guard, root, command)?);
-            if let Some(name) = &self.name {
-                claim(name, &folder, &record)?;
-            }
-            Ok((folder, record))
-        });
-        match (entry, &self.name) {
-            (Ok(entry), _) => *lock(&self.entry) = Some(entry),
-            (Err(error), _) if error.kind() == io::ErrorKind::AddrInUse => return Err(error),
-            (Err(error), _) if self.logger.is_some() => return Err(error),
-            (Err(error), Some(name)) => console::say(
+    pub fn claim_name(&self, command: &[String]) -> io::Result<()> {
+        let Some(name) = &self.name else {
+            return Ok(());
+        };
+        let entry = self.new_entry(command);
+        match entry.and_then(|entry| claim(name, &entry.0, &entry.1).map(|()| entry)) {
+            Ok(entry) => *lock(&self.entry) = Some(entry),
+            Err(error) if error.kind() == io::ErrorKind::AddrInUse => return Err(error),
+            Err(error) if self.logger.is_some() => return Err(error),
+            Err(error) => console::say(
                 WARNING,
                 &format!("running without the name '{name}': {error}"),
             ),
-            (Err(_), None) => {}
         }
         Ok(())
     }
 
-    fn record(&self, guard: Process, root: &RootSpec, command: &[String]) -> io::Result<Record> {
+    fn new_entry(&self, command: &[String]) -> io::Result<(StateFolder, Record)> {
         let folder = std::env::current_dir().ok();
-        Ok(Record {
+        let record = Record {
             id: self.id.clone(),
             pid_space: pid_space().clone(),
             name: self.name.as_ref().map(Name::to_string),
@@ -90,55 +84,82 @@ impl Registration {
             command: shorten(masked(command), LONGEST_COMMAND),
             folder: folder.map(|folder| folder.display().to_string()),
             began: now(),
-            owners: root.other_owners.iter().copied().map(process_of).collect(),
-            guard,
+            owners: self.owners.clone(),
+            guard: principal().map_or_else(Process::current, |id| Ok(process_of(id)))?,
             keeper: None,
             address: None,
             root: None,
             logger: self.logger,
             end: None,
-        })
+        };
+        Ok((StateFolder::create()?, record))
     }
 
-    /// The usual run, which has no name and leaves nothing, writes one file and removes it.
-    pub fn note(&self, milestone: Milestone<'_>, report_of: impl FnOnce(&Finished) -> Value) {
-        let Some((folder, record)) = &mut *lock(&self.entry) else {
-            return;
-        };
+    /// The usual run has no name and leaves nothing. Its keeper does nothing here, and the command's
+    /// own process writes and removes one file at times when it would only be waiting.
+    pub fn note(
+        &self,
+        milestone: Milestone<'_>,
+        command: &[String],
+        report_of: impl FnOnce(&Finished) -> Value,
+    ) {
         let is_named = self.name.is_some();
         let is_worth_keeping = |it: &Finished| is_named || !left(&it.outcome.processes).is_empty();
         match milestone {
-            Milestone::Listening { keeper, address } => {
-                (record.keeper, record.address) = (keeper, address.map(String::from));
-                if !is_named {
-                    return drop(folder.add(record));
-                }
-            }
-            Milestone::Started(root) if is_named => record.root = Some(root),
-            Milestone::Ended(finished) if is_worth_keeping(finished) => {
-                // If the keeper was killed, this is the command's copy, which lacks what it noted.
-                *record = folder.load(&self.id).unwrap_or_else(|| record.clone());
-                record.end = Some(End {
-                    report: Some(report_of(finished)),
-                    left: left(&finished.outcome.processes),
+            Milestone::Started(started) if is_named => {
+                self.with_entry(command, |folder, record| {
+                    record.note_start(started);
+                    folder.save(record)
                 })
             }
-            Milestone::Detached(members) => {
-                let (report, left) = (None, left(members));
-                record.end = Some(End { report, left });
+            Milestone::Announced(started) if !is_named => {
+                self.with_entry(command, |folder, record| {
+                    record.note_start(started);
+                    folder.add(record)
+                })
             }
-            Milestone::Concluded(finished) => {
+            Milestone::Ended(finished) if is_worth_keeping(finished) => self.end(
+                command,
+                Some(report_of(finished)),
+                &finished.outcome.processes,
+            ),
+            Milestone::Detached(members) => self.end(command, None, members),
+            Milestone::Concluded(finished) => self.with_entry(command, |folder, record| {
                 if !is_worth_keeping(finished) {
                     folder.remove_record(&self.id);
                 }
                 if is_named || record.began.subsec_micros() % RUNS_PER_SWEEP == 0 {
                     folder.sweep();
                 }
-                return;
-            }
-            Milestone::Started(_) | Milestone::Ended(_) => return,
+                Ok(())
+            }),
+            Milestone::Started(_) | Milestone::Announced(_) | Milestone::Ended(_) => {}
         }
-        let _ = folder.save(record);
+    }
+
+    fn end(&self, command: &[String], report: Option<Value>, members: &[Member]) {
+        self.with_entry(command, |folder, record| {
+            // The file has what the other of the guard's two processes has noted.
+            let mut record = folder.load(&self.id).unwrap_or_else(|| record.clone());
+            let left = left(members);
+            record.end = Some(End { report, left });
+            folder.save(&record)
+        })
+    }
+
+    fn with_entry(
+        &self,
+        command: &[String],
+        work: impl FnOnce(&StateFolder, &mut Record) -> io::Result<()>,
+    ) {
+        let mut entry = lock(&self.entry);
+        // A name that could not be claimed must not get into a record.
+        if entry.is_none() && self.name.is_none() {
+            *entry = self.new_entry(command).ok();
+        }
+        if let Some((folder, record)) = &mut *entry {
+            let _ = work(folder, record);
+        }
     }
 
     /// For a command that does not start, or starts without a guard.

@@ -28,10 +28,7 @@ pub struct Launch {
 /// What a keeper tells its launcher without being asked.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Event {
-    Started {
-        root: Process,
-        keeper: Option<Process>,
-    },
+    Started(Started),
     /// The command would not have started without a guard either.
     CommandFailed(Failure),
     GuardFailed(Failure),
@@ -43,6 +40,14 @@ pub enum Event {
     Finished(Box<Finished>),
     /// With the root's status, if it has exited.
     Detached(#[serde(with = "crate::model::raw_status")] Option<ExitStatus>),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Started {
+    pub root: Process,
+    pub keeper: Option<Process>,
+    /// Where the keeper listens, if it does.
+    pub address: Option<String>,
 }
 
 impl Event {

@@ -10,7 +10,7 @@ use crate::model::{
 };
 use crate::os::{self, NativeKeeperIo};
 use crate::protocol::decode;
-use crate::protocol::launcher::{Event, Finished, Launch};
+use crate::protocol::launcher::{Event, Finished, Launch, Started};
 
 os::keeper_entry!(pub ENTRY = serve_library);
 
@@ -27,12 +27,11 @@ pub trait Presenter {
 
 /// A step in a run's life, for the record by which other commands find the guard.
 pub enum Milestone<'a> {
-    /// The root is about to start. Without an address the keeper cannot be reached.
-    Listening {
-        keeper: Option<Process>,
-        address: Option<&'a str>,
-    },
-    Started(Process),
+    /// In the keeper, before it serves anybody.
+    Started(&'a Started),
+    /// The command's own process has heard of the start. What it does now delays no part of the
+    /// run, but the keeper may already have noted the end.
+    Announced(&'a Started),
     /// No peer has heard of the end yet.
     Ended(&'a Finished),
     /// These members will never be stopped.
@@ -57,11 +56,7 @@ pub(super) fn keep(
             .map_err(|error| StartError::Control(cause(error)))
     });
     let owners = &[LAUNCHER, CONTROL_HOST][..1 + usize::from(host.is_some())];
-    let this = Process::current().ok();
-    if let Some(presenter) = presenter {
-        let (keeper, address) = (this, io.listen());
-        presenter.note(Milestone::Listening { keeper, address });
-    }
+    let address = presenter.and_then(|_| io.listen().map(String::from));
     let started = host.transpose().and_then(|_| os::start_root(root, &mut io));
     let mut connections = Connections::new(&mut io, owners);
     let tracker = match started {
@@ -76,9 +71,13 @@ pub(super) fn keep(
     // Nobody has reaped the root yet, so its pid is still its own.
     let pid = tracker.root_pid().unwrap_or_default();
     let root = Process::of(pid).unwrap_or(Process(Identity::hidden(pid)));
-    connections.send(LAUNCHER, &Event::Started { root, keeper: this });
-
-    presenter.inspect(|it| it.note(Milestone::Started(root)));
+    let started = Started {
+        root,
+        keeper: Process::current().ok(),
+        address,
+    };
+    connections.send(LAUNCHER, &Event::Started(started.clone()));
+    presenter.inspect(|it| it.note(Milestone::Started(&started)));
 
     let mut keeper = Keeper::new(tracker, connections, classifier, config);
     let end = loop {

@@ -40,9 +40,8 @@ pub struct Job {
 /// The command's part in a run. It is called in the command's own process, where a blocked terminal
 /// delays no stop; only if that is killed does the keeper's process conclude and print instead.
 pub trait FrontEnd: Classifier + Presenter + Send + Sync {
-    /// Nothing has started yet, and an error refuses the run. `command` is the process that the
-    /// user started.
-    fn register(&self, command: io::Result<Process>, root: &RootSpec) -> io::Result<()>;
+    /// Nothing has started yet, and an error refuses the run.
+    fn claim_name(&self) -> io::Result<()>;
 
     /// Writes the report files. Returns how to exit, and what to print.
     fn conclude(&self, finished: &Finished) -> (Exit, String);
@@ -82,8 +81,7 @@ pub fn run(
         ..job.keeper
     };
     let mut forwarder = SignalForwarder::begin();
-    let command = os::principal().map_or_else(Process::current, |id| Ok(Process(id)));
-    (front_end.register(command, &root)).map_err(StartError::Control)?;
+    front_end.claim_name().map_err(StartError::Control)?;
     let terminal = TerminalModes::save();
     let fallback_reaper = FallbackReaper::arm();
     let (keepers_root, keepers_front_end) = (root.clone(), Arc::clone(&front_end));
@@ -173,8 +171,9 @@ fn attend(
         let mut suspended = None;
         for event in std::mem::take(&mut inbox.events) {
             match event {
-                Event::Started { root, .. } => {
-                    *started = Some(root);
+                Event::Started(event) => {
+                    *started = Some(event.root);
+                    front_end.note(Milestone::Announced(&event));
                     forwarder.listen(connection);
                 }
                 Event::RootSuspended(signal) => suspended = Some(signal),

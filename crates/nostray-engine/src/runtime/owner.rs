@@ -75,7 +75,7 @@ impl OwnedTree {
         let (connection, mut inbox) = start_keeper(launch, streams)?;
         let unsupported = |cause: String| io::Error::new(io::ErrorKind::Unsupported, cause);
         let started = match (!inbox.events.is_empty()).then(|| inbox.events.remove(0)) {
-            Some(Event::Started { root, keeper }) => Ok((root, keeper)),
+            Some(Event::Started(started)) => Ok((started.root, started.keeper)),
             Some(Event::CommandFailed(cause)) => Err(cause.into()),
             Some(Event::GuardFailed(cause)) => Err(unsupported(format!(
                 "cannot guard the tree: {}",

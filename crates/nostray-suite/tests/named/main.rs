@@ -94,10 +94,15 @@ fn start_server(dir: &TestDir) -> u32 {
     answer["guard"]["pid"].as_u64().unwrap() as u32
 }
 
-/// A child of the test, once its fixture is ready.
+/// A child of the test, once its fixture is ready and, if it is a guard, once it can be found.
 #[track_caller]
 fn running<'a>(dir: &'a TestDir, line: Script) -> Running<'a> {
-    (Guard::new(dir, line).env(STATE, dir.as_path())).start_ready()
+    let is_guard = line.argv()[0] == dir.nostray("").argv()[0];
+    let child = (Guard::new(dir, line).env(STATE, dir.as_path())).start_ready();
+    nostray_suite::wait_until("the guard is listed", || {
+        !is_guard || guards(dir).iter().any(|it| it["pid"] == child.pid())
+    });
+    child
 }
 
 #[track_caller]

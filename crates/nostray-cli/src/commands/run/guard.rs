@@ -7,7 +7,7 @@ use std::time::Duration;
 use nostray::{EndedBy, Fate, Judgement, Member, Outcome, Process, Verdict};
 use nostray_engine::keeper::ScopeEnd;
 use nostray_engine::model::{
-    Classification, Classifier, LimitMethod, Lookup, RootSpec, Wait, empty_outcome, is_limit,
+    Classification, Classifier, LimitMethod, Lookup, Wait, empty_outcome, is_limit,
 };
 use nostray_engine::protocol::launcher::{Examination, Finished, Waiting};
 use nostray_engine::runtime::foreground::FrontEnd;
@@ -179,13 +179,14 @@ impl Presenter for Guard {
     }
 
     fn note(&self, milestone: Milestone<'_>) {
-        self.registration.note(milestone, |end| self.report(end));
+        self.registration
+            .note(milestone, &self.command, |end| self.report(end));
     }
 }
 
 impl FrontEnd for Guard {
-    fn register(&self, command: io::Result<Process>, root: &RootSpec) -> io::Result<()> {
-        self.registration.register(command, root, &self.command)
+    fn claim_name(&self) -> io::Result<()> {
+        self.registration.claim_name(&self.command)
     }
 
     fn conclude(&self, finished: &Finished) -> (Exit, String) {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{BufRead, BufReader};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use nostray::Process;
 use nostray_engine::os::{self, SingleThreaded};
@@ -38,6 +38,9 @@ const NO_OWNER: &str = "there is no terminal whose shell could own the command; 
 
 /// An earlier start of the same name may be waiting out the grace of the guard that it replaces.
 const TURN_PATIENCE: Duration = Duration::from_secs(300);
+
+/// A guard notes the start within milliseconds, unless it cannot write its record.
+const START_PATIENCE: Duration = Duration::from_secs(60);
 
 const TAIL_LINES: usize = 20;
 
@@ -133,6 +136,8 @@ impl Start {
     /// Returns once the command has started.
     fn launch(&self, owner: Option<Process>) -> Result<Record, Failure> {
         let (folder, project) = (StateFolder::create()?, current_project()?);
+        let id = new_id();
+        folder.check_writable(&id)?;
         // Starts of one name take turns, so that none comes between another's stop and its start.
         let mut key = DefaultHasher::new();
         (self.name.to_string(), &project).hash(&mut key);
@@ -140,9 +145,9 @@ impl Start {
         if let Some(holder) = self.name.holder(&folder.records()?, &project) {
             self.make_way(&holder.reloaded())?;
         }
-        let id = new_id();
         let mut background = Background::spawn(&id, &self.name, owner)
             .map_err(|error| Failure::new(format!("cannot start a guard: {error}")))?;
+        let began = Instant::now();
         loop {
             // The exit is looked for first, so that the record of a guard that has exited is final.
             let exit = background.guard.try_wait()?;
@@ -158,6 +163,10 @@ impl Start {
                     code: code.unwrap_or(status::OWN_FAILURE),
                     message: format!("'{}' did not start", self.name),
                 });
+            }
+            if began.elapsed() > START_PATIENCE {
+                // Its keeper, if it has one, then stops the command.
+                background.guard.kill()?;
             }
             std::thread::sleep(Duration::from_millis(2));
         }
