@@ -8,6 +8,7 @@ mod os;
 mod output;
 mod report;
 mod rules;
+mod stacks;
 mod status;
 
 use clap::Parser;

@@ -28,7 +28,7 @@ pub enum Command {
     Contain(Box<run::Contain>),
     /// Start a command in the background, under a guard with a name
     Start(Box<run::Start>),
-    /// Find the tests that leak under `cargo test` or `go test`, by rerunning them one by one
+    /// Find the tests that leak or hang under `cargo test` or `go test`, by rerunning them one by one
     Blame(Box<blame::Blame>),
     /// Merge the JSON reports of many runs into one summary and exit status
     Report(Box<report::Report>),

@@ -37,6 +37,7 @@ const KEYS: &[&str] = &[
     "idle-timeout",
     "max-memory",
     "max-processes",
+    "dump",
     "eof-wait",
     "signal",
     "stop-order",
@@ -78,6 +79,7 @@ pub struct Config {
     pub idle_timeout: Option<Duration>,
     pub max_memory: Option<u64>,
     pub max_processes: Option<u64>,
+    pub dump: Option<bool>,
     pub eof_wait: Option<Duration>,
     pub signal: Option<Signal>,
     pub stop_order: Option<Order>,
@@ -158,6 +160,7 @@ fn parse(document: &Document, path: &Path) -> Result<Config, Failure> {
         max_processes: table.optional("max-processes", |field| {
             field.quantity("a whole number", parse_count)
         })?,
+        dump: table.optional("dump", Field::flag)?,
         on_leak: table.optional("on-leak", Field::choice)?,
         reclaim: table.optional("reclaim", Field::choice)?,
         zombies: table.optional("zombies", Field::choice)?,

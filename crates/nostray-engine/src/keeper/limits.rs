@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use super::event_loop::Keeper;
-use crate::model::{EndedBy, Judgement, LAUNCHER, Process};
+use crate::model::{Class, EndedBy, Judgement, LAUNCHER, Process};
 use crate::protocol::launcher::{self, Examination, LimitFindings, OpenTest, Subject};
 use crate::protocol::scope::ScopeId;
 use crate::stop::Event;
@@ -67,11 +67,15 @@ impl Keeper<'_> {
         let state = &mut self.state;
         state.refresh();
         let view = state.member_table.view(None, &*state.tracker);
-        let members = Vec::from_iter(view.alive().map(|entry| (entry.id, Judgement::Stopped)));
+        let members = Vec::from_iter(view.alive().map(|entry| match entry.class {
+            Class::Spared => (entry.id, Judgement::Spared),
+            _ => (entry.id, Judgement::Stopped),
+        }));
         let members = state.describe(&members, |_| false).into_iter();
         let members = Vec::from_iter(members.map(|member| Subject {
             process: member.process,
             is_orphan: member.attribution.is_orphan,
+            is_spared: member.verdict == Judgement::Spared,
         }));
         let running = state.scopes.running().map(|scope| OpenTest {
             name: scope.info.name.clone(),

@@ -64,6 +64,10 @@ pub struct KeeperConfig {
 }
 
 impl KeeperConfig {
+    pub fn has_time_limit(&self) -> bool {
+        self.timeouts.timeout.is_some() || self.test_timeout.is_some() || self.limits.idle.is_some()
+    }
+
     pub fn steps(&self) -> StopSteps {
         self.steps.unwrap_or(StopSteps::unasked(&self.timeouts))
     }

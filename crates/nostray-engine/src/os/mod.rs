@@ -48,7 +48,7 @@ pub use family::{HAS_ZOMBIES, is_protected};
 #[cfg(target_os = "linux")]
 pub use linux::{holders_of, thread_counts, waits};
 pub use native::{
-    command_line, details, read_process, signal, subtrees, variable_reader, wait_gone,
+    command_line, cpu_time, details, read_process, signal, subtrees, variable_reader, wait_gone,
 };
 #[cfg(not(target_os = "linux"))]
 pub use not_linux::{holders_of, thread_counts, waits};

@@ -99,6 +99,7 @@ pub struct Examination {
 pub struct Subject {
     pub process: Process,
     pub is_orphan: bool,
+    pub is_spared: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

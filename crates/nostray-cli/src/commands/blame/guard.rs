@@ -8,12 +8,13 @@ use std::{env, fs, io};
 
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args};
-use nostray::Judgement;
+use nostray::{EndedBy, Judgement};
 use serde::{Deserialize, Serialize};
 
 use super::context;
 use crate::commands::run::settings::GuardOptions;
 use crate::config::Config;
+use crate::report::hang::Hang;
 use crate::report::subtree::subtrees;
 use crate::report::{ProcessEntry, Report};
 
@@ -23,7 +24,7 @@ pub struct Guard {
     /// The options that decide what is a leak, as the user typed them.
     pub options: Vec<String>,
     /// The `--timeout` option, kept apart because it applies to each binary and not to the build.
-    timeout: Vec<String>,
+    pub timeout: Vec<String>,
     /// An absolute path, because each binary runs in its own folder and might find another file.
     config: Option<OsString>,
     /// For each rule in that file, whether it names a test.
@@ -78,6 +79,12 @@ pub struct Leak {
     pub below: Vec<ProcessEntry>,
 }
 
+/// A run that reached `--timeout`.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct TimedOut {
+    pub hang: Option<Hang>,
+}
+
 impl Leak {
     pub fn is_exempt(&self) -> bool {
         self.top.verdict != Judgement::Leak
@@ -120,6 +127,7 @@ impl Guard {
         // Without a guard every test would look innocent.
         command.args(["run", "--require-guard", "--on-leak=ignore"]);
         command.args(["--zombies=ignore", "--no-baseline", "--no-github"]);
+        command.arg("--test-timeout=0");
         match &self.config {
             Some(path) => command.arg("--config").arg(path),
             None => command.arg("--no-config"),
@@ -129,13 +137,15 @@ impl Guard {
         Ok(command)
     }
 
-    /// Reads the leaks in a guard's report. It includes processes that a rule about their test
+    /// Reads a guard's report. The leaks include processes that a rule about their test
     /// exempts, because they explain what the whole binary left.
-    pub fn leaks_in(&self, report: &Path) -> io::Result<Vec<Leak>> {
+    pub fn findings_in(&self, report: &Path) -> io::Result<(Vec<Leak>, Option<TimedOut>)> {
         let report = fs::read(report).map_err(context("read the report of a guard"))?;
         let Report {
             processes,
             start_error,
+            ended_by,
+            hang,
             ..
         } = serde_json::from_slice(&report)?;
         if let Some(cause) = start_error {
@@ -157,6 +167,7 @@ impl Guard {
                 top: subtree.top.clone(),
                 below: subtree.below.into_iter().cloned().collect(),
             });
-        Ok(leaks.collect())
+        let timed_out = (ended_by == EndedBy::Timeout).then_some(TimedOut { hang });
+        Ok((leaks.collect(), timed_out))
     }
 }

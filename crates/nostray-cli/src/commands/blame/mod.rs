@@ -1,4 +1,4 @@
-//! `nostray blame`: which test leaks, in a project that knows nothing of nostray.
+//! `nostray blame`: which test leaks or hangs, in a project that knows nothing of nostray.
 //!
 //! The runner is told to start each test binary through us (`wrapper`), so that the binary gets a
 //! guard of its own, and we learn exactly how a leaking one was started. Its tests are then
@@ -31,7 +31,7 @@ use runner::Runner;
 use search::Search;
 use session::{Binary, Session};
 
-const AFTER_HELP: &str = "Exit status: 123 if anything leaked; else the command's own.";
+const AFTER_HELP: &str = "Exit status: 124 if a test binary timed out; else 123 if anything leaked; else the command's own.";
 
 #[derive(clap::Args)]
 // Each `nostray run` that blame starts reads the variables for itself.
@@ -78,7 +78,7 @@ impl Blame {
             return Err(io::Error::other(runner.why_nothing_ran()));
         }
         let checked = suspects.len();
-        suspects.retain(Binary::has_leaked);
+        suspects.retain(Binary::is_suspect);
         let jobs = self.jobs.or(thread::available_parallelism().ok());
         let search = Search {
             runner: &*runner,
@@ -95,7 +95,12 @@ impl Blame {
             return Ok(Exit::Like(status));
         }
         report::of(&results, &*runner, &self.guard).show();
-        Ok(Exit::Code(status::LEAKED))
+        Ok(Exit::Code(
+            match results.iter().any(|it| it.timed_out.is_some()) {
+                true => status::TIMED_OUT,
+                false => status::LEAKED,
+            },
+        ))
     }
 }
 

@@ -15,6 +15,9 @@ pub fn of(results: &[BlameResult<'_>], runner: &dyn Runner, guard: &Guard) -> Li
     let mut lines = Lines::default();
     for result in results {
         lines.push(ERROR, headline(result, &runner.title(result.binary)));
+        if let Some(hang) = result.timed_out.as_ref().and_then(|it| it.hang.as_ref()) {
+            lines.append(hang.lines().indented());
+        }
         for Leak { top, below } in result.leaks.iter().take(MOST_LEAKS) {
             let below = below.iter().collect();
             write_entry(&mut lines, &Subtree { top, below }, "  ");
@@ -34,6 +37,9 @@ pub fn of(results: &[BlameResult<'_>], runner: &dyn Runner, guard: &Guard) -> Li
         };
         let mut words = vec!["nostray".to_owned(), "run".to_owned()];
         words.extend(guard.options.clone());
+        if result.timed_out.is_some() {
+            words.extend(guard.timeout.clone());
+        }
         words.push("--".to_owned());
         words.extend(runner.rerun(result.binary, test));
         let words = mask::for_stream(Stream::Stderr, &words);
@@ -45,12 +51,17 @@ pub fn of(results: &[BlameResult<'_>], runner: &dyn Runner, guard: &Guard) -> Li
 
 fn headline(result: &BlameResult<'_>, binary: &str) -> String {
     let leaks = count(result.leaks.len(), "leak", "leaks");
+    let found = match (&result.timed_out, result.leaks.len()) {
+        (None, _) => leaks,
+        (Some(_), 0) => "timed out".into(),
+        (Some(_), _) => format!("{leaks}, and timed out"),
+    };
     match &result.culprit {
-        Culprit::Test(test) => format!("{test} ({binary}): {leaks}"),
-        Culprit::SetUp => format!("{binary}: {leaks} outside any test"),
+        Culprit::Test(test) => format!("{test} ({binary}): {found}"),
+        Culprit::SetUp => format!("{binary}: {found} outside any test"),
         Culprit::Together { .. } => {
-            format!("{binary}: {leaks} only with tests together, or not every time")
+            format!("{binary}: {found} only with tests together, or not every time")
         }
-        Culprit::Unlisted => format!("{binary}: {leaks} in tests that cannot be run one by one"),
+        Culprit::Unlisted => format!("{binary}: {found} in tests that cannot be run one by one"),
     }
 }

@@ -9,7 +9,7 @@ use std::{fs, io, thread};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use nostray_engine::text::escape;
 
-use super::guard::{Guard, Leak};
+use super::guard::{Guard, Leak, TimedOut};
 use super::runner::Runner;
 use super::session::{Binary, Session};
 use super::{context, wrapper};
@@ -25,13 +25,14 @@ pub struct BlameResult<'a> {
     pub binary: &'a Binary,
     pub culprit: Culprit,
     pub leaks: Vec<Leak>,
+    pub timed_out: Option<TimedOut>,
 }
 
 pub enum Culprit {
     Test(String),
-    /// The binary leaks even when it only lists its tests.
+    /// The binary leaks or hangs even when it only lists its tests.
     SetUp,
-    /// No test leaks this when run alone. The tests in `failed_alone` may have failed before they
+    /// No test does this when run alone. The tests in `failed_alone` may have failed before they
     /// could leak.
     Together {
         failed_alone: Vec<String>,
@@ -40,9 +41,11 @@ pub enum Culprit {
     Unlisted,
 }
 
+#[derive(Default)]
 struct Rerun {
     passed: bool,
     leaks: Vec<Leak>,
+    timed_out: Option<TimedOut>,
 }
 
 impl Search<'_> {
@@ -51,40 +54,65 @@ impl Search<'_> {
         for binary in suspects {
             let mut found = self.within(binary)?;
             // Exempt leaks were only needed to explain what the whole binary left.
-            for (_, leaks) in &mut found {
-                leaks.retain(|leak| !leak.is_exempt());
+            for result in &mut found {
+                result.leaks.retain(|leak| !leak.is_exempt());
             }
-            let found = found.into_iter().filter(|(_, leaks)| !leaks.is_empty());
-            results.extend(found.map(|(culprit, leaks)| BlameResult {
-                binary,
-                culprit,
-                leaks,
-            }));
+            found.retain(|result| !result.leaks.is_empty() || result.timed_out.is_some());
+            results.extend(found);
         }
         Ok(results)
     }
 
-    fn within(&self, binary: &Binary) -> io::Result<Vec<(Culprit, Vec<Leak>)>> {
+    fn within<'a>(&self, binary: &'a Binary) -> io::Result<Vec<BlameResult<'a>>> {
+        // A rerun shares the machine with others, so its timeout counts only if the binary had one.
+        let result = |culprit, leaks, timed_out: Option<TimedOut>| BlameResult {
+            binary,
+            culprit,
+            leaks,
+            timed_out: timed_out.filter(|_| binary.timed_out.is_some()),
+        };
         let (tests, set_up) = self.list(binary)?;
         if tests.is_empty() {
-            return Ok(vec![(Culprit::Unlisted, binary.leaks.clone())]);
+            let timed_out = binary.timed_out.clone();
+            return Ok(vec![result(
+                Culprit::Unlisted,
+                binary.leaks.clone(),
+                timed_out,
+            )]);
         }
-        let mut found = vec![(Culprit::SetUp, set_up.clone())];
+        // If the binary hangs even after a listing, it would do so after each test too.
+        let tests = if set_up.timed_out.is_some() {
+            Vec::new()
+        } else {
+            tests
+        };
+        let mut found = vec![result(
+            Culprit::SetUp,
+            set_up.leaks.clone(),
+            set_up.timed_out,
+        )];
         let mut failed_alone = Vec::new();
         for (test, rerun) in self.rerun_each(binary, tests)? {
             if !rerun.passed {
                 failed_alone.push(test.clone());
             }
-            found.push((Culprit::Test(test), without(rerun.leaks, &set_up)));
+            let leaks = without(rerun.leaks, &set_up.leaks);
+            found.push(result(Culprit::Test(test), leaks, rerun.timed_out));
         }
-        let explained: Vec<_> = found.iter().flat_map(|(_, leaks)| leaks.clone()).collect();
+        let explained: Vec<_> = found.iter().flat_map(|it| it.leaks.clone()).collect();
         let unexplained = without(binary.leaks.clone(), &explained);
-        found.push((Culprit::Together { failed_alone }, unexplained));
+        let is_explained = found.iter().any(|it| it.timed_out.is_some());
+        let timed_out = binary.timed_out.clone().filter(|_| !is_explained);
+        found.push(result(
+            Culprit::Together { failed_alone },
+            unexplained,
+            timed_out,
+        ));
         Ok(found)
     }
 
-    /// The names of the tests, and what the binary leaks when it runs none of them.
-    fn list(&self, binary: &Binary) -> io::Result<(Vec<String>, Vec<Leak>)> {
+    /// The names of the tests, and what the binary does when it runs none of them.
+    fn list(&self, binary: &Binary) -> io::Result<(Vec<String>, Rerun)> {
         let Some(arguments) = self.runner.listing(binary) else {
             return Ok(Default::default());
         };
@@ -94,7 +122,7 @@ impl Search<'_> {
         let listing = fs::read(file)?;
         let listing = String::from_utf8_lossy(&listing);
         let tests = listing.lines().filter_map(|line| self.runner.test_in(line));
-        Ok((tests.map(str::to_owned).collect(), rerun.leaks))
+        Ok((tests.map(str::to_owned).collect(), rerun))
     }
 
     fn rerun_each(&self, binary: &Binary, tests: Vec<String>) -> io::Result<Vec<(String, Rerun)>> {
@@ -149,9 +177,11 @@ impl Search<'_> {
             .stderr(Stdio::null());
         wrapper::disarm_suite_guard(&mut command);
         let status = command.status().map_err(context("start a guard"))?;
+        let (leaks, timed_out) = self.guard.findings_in(&report)?;
         Ok(Rerun {
             passed: status.success(),
-            leaks: self.guard.leaks_in(&report)?,
+            leaks,
+            timed_out,
         })
     }
 }

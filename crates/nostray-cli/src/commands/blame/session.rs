@@ -10,7 +10,7 @@ use std::{env, fs, io};
 use serde::{Deserialize, Serialize};
 
 use super::context;
-use super::guard::{Guard, Leak};
+use super::guard::{Guard, Leak, TimedOut};
 use crate::files::atomic_file::{self, WriteMode};
 use crate::files::temp_dir::TempDir;
 
@@ -43,6 +43,7 @@ pub struct Binary {
     /// What the runner added to the environment.
     pub variables: Vec<(OsString, OsString)>,
     pub leaks: Vec<Leak>,
+    pub timed_out: Option<TimedOut>,
 }
 
 impl Settings {
@@ -58,8 +59,8 @@ fn hash(variable: &(OsString, OsString)) -> u64 {
 }
 
 impl Binary {
-    pub fn has_leaked(&self) -> bool {
-        !self.leaks.iter().all(Leak::is_exempt)
+    pub fn is_suspect(&self) -> bool {
+        self.timed_out.is_some() || !self.leaks.iter().all(Leak::is_exempt)
     }
 
     pub fn variable(&self, name: &str) -> Option<OsString> {

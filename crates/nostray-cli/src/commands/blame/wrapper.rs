@@ -33,15 +33,17 @@ pub fn run(command_line: &[OsString]) -> io::Result<ExitStatus> {
     }
     let status = command.status().map_err(context("start a guard"))?;
 
+    let (leaks, timed_out) = settings.guard.findings_in(&report)?;
     let mut binary = Binary {
         path: path.clone(),
         kept: path.clone(),
         arguments: arguments.to_vec(),
         directory: env::current_dir()?.into(),
         variables: Vec::new(),
-        leaks: settings.guard.leaks_in(&report)?,
+        leaks,
+        timed_out,
     };
-    if binary.has_leaked() {
+    if binary.is_suspect() {
         binary.variables = variables;
         binary.kept =
             keep(Path::new(path), &run_directory).map_err(context("keep a test binary"))?;

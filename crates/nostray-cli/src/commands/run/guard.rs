@@ -15,6 +15,7 @@ use nostray_engine::runtime::{Exit, Milestone, Presenter};
 use nostray_engine::text::{command_line, human_duration};
 use serde_json::{Value, json};
 
+use super::hangs::Examiner;
 use crate::files::Destination;
 use crate::guards::Registration;
 use crate::output::console::{self, FAINT, Lines, Stream, WARNING, count, cut};
@@ -32,6 +33,7 @@ pub struct Guard {
     pub command: Vec<String>,
     pub timeout: Option<Duration>,
     pub test_timeout: Option<Duration>,
+    pub examiner: Examiner,
     pub rule_set: RuleSet,
     pub reporter: Reporter,
     pub json: Option<Destination>,
@@ -190,6 +192,7 @@ impl FrontEnd for Guard {
     }
 
     fn conclude(&self, finished: &Finished) -> (Exit, String) {
+        self.examiner.clean_up();
         let (mut reports, seen) = self.report_of(finished);
         let describe = |report: &Report| self.describe(report);
         let unmasked = console::is_local_terminal(Stream::Stderr).then(|| describe(&reports[0]));
@@ -217,7 +220,8 @@ impl FrontEnd for Guard {
     }
 
     fn examine(&self, examination: &Examination, publish: &dyn Fn(Value)) {
-        publish(json!(super::hangs::examine(examination)));
+        self.examiner
+            .examine(examination, |hang| publish(json!(hang)));
     }
 
     fn print(&self, text: &str) {

@@ -24,7 +24,7 @@ use nostray_engine::runtime::foreground::{self, Job};
 pub use self::contain::Contain;
 use self::ending::EndingOptions;
 use self::guard::Guard;
-use self::hangs::TestTimeout;
+use self::hangs::{DumpOption, Examiner, TestTimeout};
 use self::limits::LimitOptions;
 use self::owners::OwnerOptions;
 use self::settings::GuardOptions;
@@ -79,6 +79,9 @@ struct RunOptions {
     /// The id and the logger that `nostray start` chose for this guard.
     #[arg(skip)]
     started: Option<(String, nostray::Process)>,
+
+    #[command(flatten)]
+    dump: DumpOption,
 
     /// Write the report to this file, to a new file in this directory, or with - to stdout
     #[arg(long, value_name = "PATH")]
@@ -166,6 +169,7 @@ impl Invocation {
         let require_guard = options.require_guard || config.require_guard.unwrap_or(false);
         let test_timeout = config.test_timeout;
         let limits = options.limits.resolve(&config);
+        let mut examiner = Examiner::new(&options.dump, &config);
         let ending = options.ending.or_from(&config);
         let (timeouts, rule_set) = self.guard.resolve(config);
         let json = options
@@ -207,7 +211,6 @@ impl Invocation {
                     || has_host
                     || json.is_some()
                     || reporter.baseline.is_some(),
-                examine_within: Some(hangs::EXAMINE_WITHIN),
                 test_timeout,
                 limits,
                 always_reports_losses: json.is_some(),
@@ -220,6 +223,7 @@ impl Invocation {
                 .any(Destination::is_stream),
         };
         ending.apply_to(&mut job);
+        examiner.apply_to(&mut job);
         let command: Vec<String> = options
             .command
             .iter()
@@ -230,6 +234,7 @@ impl Invocation {
             command,
             timeout: timeouts.timeout,
             test_timeout,
+            examiner,
             rule_set,
             reporter,
             json,

@@ -48,6 +48,7 @@ impl Hang {
             lines.push(PLAIN, line(process, &branch, is_new_test));
         }
         note_omitted(&mut lines, &mut omitted);
+        self.stacks.iter().for_each(|stack| stack.write(&mut lines));
         lines
     }
 

@@ -1,6 +1,7 @@
 //! Why a tree hangs, as a report and `nostray why` give it. Command lines in it are always masked.
 
 mod drawing;
+mod stack_lines;
 mod wording;
 
 use nostray_engine::inspect::hang::{Diagnosis, Examined};
@@ -17,6 +18,17 @@ pub struct Hang {
     pub pids: Vec<u32>,
     /// Each after its parent.
     pub processes: Vec<HungProcess>,
+    pub stacks: Vec<Stack>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Stack {
+    pub pid: u32,
+    /// `plugin`, the dumper's name, or `SIGQUIT`.
+    pub source: String,
+    pub text: Option<String>,
+    /// Why there is no text.
+    pub note: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -73,6 +85,7 @@ impl From<Diagnosis> for Hang {
         Self {
             cause: cause.map(|cause| wording.sentence(cause)),
             pids,
+            stacks: Vec::new(),
             processes: diagnosis.processes.iter().map(entry).collect(),
         }
     }

@@ -103,7 +103,7 @@ impl Evidence {
 }
 
 fn gather(rows: &[Row], deadline: Instant) -> Vec<Evidence> {
-    let cpu_of = |row: &Row| Some((row.process.read_process().ok()??.cpu?, Instant::now()));
+    let cpu_of = |row: &Row| Some((os::cpu_time(row.process.pid())?, Instant::now()));
     let started = Instant::now();
     // The second look takes longer than the first, and gets most of the time.
     let first_deadline = started + deadline.saturating_duration_since(started) / 4;

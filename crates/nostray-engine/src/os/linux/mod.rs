@@ -37,5 +37,5 @@ pub use procfs::pid_space;
 pub use subreaper::{FallbackReaper, NativeTracker};
 pub use table::subtrees;
 pub use time_limit::limit_blocking_reads;
-pub use waits::{holders_of, thread_counts, waits};
+pub use waits::{cpu_time, holders_of, thread_counts, waits};
 pub use watch::{ExitWatch, wait_gone};

@@ -24,6 +24,23 @@ pub fn is_reaped(id: Identity) -> bool {
     matches!(System.reread_process(id), Ok(None))
 }
 
+/// The processor time that the process has used itself.
+pub fn cpu_time(pid: u32) -> Option<Duration> {
+    unsafe extern "C" {
+        fn mach_timebase_info(numerator_and_denominator: *mut [u32; 2]) -> i32;
+    }
+    let task = about::<libc::proc_taskinfo>(pid).ok()?;
+    // The times are in the clock's own unit, which is a nanosecond only on Intel processors.
+    let mut unit = [0; 2];
+    // SAFETY: the record that the call fills is two 32-bit numbers.
+    unsafe { mach_timebase_info(&mut unit) };
+    let ticks = task.pti_total_user.saturating_add(task.pti_total_system);
+    let nanoseconds = ticks
+        .checked_mul(unit[0].into())?
+        .checked_div(unit[1].into());
+    nanoseconds.map(Duration::from_nanos)
+}
+
 pub fn signal(id: Identity, signal: Signal) -> io::Result<()> {
     xnu::signal(&Xnu, id, signal)
 }

@@ -24,7 +24,7 @@ pub use host::{
     socket_pair,
 };
 pub use inspect::{command_line, details, listeners, variable_reader};
-pub use kernel::{is_reaped, read_process, signal, subtrees};
+pub use kernel::{cpu_time, is_reaped, read_process, signal, subtrees};
 pub use libproc::pid_space;
 pub use responsibility::take_responsibility;
 pub use terminal::is_from_terminal;

@@ -39,7 +39,9 @@ pub use keeper_connection::{KeeperConnection, KeeperEntry, launch_keeper, split_
 pub use keeper_io::NativeKeeperIo;
 pub use keeper_process::{launcher as principal, run_in_keeper_process};
 pub use ports::listeners;
-pub use process::{HAS_ZOMBIES, is_protected, parent_pid, read_process, signal, wait_gone};
+pub use process::{
+    HAS_ZOMBIES, cpu_time, is_protected, parent_pid, read_process, signal, wait_gone,
+};
 pub use root::{run_unguarded, start_root};
 pub use signal_forwarder::{SignalForwarder, can_catch};
 pub use status::{

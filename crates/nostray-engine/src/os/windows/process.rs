@@ -82,16 +82,21 @@ impl ProcessHandle {
         Ok(id.is(process.identity()?).then_some(process))
     }
 
-    pub fn identity(&self) -> io::Result<Identity> {
+    /// When it was created and exited, and its time in the kernel and outside, in units of 100 ns.
+    fn times(&self) -> io::Result<[u64; 4]> {
         let [mut created, mut exited, mut kernel, mut user] = [FILETIME::default(); 4];
         let process = self.handle.as_raw_handle();
         // SAFETY: the handle is open, and each pointer is to a local of the right type.
         checked(unsafe {
             GetProcessTimes(process, &mut created, &mut exited, &mut kernel, &mut user)
         })?;
+        Ok([created, exited, kernel, user].map(ticks))
+    }
+
+    pub fn identity(&self) -> io::Result<Identity> {
         Ok(Identity {
             pid: self.pid,
-            start: ticks(created),
+            start: self.times()?[0],
             serial: 0,
         })
     }
@@ -202,6 +207,12 @@ pub fn read_process(pid: u32) -> io::Result<Option<ProcessInfo>> {
     ProcessHandle::open(pid, 0)?
         .map(|process| process.read_process())
         .transpose()
+}
+
+/// The processor time that the process has used itself.
+pub fn cpu_time(pid: u32) -> Option<Duration> {
+    let [_, _, kernel, user] = ProcessHandle::open(pid, 0).ok()??.times().ok()?;
+    Some(Duration::from_micros((kernel + user) / 10))
 }
 
 /// Only the kill can be sent to one process.

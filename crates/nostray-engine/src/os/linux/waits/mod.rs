@@ -5,6 +5,8 @@ mod files;
 mod locks;
 mod socket_pairs;
 
+use std::time::Duration;
+
 use self::calls::{Call, Watched};
 use self::files::{File, Files};
 use super::inspect::read_files;
@@ -13,6 +15,11 @@ use crate::model::{Blocked, OpenEnd, Thread, ThreadCounts, Waits};
 
 /// Later threads are mostly a pool of idle workers, and each one takes time to read.
 const MOST_THREADS: usize = 64;
+
+/// The processor time that the process has used itself.
+pub fn cpu_time(pid: u32) -> Option<Duration> {
+    super::read_process(pid).ok()??.cpu
+}
 
 pub fn thread_counts(pid: u32) -> Vec<ThreadCounts> {
     Vec::from_iter(threads(pid).into_iter().map(|(counts, _)| counts))

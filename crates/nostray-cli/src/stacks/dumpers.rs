@@ -1,0 +1,68 @@
+//! Runs a dumper, such as gdb, under a guard of its own, with a bound on its time and its output.
+
+use std::io::{self, Read};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use nostray::{Command, EndedBy, Stdio};
+
+use super::MOST_BYTES;
+
+/// Returns the dumper's output, or why there is none.
+pub fn run(
+    program: &Path,
+    arguments: &[&str],
+    deadline: Instant,
+) -> io::Result<Result<String, String>> {
+    let mut command = Command::new(program);
+    command.args(arguments).stdin(Stdio::null());
+    command.stdout(Stdio::piped()).stderr(Stdio::piped());
+    command.settle(Duration::ZERO).grace(Duration::ZERO);
+    let left = deadline.saturating_duration_since(Instant::now());
+    let mut tree = command
+        .timeout(left.max(Duration::from_millis(1)))
+        .spawn()?;
+    let (stdout, stderr) = (tree.stdout.take(), tree.stderr.take());
+    let (outcome, output, complaints) = std::thread::scope(|scope| {
+        let output = std::thread::Builder::new().spawn_scoped(scope, || read(stdout))?;
+        let complaints = std::thread::Builder::new().spawn_scoped(scope, || read(stderr))?;
+        let outcome = tree.wait()?;
+        let text = |reader: std::thread::ScopedJoinHandle<_>| reader.join().unwrap_or_default();
+        io::Result::Ok((outcome, text(output), text(complaints)))
+    })?;
+    let has_passed = outcome.status.is_some_and(|status| status.success());
+    let is_cut = output.len() as u64 >= MOST_BYTES;
+    let has_output = !output.trim().is_empty();
+    Ok(match refusal(&complaints) {
+        Some(refusal) => Err(refusal),
+        None if is_cut || (has_passed && has_output) => Ok(output),
+        None if outcome.ended_by == EndedBy::Timeout => Err("it ran out of time".into()),
+        None => {
+            let mut lines = complaints.lines().chain(output.lines());
+            let first = lines.find(|line| !line.trim().is_empty());
+            Err(format!(
+                "it failed: {}",
+                first.unwrap_or("it printed nothing")
+            ))
+        }
+    })
+}
+
+/// Closing the stream at the limit ends a dumper that has more to write.
+fn read(stream: Option<impl Read>) -> String {
+    let mut bytes = Vec::new();
+    let _ = stream.map(|stream| stream.take(MOST_BYTES).read_to_end(&mut bytes));
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+/// gdb exits with 0 even if it could not attach, so its complaints have to be read.
+fn refusal(complaints: &str) -> Option<String> {
+    let signs = ["ptrace: ", "Permission Denied", "requires root"];
+    let mut lines = complaints.lines();
+    let line = lines.find(|line| signs.iter().any(|sign| line.contains(sign)))?;
+    let scope = std::fs::read_to_string("/proc/sys/kernel/yama/ptrace_scope").unwrap_or_default();
+    Some(match scope.trim() {
+        "" | "0" => format!("it was refused: {line}"),
+        scope => format!("it was refused, and kernel.yama.ptrace_scope is {scope}: {line}"),
+    })
+}
