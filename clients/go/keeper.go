@@ -87,6 +87,7 @@ func borrow() (*connection, error) {
 		pool.idle = pool.idle[:last]
 		return c, nil
 	}
+	offerStacks()
 	stream, err := dial(address)
 	if err != nil {
 		return nil, err

@@ -2,6 +2,8 @@
 
 import { connect, type Socket } from "node:net";
 
+import { offerStacks } from "./stacks.js";
+
 const PROTOCOL_VERSION = 1;
 
 export interface Answer {
@@ -21,6 +23,7 @@ export class Connection {
   #failure: string | undefined;
 
   constructor(address: string) {
+    offerStacks();
     const abstract = process.platform === "linux" && address.startsWith("@");
     this.#socket = connect({ path: abstract ? `\0${address.slice(1)}` : address })
       .setEncoding("utf8")

@@ -70,7 +70,8 @@ def pytest_configure(config: pytest.Config) -> None:
     if address:
         if pluggy.__version__.startswith(("0.", "1.0.", "1.1.")):
             raise pytest.UsageError(f"nostray needs pluggy 1.2 or later, not {pluggy.__version__}")
-        from . import _checks, _launch
+        from . import _checks, _launch, _stacks
 
         os.environ.pop(_launch.RESTARTED, None)
         _checks.install(config, address)
+        _stacks.offer()

@@ -1,12 +1,12 @@
 //! Runs a dumper, such as gdb, under a guard of its own, with a bound on its time and its output.
 
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use nostray::{Command, EndedBy, Stdio};
 
-use super::MOST_BYTES;
+use super::read_limited;
 
 /// Returns the dumper's output, or why there is none.
 pub fn run(
@@ -23,15 +23,17 @@ pub fn run(
         .timeout(left.max(Duration::from_millis(1)))
         .spawn()?;
     let (stdout, stderr) = (tree.stdout.take(), tree.stderr.take());
-    let (outcome, output, complaints) = std::thread::scope(|scope| {
-        let output = std::thread::Builder::new().spawn_scoped(scope, || read(stdout))?;
-        let complaints = std::thread::Builder::new().spawn_scoped(scope, || read(stderr))?;
+    // A reader closes its stream at the limit, which ends a dumper that has more to write.
+    let (outcome, (output, is_cut), (complaints, _)) = std::thread::scope(|scope| {
+        let output = std::thread::Builder::new()
+            .spawn_scoped(scope, || stdout.map(read_limited).unwrap_or_default())?;
+        let complaints = std::thread::Builder::new()
+            .spawn_scoped(scope, || stderr.map(read_limited).unwrap_or_default())?;
         let outcome = tree.wait()?;
         let text = |reader: std::thread::ScopedJoinHandle<_>| reader.join().unwrap_or_default();
         io::Result::Ok((outcome, text(output), text(complaints)))
     })?;
     let has_passed = outcome.status.is_some_and(|status| status.success());
-    let is_cut = output.len() as u64 >= MOST_BYTES;
     let has_output = !output.trim().is_empty();
     Ok(match refusal(&complaints) {
         Some(refusal) => Err(refusal),
@@ -46,13 +48,6 @@ pub fn run(
             ))
         }
     })
-}
-
-/// Closing the stream at the limit ends a dumper that has more to write.
-fn read(stream: Option<impl Read>) -> String {
-    let mut bytes = Vec::new();
-    let _ = stream.map(|stream| stream.take(MOST_BYTES).read_to_end(&mut bytes));
-    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 /// gdb exits with 0 even if it could not attach, so its complaints have to be read.

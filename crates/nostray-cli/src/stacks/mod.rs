@@ -7,6 +7,8 @@ mod dumpers;
 pub mod plugins;
 mod runtimes;
 
+use std::io::Read;
+
 use nostray::{Process, Signal};
 use nostray_engine::model::identity_of;
 use nostray_engine::os;
@@ -29,6 +31,18 @@ fn stack(process: Process, source: &str, result: Result<String, String>) -> Stac
         text: result.clone().ok().map(masked),
         note: result.err().map(masked),
     }
+}
+
+/// Reads up to the limit, and returns whether the text was cut there. The last line of such a text
+/// is dropped, because the start of a secret may not be recognised as one.
+fn read_limited(stream: impl Read) -> (String, bool) {
+    let mut bytes = Vec::new();
+    let _ = stream.take(MOST_BYTES).read_to_end(&mut bytes);
+    let is_cut = bytes.len() as u64 == MOST_BYTES;
+    if is_cut {
+        bytes.truncate(bytes.iter().rposition(|&byte| byte == b'\n').unwrap_or(0));
+    }
+    (String::from_utf8_lossy(&bytes).into_owned(), is_cut)
 }
 
 /// Signals that very process, or nobody.

@@ -4,7 +4,6 @@
 
 use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
-use std::io::Read;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -12,7 +11,7 @@ use nostray::Process;
 use nostray_engine::os::directories::remove_directory;
 use nostray_engine::os::{read_process, signal_from_number};
 
-use super::{MOST_BYTES, MOST_PROCESSES, send, stack};
+use super::{MOST_PROCESSES, read_limited, send, stack};
 use crate::report::hang::Stack;
 
 pub const VARIABLE: &str = "NOSTRAY_STACKS";
@@ -64,12 +63,9 @@ impl StackFolder {
             }
         }
         let answer = |offer: &Offer| {
-            let mut bytes = Vec::new();
-            let _ = File::open(&offer.file).map(|it| it.take(MOST_BYTES).read_to_end(&mut bytes));
-            let text = match bytes.is_empty() {
-                true => Err("it did not answer in time".into()),
-                false => Ok(String::from_utf8_lossy(&bytes).into_owned()),
-            };
+            let text = File::open(&offer.file).map(|file| read_limited(file).0);
+            let text = text.ok().filter(|text| !text.is_empty());
+            let text = text.ok_or_else(|| "it did not answer in time".into());
             stack(offer.process, "plugin", text)
         };
         offers.iter().map(answer).collect()

@@ -2,6 +2,7 @@
 
 mod cargo;
 mod go;
+mod hangs;
 mod project;
 mod recipes;
 mod secrets;

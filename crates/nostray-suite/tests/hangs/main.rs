@@ -2,6 +2,8 @@
 
 #[cfg(target_os = "linux")]
 mod causes;
+#[cfg(target_os = "linux")]
+mod dumps;
 mod limits;
 mod reports;
 #[cfg(target_os = "linux")]

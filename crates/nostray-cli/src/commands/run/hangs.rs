@@ -126,7 +126,9 @@ fn wait_states(examination: &Examination, members: &[Process], deadline: Instant
         row.description.test = (test.map(|it| it.name.clone())).or(row.description.test.take());
     }
     let tops = rows.iter().filter(|row| row.parent.is_none());
-    let start = match (&examination.overdue, root) {
+    // Of the tests that run side by side, the oldest is the likeliest to be the one that hangs.
+    let test = examination.overdue.as_ref().or(examination.tests.first());
+    let start = match (test, root) {
         (Some(test), _) => vec![test.worker.pid()],
         (None, Some(root)) => vec![root.pid()],
         (None, None) => tops.map(|row| row.process.pid()).collect(),

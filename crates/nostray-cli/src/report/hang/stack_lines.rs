@@ -7,8 +7,12 @@ const MOST_LINES: usize = 30;
 const WIDTH: usize = 200;
 
 /// A line with one of these is a frame of the test runner, or a debugger's remark.
-const NOISE: [&str; 8] = [
+const NOISE: &[&str] = &[
     "/_pytest/",
+    "/pytest/__main__",
+    "/xdist/",
+    "/execnet/",
+    "<frozen runpy>",
     "/pluggy/",
     "\\_pytest\\",
     "\\pluggy\\",
@@ -26,7 +30,7 @@ impl Stack {
             return lines.push(FAINT, format!("stack of pid {pid}, by {source}: {note}"));
         };
         lines.push(STRONG, format!("stack of pid {pid}, by {source}:"));
-        let mut kept = goroutines_of_tests(text).unwrap_or_else(|| text.lines().collect());
+        let mut kept = goroutines_of_tests(text).unwrap_or_else(|| main_thread_first(text));
         kept.retain(|line| !line.is_empty() && !NOISE.iter().any(|noise| line.contains(noise)));
         kept.truncate(MOST_LINES);
         for line in &kept {
@@ -40,6 +44,14 @@ impl Stack {
             let more = count(hidden, "more line", "more lines");
             lines.push(FAINT, format!("  … {more}; --json has them all"));
         }
+    }
+}
+
+/// Python's faulthandler lists the main thread last. Other dumpers list it first.
+fn main_thread_first(text: &str) -> Vec<&str> {
+    match text.contains("(most recent call first)") {
+        true => text.rsplit("\n\n").flat_map(str::lines).collect(),
+        false => text.lines().collect(),
     }
 }
 
