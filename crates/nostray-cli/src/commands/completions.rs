@@ -9,7 +9,7 @@ use crate::output::console;
 use crate::status::Failure;
 
 /// The subcommands whose argument may be a guard's name.
-const TAKE_NAMES: [&str; 4] = ["ps", "stop", "wait", "logs"];
+const TAKE_NAMES: [&str; 5] = ["ps", "stop", "wait", "logs", "why"];
 
 /// It runs the generated function, and then adds names unless the word is an option's value.
 const BASH_WRAPPER: &str = r#"

@@ -11,6 +11,7 @@ mod report;
 mod run;
 mod stop;
 mod wait;
+mod why;
 
 use nostray_engine::os::SingleThreaded;
 use nostray_engine::runtime::Exit;
@@ -36,6 +37,8 @@ pub enum Command {
     Probe(Box<probe::Probe>),
     /// List your guards, or draw the tree of a guard, a process or a port
     Ps(ps::Ps),
+    /// Say what each process of a tree is waiting for, and the likely cause of a hang
+    Why(why::Why),
     /// End a guard, a process or the listener on a port, with its descendants
     Stop(stop::Stop),
     /// Wait until a guard or a process has ended
@@ -60,6 +63,7 @@ impl Command {
             Self::Report(report) => report.execute(),
             Self::Probe(probe) => probe.execute(),
             Self::Ps(ps) => ps.execute(),
+            Self::Why(why) => why.execute(),
             Self::Stop(stop) => stop.execute(),
             Self::Wait(wait) => wait.execute(),
             Self::Logs(logs) => logs.execute(),

@@ -8,11 +8,13 @@ mod limits;
 mod reports;
 #[cfg(target_os = "linux")]
 mod test_timeout;
+mod why;
 
 use nostray_suite::{Guard, Run, TIMED_OUT, with_growing_timeout};
 use serde_json::Value;
 
-nostray_test::guard_suite!();
+// The keeper of a killed run is still leaving when its test ends.
+nostray_test::guard_suite!(settle = nostray_test::budget());
 
 /// Repeats a run with a growing timeout, given in the form `500ms`, until its report `is_wanted`.
 /// An earlier run may have timed out before the command had reached its hang.
