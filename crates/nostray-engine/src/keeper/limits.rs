@@ -101,10 +101,9 @@ impl Keeper<'_> {
     }
 
     /// Findings that come late may show processes that the stop has already disturbed.
-    pub(super) fn on_examined(&mut self, findings: serde_json::Value) {
+    pub(super) fn on_findings(&mut self, findings: serde_json::Value) {
         if self.tree.is_examining() {
             self.limits.examination = Some(findings);
-            self.feed(Event::Examined);
         }
     }
 }

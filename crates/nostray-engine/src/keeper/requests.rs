@@ -111,7 +111,8 @@ impl Keeper<'_> {
                 self.feed(Event::Interrupted(caught.signal))
             }
             StopOn(_) if is_launcher => self.feed(Event::Stop(EndedBy::Stop, self.config.steps())),
-            Examined { findings } if is_launcher => self.on_examined(findings),
+            Found { findings } if is_launcher => self.on_findings(findings),
+            Examined if is_launcher => self.feed(Event::Examined),
             Acknowledge if is_launcher => self.is_acknowledged = true,
             _ => return refuse("only the tree's owner may ask for that"),
         }

@@ -26,9 +26,12 @@ pub enum Request {
     /// For the launcher only: the `nostray` command was sent this signal, which `--stop-on` names.
     #[serde(rename = "_stop_on")]
     StopOn(CaughtSignal),
-    /// For the launcher only: it has examined the tree. The findings go into the report.
+    /// For the launcher only: it has finished examining the tree.
     #[serde(rename = "_examined")]
-    Examined {
+    Examined,
+    /// For the launcher only: all that it has found so far, for the report.
+    #[serde(rename = "_found")]
+    Found {
         findings: serde_json::Value,
     },
     /// For the launcher only: it has written the reports, so the keeper's process need not.

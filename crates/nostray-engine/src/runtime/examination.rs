@@ -4,17 +4,12 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, TryRecvError};
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
-
 use super::foreground::FrontEnd;
 use super::launcher::{self, UNAWAITED};
 use crate::model::{CaughtSignal, Signal};
 use crate::os::{self, KeeperConnection, SignalForwarder};
 use crate::protocol::control::Request;
 use crate::protocol::launcher::Examination;
-
-/// The findings are sent this long before the keeper would give up on them.
-const MARGIN: Duration = Duration::from_millis(100);
 
 /// The interval at which the calling thread turns from signals to the findings.
 const TICK: Duration = Duration::from_millis(5);
@@ -26,7 +21,7 @@ const ENDING_SIGNALS: [Signal; 4] = [
     Signal::Terminate,
 ];
 
-/// Has the front end examine the tree, and sends the keeper its latest findings. The work is done
+/// Has the front end examine the tree, and sends the keeper each finding as it comes. The work is done
 /// on a thread that is abandoned when the time is up, or when the user interrupts.
 pub fn examine(
     examination: Examination,
@@ -35,16 +30,18 @@ pub fn examine(
     connection: &KeeperConnection,
     pass_on: impl Fn(CaughtSignal),
 ) {
-    let deadline = Instant::now() + examination.within.saturating_sub(MARGIN);
+    let deadline = Instant::now() + examination.within;
     let (front_end, (sender, results)) = (Arc::clone(front_end), mpsc::channel());
     let _ = std::thread::Builder::new().spawn(move || {
         os::limit_blocking_reads();
         front_end.examine(&examination, &|findings| drop(sender.send(findings)));
     });
-    let (mut findings, mut interrupt) = (Value::Null, None);
+    let mut interrupt = None;
     while Instant::now() < deadline && interrupt.is_none() {
         match results.try_recv() {
-            Ok(latest) => findings = latest,
+            Ok(findings) => {
+                launcher::send(connection, UNAWAITED, &Request::Found { findings }, None)
+            }
             Err(TryRecvError::Disconnected) => break,
             Err(TryRecvError::Empty) => match forwarder.wait_for_signal(TICK) {
                 Some(caught) if ENDING_SIGNALS.contains(&caught.signal) => interrupt = Some(caught),
@@ -53,6 +50,6 @@ pub fn examine(
             },
         }
     }
-    launcher::send(connection, UNAWAITED, &Request::Examined { findings }, None);
+    launcher::send(connection, UNAWAITED, &Request::Examined, None);
     interrupt.into_iter().for_each(pass_on);
 }
