@@ -54,7 +54,8 @@ function install() {
 }
 
 /**
- * `guard` holds the options of `nostray run`, or is null for none. In the result, `failures` maps each failed test to
+ * `guard` holds the options of `nostray run`, or is null for none. `files` are added to the project.
+ * In the result, `failures` maps each failed test to
  * the strays and errors that its message names, and `texts` to the message.
  */
 export function run(runner, args, options = {}) {
@@ -62,6 +63,7 @@ export function run(runner, args, options = {}) {
   const scratch = mkdtempSync(join(tmpdir(), "ns-"));
   const root = install();
   try {
+    for (const [name, text] of Object.entries(options.files ?? {})) writeFileSync(join(root, runner, name), text);
     return runIn(root, scratch, runner, args, options);
   } finally {
     for (const folder of [root, scratch]) rmSync(folder, { recursive: true });

@@ -1,25 +1,35 @@
-// The stack of a test that hangs.
+// The stack of a test that hangs. These tests are not in the projects, which other tests run whole.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { run } from "./harness.mjs";
 
-function stackOf(t, runner, file) {
-  const { status, report } = run(t, runner, [file], { guard: ["--test-timeout=5s", "--grace=0"] });
+const SPINNING = `
+function spinForAWhile() {
+  for (const end = Date.now() + 60_000; Date.now() < end; );
+}
+test("spins", () => spinForAWhile());`;
+
+const WAITING = `
+test("waits", () => new Promise((resolve) => setTimeout(resolve, 60_000)));`;
+
+function stackOf(runner, file, text) {
+  const { status, report } = run(runner, [file], { guard: ["--test-timeout=3s", "--grace=0"], files: { [file]: text } });
   assert.equal(status, 124);
   return String(report.hang.stacks[0].text);
 }
 
-for (const [runner, extension] of [
-  ["node-test", "mjs"],
-  ["vitest", "mjs"],
-  ["jest", "cjs"],
+for (const [runner, file, imports] of [
+  ["node-test", "hang.test.mjs", 'import { test } from "node:test";'],
+  ["vitest", "hang.test.mjs", 'import { test } from "vitest";'],
+  ["jest", "hang.test.cjs", ""],
 ]) {
-  test(`${runner} shows where a busy test is`, (t) => {
-    assert.match(stackOf(t, runner, `spinning.test.${extension}`), /^at spinForAWhile .*spinning\.test/m);
+  test(`${runner} shows where a busy test is`, () => {
+    assert.match(stackOf(runner, file, imports + SPINNING), /^at spinForAWhile .*hang\.test/m);
   });
 }
 
-test("a test that waits has no stack, but shows what keeps its process alive", (t) => {
-  assert.match(stackOf(t, "node-test", "waiting.test.mjs"), /no JavaScript is running.*Timeout/);
+test("a test that waits has no stack, but shows what keeps its process alive", () => {
+  const stack = stackOf("node-test", "hang.test.mjs", `import { test } from "node:test";${WAITING}`);
+  assert.match(stack, /no JavaScript is running.*Timeout/);
 });

@@ -1,7 +1,0 @@
-import { test } from "node:test";
-
-function spinForAWhile() {
-  for (const end = Date.now() + 100_000; Date.now() < end; );
-}
-
-test("spins", () => spinForAWhile());

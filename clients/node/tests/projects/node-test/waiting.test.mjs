@@ -1,3 +1,0 @@
-import { test } from "node:test";
-
-test("waits", () => new Promise((resolve) => setTimeout(resolve, 100_000)));
