@@ -80,7 +80,7 @@ pub static TABLE: [Known; 34] = [
     row("Crashpad handler", Named(&["chrome_crashpad_handler", "crashpad_handler"]), Arguments::Any, finisher(3)),
 
     row("Python resource tracker", PYTHON,
-        PythonMain(&["multiprocessing.resource_tracker", "multiprocess.resource_tracker"]), KnownKind::Janitor),
+        PythonMain(&["multiprocessing.resource_tracker", "multiprocess.resource_tracker", "billiard.semaphore_tracker"]), KnownKind::Janitor),
     row("Python fork server", PYTHON,
         PythonMain(&["multiprocessing.forkserver", "multiprocess.forkserver"]), KnownKind::Janitor),
     row("loky resource tracker", PYTHON,
