@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use nostray::{Fate, Loss, Verdict};
+use nostray_engine::model::LimitMethod;
 use nostray_engine::runtime::Exit;
 use serde::Serialize;
 
@@ -41,6 +42,7 @@ struct Diagnosis {
     named: bool,
     stopped: bool,
     lost: Vec<Loss>,
+    limits: LimitMethod,
 }
 
 impl Doctor {
@@ -126,18 +128,26 @@ fn diagnose(program: &Path) -> io::Result<Diagnosis> {
         named: child.is_some_and(|child| child.argv.ends_with(&["child".into()])),
         stopped: child.is_some_and(|child| child.fate != Fate::Running),
         lost: report.lost,
+        limits: nostray_engine::os::limit_method(),
     })
 }
 
 impl Diagnosis {
     fn to_text(&self) -> String {
         let answer = |holds| if holds { "yes" } else { "no" };
+        let limits = match self.limits {
+            LimitMethod::Cgroup => "a cgroup",
+            LimitMethod::Job => "a job object",
+            LimitMethod::Polling => "polling",
+            LimitMethod::None => "nothing: processes are hidden",
+        };
         let lines = [
             format!("nostray {} on {}\n", self.version, self.system),
             format!("a detached child was found:   {}\n", answer(self.found)),
             format!("it was named:                 {}\n", answer(self.named)),
             format!("it was stopped:               {}\n", answer(self.stopped)),
             format!("verdict:                      {}\n", self.verdict),
+            format!("limits are held by:           {limits}\n"),
         ];
         let losses = self.lost.iter().map(|loss| format!("fallback: {loss}\n"));
         lines.into_iter().chain(losses).collect()

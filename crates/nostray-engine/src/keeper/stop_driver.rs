@@ -114,6 +114,9 @@ impl StopDriver {
                 if self.scope.is_some() || !state.tracker.kill_all() {
                     state.tracker.signal_each(&members, &[Signal::Kill]);
                 }
+                if let (None, Some(enforcer)) = (self.scope, state.tracker.enforcer()) {
+                    enforcer.kill();
+                }
                 return Some(Event::Signalled { is_supported: true });
             }
             Action::Freeze(members) => {

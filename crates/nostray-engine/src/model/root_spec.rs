@@ -5,7 +5,7 @@ use std::io;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Identity, Signal};
+use super::{Identity, Signal, UsageLimits};
 
 /// How to start the root.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -28,6 +28,8 @@ pub struct RootSpec {
     pub is_owned_by_stdin: bool,
     /// The socket or named pipe of a host that is to own the tree. It becomes `CONTROL_HOST`.
     pub control: Option<String>,
+    /// The root starts inside an [`Enforcer`](super::Enforcer) of these, where one can be had.
+    pub limits: UsageLimits,
     /// Fail with [`StartError::Guard`] where the proof would be `Proof::None`.
     pub require_guard: bool,
     /// The root takes the place of the process with this pid in variables such as `LISTEN_PID`.

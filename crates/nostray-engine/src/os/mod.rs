@@ -73,9 +73,9 @@ pub use family::{
     split_keeper,
 };
 #[cfg(target_os = "linux")]
-pub use linux::{FallbackReaper, limit_blocking_reads};
+pub use linux::{FallbackReaper, limit_blocking_reads, limit_method, remove_keepers_cgroups};
 #[cfg(not(target_os = "linux"))]
-pub use not_linux::{FallbackReaper, limit_blocking_reads};
+pub use not_linux::{FallbackReaper, limit_blocking_reads, limit_method, remove_keepers_cgroups};
 
 // Terminals, and tools for trees that no keeper owns.
 #[cfg(feature = "pty")]

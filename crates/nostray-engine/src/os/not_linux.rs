@@ -3,7 +3,7 @@
 use std::io;
 
 use super::tracker_api::TrackerApi;
-use crate::model::{Blocked, OpenEnd, Thread, ThreadCounts, Waits};
+use crate::model::{Blocked, LimitMethod, OpenEnd, Thread, ThreadCounts, Waits};
 
 /// Only a subreaper can inherit a killed keeper's tree. Windows needs none, because the job kills
 /// its members when the keeper's handle closes.
@@ -18,6 +18,16 @@ impl FallbackReaper {
         match self {}
     }
 }
+
+/// How a tree is held to a limit on memory or processes.
+pub fn limit_method() -> LimitMethod {
+    match cfg!(windows) {
+        true => LimitMethod::Job,
+        false => LimitMethod::Polling,
+    }
+}
+
+pub fn remove_keepers_cgroups() {}
 
 /// Reads of another process's memory have no time limit on this system.
 pub fn limit_blocking_reads() {}

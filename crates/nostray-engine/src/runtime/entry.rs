@@ -49,6 +49,10 @@ pub(super) fn keep(
     classifier: &dyn Classifier,
     presenter: Option<&dyn Presenter>,
 ) -> Option<Finished> {
+    let root = RootSpec {
+        limits: config.limits,
+        ..root
+    };
     let host = root.control.as_ref().map(|address| {
         let cause =
             |error| std::io::Error::other(format!("cannot connect to '{address}': {error}"));

@@ -106,6 +106,7 @@ pub fn run(
     let has_keeper = matches!(last_event, Some(Event::Finished(_)));
     if !has_keeper {
         connection.reap(None);
+        os::remove_keepers_cgroups();
     }
     let finished = match last_event {
         Some(Event::Finished(finished)) => *finished,

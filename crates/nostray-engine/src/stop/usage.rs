@@ -181,3 +181,100 @@ pub fn biggest(mut amounts: Vec<(Identity, u64)>) -> Vec<(Identity, u64)> {
     amounts.truncate(MOST_BIG_USERS);
     amounts
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SECOND: Duration = Duration::from_secs(1);
+
+    fn watch(limits: UsageLimits) -> UsageWatch {
+        UsageWatch::new(limits, LimitMethod::Polling, Duration::ZERO)
+    }
+
+    #[test]
+    fn without_a_limit_nothing_is_polled() {
+        assert_eq!(watch(UsageLimits::default()).deadline(true), None);
+    }
+
+    #[test]
+    fn work_or_doubt_starts_the_idle_time_again() {
+        let mut watch = watch(UsageLimits {
+            idle: Some(2 * SECOND),
+            ..UsageLimits::default()
+        });
+        let seen = [
+            Some(1),
+            Some(1),
+            Some(2),
+            Some(2),
+            None,
+            Some(2),
+            Some(2),
+            Some(2),
+        ];
+        let idle_at = (0..).zip(seen).find(|&(second, work)| {
+            let look = Look {
+                began: second * SECOND,
+                work: work.map(|work| vec![(Identity::hidden(7), work)]),
+                ..Look::default()
+            };
+            watch.note(look, second * SECOND).is_some()
+        });
+        assert_eq!(idle_at, Some((7, Some(2))));
+    }
+
+    #[test]
+    fn two_looks_in_a_row_must_agree_and_later_only_growth_counts() {
+        let mut watch = watch(UsageLimits {
+            processes: Some(100),
+            ..UsageLimits::default()
+        });
+        let reached = [101, 100, 101, 120, 150, 150, 151, 151].map(|processes| {
+            let look = Look {
+                processes,
+                ..Look::default()
+            };
+            watch.note(look, SECOND).is_some()
+        });
+        assert_eq!(
+            reached,
+            [false, false, false, true, false, false, false, true]
+        );
+    }
+
+    #[test]
+    fn dear_work_is_done_seldom_unless_the_limit_is_near() {
+        let mut watch = watch(UsageLimits {
+            memory: Some(1000),
+            ..UsageLimits::default()
+        });
+        let look = Look {
+            cost: SECOND / 250,
+            resident: 5000,
+            memory: Some((600, SECOND / 25)),
+            ..Look::default()
+        };
+        watch.note(look, Duration::ZERO);
+        assert_eq!(watch.deadline(true), Some(SECOND));
+        assert!(!watch.wants_exact_memory(5400, SECOND));
+        assert!(watch.wants_exact_memory(5401, SECOND));
+        assert!(watch.wants_exact_memory(5000, 10 * SECOND));
+    }
+
+    #[test]
+    fn a_child_of_vfork_has_no_memory_of_its_own() {
+        let process = |pid, resident_bytes, has_run_exec| ProcessInfo {
+            resident_bytes,
+            has_run_exec: Some(has_run_exec),
+            ..ProcessInfo::hidden(Identity::hidden(pid), pid.min(2) - 1)
+        };
+        let all = [(1, 90, true), (2, 90, false), (3, 80, false), (4, 90, true)]
+            .map(|(pid, size, has_run_exec)| process(pid, size, has_run_exec));
+        let counted = with_own_memory(&all.each_ref());
+        assert_eq!(
+            Vec::from_iter(counted.iter().map(|it| it.id.pid)),
+            [1, 3, 4]
+        );
+    }
+}

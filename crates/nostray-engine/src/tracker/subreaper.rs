@@ -6,8 +6,8 @@ use std::collections::HashSet;
 use std::io;
 
 use crate::model::{
-    Change, Details, EnvironmentQuery, Identity, Listing, Loss, PipeApi, ProcessApi, ProcessInfo,
-    Proof, Signal, Tracker,
+    Change, Details, Enforcer, EnvironmentQuery, Identity, Listing, Loss, PipeApi, ProcessApi,
+    ProcessInfo, Proof, Signal, Tracker,
 };
 use crate::os::algorithms::proc_walk::OwnChildren;
 use crate::os::tracker_api::SubreaperApi;
@@ -149,6 +149,15 @@ impl Tracker for SubreaperTracker {
             };
         }
         !members.is_empty()
+    }
+
+    fn enforcer(&self) -> Option<&dyn Enforcer> {
+        self.os.enforcer()
+    }
+
+    fn release(&mut self) -> io::Result<()> {
+        self.os.remove_enforcer();
+        Ok(())
     }
 
     fn signal_root(&mut self, signal: Signal) -> io::Result<()> {

@@ -312,6 +312,21 @@ impl ProcessApi for Simulated {
         Ok(self.read_node(pid)?.map(|node| node.info))
     }
 
+    /// Only births and exits count as work here.
+    fn work_done(&self, processes: &[&ProcessInfo]) -> Vec<Option<u64>> {
+        vec![self.query().ok().map(|_| 0); processes.len()]
+    }
+
+    /// Each process has one byte.
+    fn memory_used(&self, processes: &[&ProcessInfo]) -> Vec<u64> {
+        vec![1; processes.len()]
+    }
+
+    /// Looks cost nothing, so that they are as frequent as they can be.
+    fn own_cpu_time(&self) -> Option<std::time::Duration> {
+        Some(std::time::Duration::ZERO)
+    }
+
     fn send(&self, process: Identity, signal: Signal) -> io::Result<()> {
         let mut kernel = self.query()?;
         permitted(kernel.get(process).is_none() || kernel.kill(process.pid, signal))

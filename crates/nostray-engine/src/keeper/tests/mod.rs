@@ -9,6 +9,7 @@ mod scenario;
 mod schedules;
 mod scope_handler;
 mod scopes;
+mod usage;
 mod workers;
 
 use std::time::Duration;

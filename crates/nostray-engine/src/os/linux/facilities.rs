@@ -8,7 +8,7 @@ use rustix::process::{PidfdFlags, getpid, pidfd_open, set_child_subreaper};
 use super::procfs;
 
 /// Whether `NOSTRAY_WITHOUT` forces the fallback for a facility.
-fn is_refused(name: &str) -> bool {
+pub fn is_refused(name: &str) -> bool {
     static REFUSED: LazyLock<String> =
         LazyLock::new(|| std::env::var("NOSTRAY_WITHOUT").unwrap_or_default());
     REFUSED.split(',').any(|refused| refused.trim() == name)

@@ -1,6 +1,7 @@
 //! Linux: a subreaper, `/proc` and pidfds, with a fallback for the lack of each.
 
 mod abort_handler;
+mod cgroup;
 mod facilities;
 mod hangup;
 mod host;
@@ -24,6 +25,7 @@ mod watch;
 mod without_proc;
 
 pub use abort_handler::kill_children_on_abort;
+pub use cgroup::{limit_method, remove_keepers_cgroups};
 pub use hangup::HangupWatch;
 pub use host::{
     SEND_FLAGS, ScopeListener, connect, credentials, first_argument, forbid_core_dump,

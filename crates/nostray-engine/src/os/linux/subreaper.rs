@@ -8,6 +8,7 @@ use std::sync::Arc;
 use rustix::io::Errno;
 use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions, wait, waitid};
 
+use super::cgroup::Cgroup;
 use super::io_uring::RingTeardown;
 use super::namespace_orphans::OrphanSearch;
 use super::newest_pid::NewestPid;
@@ -15,8 +16,8 @@ use super::pipes::Pipes;
 use super::tag::Tags;
 use super::{abort_handler, facilities, inspect, parallel, pidfd, table, without_proc};
 use crate::model::{
-    Details, EnvironmentQuery, Identity, Listing, Loss, PipeApi, ProcessInfo, Proof, RootSpec,
-    SOCKET_VARIABLE, Signal, shorten,
+    Details, Enforcer, EnvironmentQuery, Identity, Listing, Loss, PipeApi, ProcessInfo, Proof,
+    RootSpec, SOCKET_VARIABLE, Signal, shorten,
 };
 use crate::os::algorithms::proc_walk::OwnChildren;
 use crate::os::tracker_api::{
@@ -40,11 +41,12 @@ pub struct NativeTracker {
     newest_pid: OnceCell<Option<NewestPid>>,
     orphan_search: Option<OrphanSearch>,
     io_urings: RingTeardown,
+    cgroup: Option<Cgroup>,
 }
 
 impl NativeTracker {
     /// Call it before the root is forked. `SIGCHLD` must be blocked.
-    pub fn prepare(_spec: &mut RootSpec) -> io::Result<Self> {
+    pub fn prepare(spec: &mut RootSpec) -> io::Result<Self> {
         let proof = if facilities::become_subreaper() {
             Proof::Kernel
         } else if facilities::has_proc() {
@@ -71,6 +73,9 @@ impl NativeTracker {
             newest_pid: OnceCell::new(),
             orphan_search: None,
             io_urings: RingTeardown::default(),
+            // A library's host would have to be moved too, so only the command uses a cgroup.
+            cgroup: (spec.stands_in_for.filter(|_| spec.limits.bounds_size()))
+                .and_then(|launcher| Cgroup::create(&spec.limits, launcher)),
         })
     }
 
@@ -83,6 +88,7 @@ impl NativeTracker {
     pub fn admit(&mut self, root: Pid, spec: &RootSpec) -> io::Result<()> {
         let pid = root.as_raw_pid().unsigned_abs();
         self.root = Some(Identity::hidden(pid));
+        self.cgroup.take_if(|cgroup| cgroup.admit(pid).is_err());
         if self.proof == Proof::Listing {
             // Tagging fails under a finite hard limit. Members are then found by ancestry alone.
             let _ = self.tags().set_by_pid(root, 0);
@@ -217,6 +223,14 @@ impl SubreaperApi for NativeTracker {
 
     fn io_urings_are_closed(&mut self) -> bool {
         self.io_urings.is_over()
+    }
+
+    fn enforcer(&self) -> Option<&dyn Enforcer> {
+        Some(self.cgroup.as_ref()?)
+    }
+
+    fn remove_enforcer(&mut self) {
+        self.cgroup = None;
     }
 
     fn command_lines(&self, members: &[&ProcessInfo], room: usize) -> Vec<Vec<String>> {

@@ -3,7 +3,7 @@
 use std::io;
 use std::process::ExitStatus;
 
-use crate::model::{ProcessInfo, Signal};
+use crate::model::{Enforcer, ProcessInfo, Signal};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Counts {
@@ -30,6 +30,11 @@ pub trait JobApi {
     fn open(&self, pid: u32) -> io::Result<Option<Box<dyn JobProcess>>>;
 
     fn kill_all(&self) -> io::Result<()>;
+
+    /// The job itself, if it has limits on memory or processes.
+    fn enforcer(&self) -> Option<&dyn Enforcer> {
+        None
+    }
 
     /// Lets the members outlive the job's handle.
     fn release(&self) -> io::Result<()>;

@@ -3,7 +3,7 @@
 use std::io;
 
 use super::{ChildChange, ParentApi};
-use crate::model::{Details, EnvironmentQuery, Identity, Listing, ProcessInfo, Signal};
+use crate::model::{Details, Enforcer, EnvironmentQuery, Identity, Listing, ProcessInfo, Signal};
 use crate::os::algorithms::proc_walk::OwnChildren;
 
 /// `wait` failed with `ECHILD`.
@@ -47,7 +47,14 @@ pub trait SubreaperApi: ParentApi {
     /// once every member has been reaped, and then until it is true.
     fn io_urings_are_closed(&mut self) -> bool;
 
+    /// Frees the members that are still running from the tree's limits.
+    fn remove_enforcer(&mut self) {}
+
     // The rest are the `Tracker` methods of the same names.
+
+    fn enforcer(&self) -> Option<&dyn Enforcer> {
+        None
+    }
 
     fn command_lines(&self, members: &[&ProcessInfo], room: usize) -> Vec<Vec<String>>;
 

@@ -17,10 +17,13 @@ use windows_sys::Win32::System::Threading::{
 };
 
 use super::handle::{Event, checked, has_code, milliseconds, owned, wait_any};
+use crate::model::EndedBy;
 use crate::os::lock;
 
-/// `JOB_OBJECT_MSG_NEW_PROCESS`. The job's other messages only wake the keeper.
+/// The `JOB_OBJECT_MSG_` messages that are kept. The job's others only wake the keeper.
+const ACTIVE_PROCESS_LIMIT: u32 = 3;
 const NEW_PROCESS: u32 = 6;
+const JOB_MEMORY_LIMIT: u32 = 10;
 
 /// The longest sleep once a ring has been lost.
 const POLLING_PAUSE: Duration = Duration::from_millis(20);
@@ -28,6 +31,7 @@ const POLLING_PAUSE: Duration = Duration::from_millis(20);
 pub struct Port {
     handle: OwnedHandle,
     announced: Mutex<Vec<u32>>,
+    refusal: Mutex<Option<EndedBy>>,
     /// A message was taken while the keeper was awake, perhaps after it had looked at the cause.
     has_rung: AtomicBool,
     is_unreliable: AtomicBool,
@@ -47,6 +51,7 @@ impl Port {
         Ok(Arc::new(Self {
             handle,
             announced: Mutex::default(),
+            refusal: Mutex::default(),
             has_rung: false.into(),
             is_unreliable: false.into(),
         }))
@@ -72,10 +77,20 @@ impl Port {
 
     /// The pids that the job has announced since the last call.
     pub fn take_announced(&self) -> Vec<u32> {
+        self.take_waiting_messages();
+        mem::take(&mut lock(&self.announced))
+    }
+
+    /// The limit on account of which the job has refused a member something.
+    pub fn refusal(&self) -> Option<EndedBy> {
+        self.take_waiting_messages();
+        *lock(&self.refusal)
+    }
+
+    fn take_waiting_messages(&self) {
         while self.take_message(Some(Duration::ZERO)) {
             self.has_rung.store(true, Ordering::Relaxed);
         }
-        mem::take(&mut lock(&self.announced))
     }
 
     fn take_message(&self, timeout: Option<Duration>) -> bool {
@@ -85,8 +100,12 @@ impl Port {
         let has_come =
             unsafe { GetQueuedCompletionStatus(port, &mut kind, &mut key, &mut subject, timeout) }
                 != 0;
-        if has_come && kind == NEW_PROCESS {
-            lock(&self.announced).push(subject.addr() as u32);
+        match kind {
+            _ if !has_come => {}
+            NEW_PROCESS => lock(&self.announced).push(subject.addr() as u32),
+            ACTIVE_PROCESS_LIMIT => *lock(&self.refusal) = Some(EndedBy::Processes),
+            JOB_MEMORY_LIMIT => *lock(&self.refusal) = Some(EndedBy::Memory),
+            _ => {}
         }
         has_come
     }

@@ -7,7 +7,8 @@ use std::{io, ptr};
 
 use windows_sys::Win32::Foundation::ERROR_MORE_DATA;
 use windows_sys::Win32::System::JobObjects::{
-    CreateJobObjectW, IsProcessInJob, JOB_OBJECT_LIMIT, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
+    CreateJobObjectW, IsProcessInJob, JOB_OBJECT_LIMIT, JOB_OBJECT_LIMIT_ACTIVE_PROCESS,
+    JOB_OBJECT_LIMIT_JOB_MEMORY, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
     JOBOBJECT_ASSOCIATE_COMPLETION_PORT, JOBOBJECT_BASIC_ACCOUNTING_INFORMATION,
     JOBOBJECT_BASIC_PROCESS_ID_LIST, JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JOBOBJECTINFOCLASS,
     JobObjectAssociateCompletionPortInformation, JobObjectBasicAccountingInformation,
@@ -22,7 +23,7 @@ use super::process::ProcessHandle;
 use super::status::KILLED;
 use super::table::table;
 use super::{console, inspect, signal_forwarder};
-use crate::model::ProcessInfo;
+use crate::model::{EndedBy, Enforcer, LimitMethod, ProcessInfo, UsageLimits};
 use crate::os::tracker_api::{Counts, JobApi, JobProcess};
 
 /// Its handle is the only one and is not inherited, so the owner's end kills the members.
@@ -30,6 +31,7 @@ use crate::os::tracker_api::{Counts, JobApi, JobProcess};
 pub struct Job {
     handle: Arc<OwnedHandle>,
     port: Arc<Port>,
+    is_bounded: bool,
 }
 
 /// A process that may be in the job.
@@ -45,6 +47,7 @@ impl Job {
             // SAFETY: both pointers may be null, and the handle is new.
             handle: Arc::new(unsafe { owned(CreateJobObjectW(ptr::null(), ptr::null())) }?),
             port: Arc::clone(port),
+            is_bounded: false,
         };
         // Without either flag that allows it, no member can break away.
         job.set_limits(JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE)?;
@@ -55,6 +58,25 @@ impl Job {
         };
         job.set(JobObjectAssociateCompletionPortInformation, &association)?;
         Ok(job)
+    }
+
+    /// Sets ceilings above the tree's limits. If the system refuses, the keeper only polls.
+    pub fn bound(&mut self, limits: &UsageLimits) {
+        let mut ceilings = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
+        let basic = &mut ceilings.BasicLimitInformation;
+        basic.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
+        if let Some(limit) = limits.processes {
+            // Each member may bring a console host into the job.
+            let ceiling = limit.saturating_add(1).saturating_mul(2);
+            basic.ActiveProcessLimit = ceiling.try_into().unwrap_or(u32::MAX);
+            basic.LimitFlags |= JOB_OBJECT_LIMIT_ACTIVE_PROCESS;
+        }
+        if let Some(ceiling) = limits.memory_ceiling() {
+            ceilings.JobMemoryLimit = ceiling.try_into().unwrap_or(usize::MAX);
+            basic.LimitFlags |= JOB_OBJECT_LIMIT_JOB_MEMORY;
+        }
+        self.is_bounded = limits.bounds_size()
+            && (self.set(JobObjectExtendedLimitInformation, &ceilings)).is_ok();
     }
 
     pub fn member(&self, process: ProcessHandle) -> Box<dyn JobProcess> {
@@ -90,6 +112,24 @@ impl Job {
 impl AsHandle for Job {
     fn as_handle(&self) -> BorrowedHandle<'_> {
         self.handle.as_handle()
+    }
+}
+
+impl Enforcer for Job {
+    fn method(&self) -> LimitMethod {
+        LimitMethod::Job
+    }
+
+    /// The job tells only its peak, which no look can miss. Wine leaves that at 0.
+    fn memory(&self) -> Option<u64> {
+        let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
+        // SAFETY: the record has only numbers.
+        unsafe { self.query(JobObjectExtendedLimitInformation, &mut limits) }.ok()?;
+        Some(limits.PeakJobMemoryUsed as u64).filter(|&peak| peak > 0)
+    }
+
+    fn refusal(&self) -> Option<EndedBy> {
+        self.port.refusal()
     }
 }
 
@@ -147,6 +187,10 @@ impl JobApi for Job {
     fn kill_all(&self) -> io::Result<()> {
         // SAFETY: the job is open.
         checked(unsafe { TerminateJobObject(self.handle.as_raw_handle(), KILLED) })
+    }
+
+    fn enforcer(&self) -> Option<&dyn Enforcer> {
+        self.is_bounded.then_some(self)
     }
 
     fn release(&self) -> io::Result<()> {

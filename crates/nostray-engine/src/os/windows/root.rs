@@ -20,7 +20,8 @@ use crate::model::{RootSpec, SOCKET_VARIABLE, StartError};
 use crate::os::tracker_api::TrackerApi;
 
 pub fn start_root(mut spec: RootSpec, side: &mut NativeKeeperIo) -> Result<TrackerApi, StartError> {
-    let job = Job::new(&side.port).map_err(StartError::Guard)?;
+    let mut job = Job::new(&side.port).map_err(StartError::Guard)?;
+    job.bound(&spec.limits);
     if spec.scopes {
         // Without the pipe, plugins stay inert and the run as a whole is still checked.
         let address = side.listen().map(Into::into);

@@ -17,7 +17,7 @@ use std::process::ExitStatus;
 use relations::{Attached, groups_to_interrupt, parents_first};
 
 use crate::model::{
-    Change, Identity, Listing, ProcessApi, ProcessInfo, Proof, Signal, StatusExt, Tracker,
+    Change, Enforcer, Identity, Listing, ProcessApi, ProcessInfo, Proof, Signal, StatusExt, Tracker,
 };
 use crate::os::System;
 use crate::os::tracker_api::{Counts, JobApi, JobProcess, unsupported_signal};
@@ -310,6 +310,10 @@ impl Tracker for JobTracker {
 
     fn kill_all(&mut self) -> bool {
         self.job.kill_all().is_ok()
+    }
+
+    fn enforcer(&self) -> Option<&dyn Enforcer> {
+        self.job.enforcer()
     }
 
     fn signal_root(&mut self, signal: Signal) -> io::Result<()> {
