@@ -154,6 +154,14 @@ func TestGuardTimesOut(t *testing.T) {
 	expect(t, "ended by", must(tree.Wait(bounded(t))).EndedBy, "timeout")
 }
 
+func TestGuardStopsATreeAtItsLimit(t *testing.T) {
+	cmd := fixture("listen")
+	tree := guard(t, cmd, nostray.MaxMemory(1024), nostray.MaxProcesses(50), nostray.IdleTimeout(time.Hour), quick)
+	cmd.Run()
+	expect(t, "exit code", cmd.ProcessState.ExitCode(), 124)
+	expect(t, "ended by", must(tree.Wait(bounded(t))).EndedBy, "memory")
+}
+
 func TestGuardLetsACommandExitAtTheEndOfItsInput(t *testing.T) {
 	cmd := fixture("echo")
 	input := must(cmd.StdinPipe())

@@ -76,6 +76,20 @@ func Hold() GuardOption { return withFlags("--hold") }
 // Timeout stops the tree when the command has run for this long. The exit status is then 124.
 func Timeout(limit time.Duration) GuardOption { return withFlags(durationFlag("--timeout", limit)) }
 
+// IdleTimeout stops the tree when none of its processes has used the CPU or done any I/O for this
+// long. The exit status is then 124.
+func IdleTimeout(limit time.Duration) GuardOption {
+	return withFlags(durationFlag("--idle-timeout", limit))
+}
+
+// MaxMemory stops the tree when its processes together use more than this many bytes. The exit
+// status is then 124. Zero means no limit.
+func MaxMemory(bytes uint64) GuardOption { return withFlags(fmt.Sprintf("--max-memory=%d", bytes)) }
+
+// MaxProcesses stops the tree when it has more processes than this at once, the command included.
+// The exit status is then 124. Zero means no limit.
+func MaxProcesses(count uint) GuardOption { return withFlags(fmt.Sprintf("--max-processes=%d", count)) }
+
 // Flags passes further options to `nostray contain`, such as "--until-empty".
 func Flags(flags ...string) GuardOption { return withFlags(flags...) }
 

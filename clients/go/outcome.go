@@ -22,7 +22,8 @@ const (
 // An Outcome says how a tree ended.
 type Outcome struct {
 	Verdict Verdict `json:"tree"`
-	// EndedBy is what began the stop: "exit", "timeout", "owner" or "stop". More may be added.
+	// EndedBy is what began the stop: "exit", "timeout", "idle", "memory", "processes", "owner" or
+	// "stop". More may be added.
 	EndedBy string `json:"ended_by"`
 	Status  Status `json:"status"`
 	// Processes are those that the stop found running, each after its parent.

@@ -18,7 +18,7 @@ failed=0 number=0
 begin() {
     name=$1 user=${2:-1000} number=$((number + 1))
     cgroup=/sys/fs/cgroup/test-$number
-    rm -f /tmp/*
+    rm -rf /tmp/*
     mkdir "$cgroup"
     chown "$user" "$cgroup" "$cgroup/cgroup.procs" "$cgroup/cgroup.subtree_control"
 }
@@ -137,7 +137,7 @@ expect is_as_it_was
 
 begin "the doctor"
 (enter nostray doctor)
-expect grep -q 'held by: *a cgroup' out
+expect grep -q 'limits use: *a cgroup' out
 
 begin "a cgroup with a stranger in it is left alone"
 (enter sh -c 'nostray run --json report --max-memory 64M true; true')

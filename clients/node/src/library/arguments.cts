@@ -26,6 +26,17 @@ export function milliseconds(name: string, value: number | undefined): number | 
   throw codedError("ERR_OUT_OF_RANGE", `${name} must be a number of milliseconds, not ${inspect(value)}`, RangeError);
 }
 
+function checkedCount(name: string, value: number): number {
+  if (Number.isSafeInteger(value) && value >= 0) return value;
+  throw codedError("ERR_OUT_OF_RANGE", `${name} must be a whole number, 0 or more, not ${inspect(value)}`, RangeError);
+}
+
+function checkedSize(size: number | string): number | string {
+  if (typeof size !== "string") return checkedCount("maxMemory", size);
+  if (/^(\d+\.?\d*|\.\d+) *([kmgt]i?)?b?$/i.test(size)) return size;
+  throw invalidArgument(`maxMemory must be bytes, or a size such as "512M", not ${inspect(size)}`);
+}
+
 export function nameOfSignal(number: number | null): NodeJS.Signals | null {
   const [name] = Object.entries(constants.signals).find(([, value]) => value === number) ?? [];
   return (name as NodeJS.Signals | undefined) ?? null;
@@ -39,7 +50,7 @@ export function checkedSignal(signal: Signal): NodeJS.Signals {
 
 /** The arguments of `nostray` up to `--control`. A bad option throws here, before anything has been opened. */
 export function containArguments(options: TreeOptions): string[] {
-  const { signal, killSignal, stopOrder } = options;
+  const { signal, killSignal, stopOrder, maxMemory, maxProcesses } = options;
   if (signal !== undefined && typeof signal?.addEventListener !== "function") {
     throw invalidArgument(`signal must be an AbortSignal, not ${inspect(signal)}; killSignal names the signal to send`);
   }
@@ -48,10 +59,12 @@ export function containArguments(options: TreeOptions): string[] {
   }
   // The connection alone would not do as the owner: a process forked by an addon could keep it open.
   const words = ["contain", `--owner=${process.pid}`];
-  for (const name of ["timeout", "grace", "settle", "confirmWithin", "eofWait"] as const) {
+  for (const name of ["timeout", "idleTimeout", "grace", "settle", "confirmWithin", "eofWait"] as const) {
     const value = milliseconds(name, options[name]);
     if (value !== undefined) words.push(`--${name.replace(/[A-Z]/, "-$&").toLowerCase()}=${value}ms`);
   }
+  if (maxMemory !== undefined) words.push(`--max-memory=${checkedSize(maxMemory)}`);
+  if (maxProcesses !== undefined) words.push(`--max-processes=${checkedCount("maxProcesses", maxProcesses)}`);
   if (killSignal !== undefined) words.push(`--signal=${checkedSignal(killSignal)}`);
   if (stopOrder !== undefined) words.push(`--stop-order=${stopOrder}`);
   if (options.hold) words.push("--hold");

@@ -69,7 +69,8 @@ export async function run(
   const { outcome } = ending;
   if (overflow) throw withOutput(overflow);
   if (signal?.aborted && outcome.endedBy === "stop") throw withOutput(abortError(signal));
-  return { code: outcome.code, signal: outcome.signal, stdout, stderr, timedOut: outcome.endedBy === "timeout", outcome };
+  const timedOut = ["timeout", "idle"].includes(outcome.endedBy);
+  return { code: outcome.code, signal: outcome.signal, stdout, stderr, timedOut, outcome };
 }
 
 function checkOptions({ input, encoding, maxBuffer, stdio, hold }: RunOptions & SpawnOptions): void {

@@ -150,7 +150,7 @@ export class ChildTree extends ChildEvents implements Tree {
     } else if (outcome !== undefined) {
       // Where the command's status is unknown, that of the `nostray` process says what went wrong.
       const isKnown = outcome.code !== null || outcome.signal !== null;
-      this.killed ||= outcome.endedBy === "stop" || outcome.endedBy === "timeout";
+      this.killed ||= ["stop", "timeout", "idle", "memory", "processes"].includes(outcome.endedBy);
       this.#exit(isKnown ? outcome : { code: this.#child.exitCode, signal: this.#child.signalCode });
     }
     this.#hasExited = true;

@@ -9,6 +9,12 @@ export interface TreeOptions {
   signal?: AbortSignal | undefined;
   /** Stops the tree after this long, even while the event loop is blocked. 0 means never. */
   timeout?: number | undefined;
+  /** Stops the tree when none of its processes has used the CPU or done any I/O for this long. 0 means never. */
+  idleTimeout?: number | undefined;
+  /** Stops the tree when it uses more memory than this: bytes, or a size such as `"512M"`. 0 means no limit. */
+  maxMemory?: number | string | undefined;
+  /** Stops the tree when it has more processes than this at once. 0 means no limit. */
+  maxProcesses?: number | undefined;
   /** The polite signal of every stop. The default is SIGTERM. */
   killSignal?: Signal | undefined;
   /** The longest wait between the polite signal and SIGKILL. The default is 2000. */
@@ -62,7 +68,7 @@ export interface ExitStatus {
 export interface Outcome extends ExitStatus {
   verdict: Verdict;
   /** What began the stop. Later versions may add reasons. */
-  endedBy: "exit" | "timeout" | "stop" | "owner" | "keeper_lost" | (string & {});
+  endedBy: "exit" | "timeout" | "idle" | "memory" | "processes" | "stop" | "owner" | "keeper_lost" | (string & {});
   /** The processes that the stop found alive, each after its parent. */
   processes: ProcessInfo[];
 }

@@ -22,6 +22,14 @@ describe("run", () => {
     assert.deepEqual([code, stdout === input, stderr, timedOut, outcome.verdict], [3, true, "err\n", false, "confirmed"]);
   });
 
+  it("stops the tree at a limit, and names a bad one", async () => {
+    const endedBy = async (script, limit) => (await run(...node(script), limit)).outcome.endedBy;
+    assert.equal(await endedBy(LINGER, { maxMemory: "1M" }), "memory");
+    assert.equal(await endedBy(WITH_CHILD, { maxProcesses: 1 }), "processes");
+    assert.equal((await run(...node(LINGER), { idleTimeout: 100 })).timedOut, true);
+    await assert.rejects(async () => run(...node(""), { maxMemory: "lots" }), /maxMemory must be/);
+  });
+
   it("gives bytes, and lets the command ignore its input", async () => {
     const options = { encoding: "buffer", input: Buffer.alloc(1_000_000) };
     assert.deepEqual((await run(...node("process.stdout.write(Buffer.of(255))"), options)).stdout, Buffer.of(255));

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from ._asyncio import create_subprocess_exec as create_subprocess_exec
     from ._asyncio import create_subprocess_shell as create_subprocess_shell
     from ._outcome import GuardError as GuardError
+    from ._outcome import LimitExceeded as LimitExceeded
     from ._outcome import Outcome as Outcome
     from ._outcome import ProcessInfo as ProcessInfo
     from ._outcome import UnconfirmedError as UnconfirmedError
@@ -28,6 +29,7 @@ else:
         "GuardError": "._outcome",
         "Outcome": "._outcome",
         "ProcessInfo": "._outcome",
+        "LimitExceeded": "._outcome",
         "UnconfirmedError": "._outcome",
         "Popen": "._popen",
         "CompletedProcess": "._run",

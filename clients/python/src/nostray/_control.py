@@ -22,6 +22,7 @@ from . import _transport
 from ._options import Options, milliseconds, signal_text
 from ._outcome import (
     GuardError,
+    LimitExceeded,
     Outcome,
     ProcessInfo,
     UnconfirmedError,
@@ -136,8 +137,11 @@ class Control:
 
     def wait_result(self, args: Any) -> int:
         """What `wait` returns or raises, once `settled` is done."""
-        if self.ended.done() and self.final_outcome().ended_by == "timeout":
+        ended_by = self.final_outcome().ended_by if self.ended.done() else None
+        if ended_by == "timeout":
             raise subprocess.TimeoutExpired(args, self.options.get("timeout") or 0)
+        if ended_by in ("idle", "memory", "processes"):
+            raise LimitExceeded(args, self.options.get("idle_timeout") or 0, ended_by=ended_by)
         assert self.returncode is not None
         return self.returncode
 

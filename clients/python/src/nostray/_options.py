@@ -5,11 +5,17 @@ from __future__ import annotations
 import functools
 import math
 import os
+import re
 import shutil
 from collections.abc import Mapping
 from typing import Any, Literal, TypedDict, cast
 
 from ._outcome import GuardError
+
+_AMOUNTS = {
+    "max_memory": (r"(\d+\.?\d*|\.\d+) *([kmgt]i?)?b?", "bytes, or a size such as '512M'"),
+    "max_processes": (r"\d+", "a whole number, 0 or more"),
+}
 
 
 class Options(TypedDict, total=False):
@@ -17,6 +23,9 @@ class Options(TypedDict, total=False):
 
     binary: str | os.PathLike[str] | None
     timeout: float | None
+    idle_timeout: float | None
+    max_memory: int | str | None
+    max_processes: int | None
     settle: float | None
     eof_wait: float | None
     grace: float | None
@@ -55,8 +64,13 @@ def contain_command(options: Mapping[str, Any]) -> list[str]:
         elif name == "timeout":
             # To `subprocess` a timeout of 0 or less has expired, while to the guard 0 means none.
             command.append(f"{flag}={milliseconds(name, max(value, 0.001))}ms")
-        elif name in ("settle", "eof_wait", "grace", "confirm_within"):
+        elif name in ("idle_timeout", "settle", "eof_wait", "grace", "confirm_within"):
             command.append(f"{flag}={milliseconds(name, value)}ms")
+        elif name in _AMOUNTS:
+            pattern, wanted = _AMOUNTS[name]
+            if not re.fullmatch(pattern, str(value), re.ASCII | re.IGNORECASE):
+                raise ValueError(f"{name} must be {wanted}, not {value!r}")
+            command.append(f"{flag}={value}")
         elif name == "stop_signal":
             command.append(f"--signal={signal_text(value)}")
         elif name == "stop_order":

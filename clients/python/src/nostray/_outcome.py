@@ -27,7 +27,8 @@ class Outcome:
 
     verdict: Literal["confirmed", "observed", "unconfirmed", "unguarded"]
     ended_by: str
-    """What began the stop: `exit`, `stop`, `timeout`, `owner` or `keeper_lost`."""
+    """What began the stop: `exit`, `stop`, `timeout`, `owner`, `keeper_lost`, or the limit
+    `idle`, `memory` or `processes`."""
     returncode: int | None
     """The command's status as `subprocess` gives it, or None if that is not known."""
     processes: list[ProcessInfo]
@@ -73,3 +74,14 @@ def outcome_of(report: dict[str, Any]) -> Outcome:
 
 def lost_guard(returncode: int | None) -> Outcome:
     return Outcome("unconfirmed", "keeper_lost", returncode, [], {})
+
+
+class LimitExceeded(subprocess.TimeoutExpired):
+    """The tree was stopped at a limit, which `ended_by` names: `idle`, `memory` or `processes`."""
+
+    def __init__(self, cmd: Any, timeout: float, ended_by: str = "") -> None:
+        super().__init__(cmd, timeout)
+        self.ended_by = ended_by
+
+    def __str__(self) -> str:
+        return f"Command {self.cmd!r} was stopped at its {self.ended_by} limit"

@@ -62,6 +62,21 @@ def test_the_timeout_option_ends_the_tree():
         assert not is_running(process.pid)
 
 
+@pytest.mark.parametrize(
+    ("limit", "ended_by"),
+    [
+        ({"idle_timeout": 0.1}, "idle"),
+        ({"max_memory": "1k"}, "memory"),
+        ({"max_processes": 1}, "processes"),
+    ],
+)
+def test_a_limit_ends_the_tree(limit, ended_by):
+    with pytest.raises(nostray.LimitExceeded, match=f"its {ended_by} limit"):
+        nostray.run("sleep 20 & wait", shell=True, capture_output=True, **limit)
+    with pytest.raises(ValueError, match="must be"):
+        nostray.run(["true"], **dict.fromkeys(limit, -1))
+
+
 def test_output_during_a_timeout_is_kept():
     script = "trap 'head -c 300000 /dev/zero; exit' TERM; echo; sleep 20 & wait"
     for timeout in (0.2, 5):

@@ -147,7 +147,7 @@ impl Diagnosis {
             format!("it was named:                 {}\n", answer(self.named)),
             format!("it was stopped:               {}\n", answer(self.stopped)),
             format!("verdict:                      {}\n", self.verdict),
-            format!("limits are held by:           {limits}\n"),
+            format!("limits use:                   {limits}\n"),
         ];
         let losses = self.lost.iter().map(|loss| format!("fallback: {loss}\n"));
         lines.into_iter().chain(losses).collect()

@@ -101,13 +101,13 @@ impl Limits {
             let (pid, test) = (user.pid, test.unwrap_or_default());
             lines.push(PLAIN, format!("  {share}pid {pid} ({command}){test}"));
         }
-        let method = match self.method {
-            LimitMethod::Cgroup => "a cgroup held the limit".into(),
-            LimitMethod::Job => "a job object held the limit".into(),
-            _ => format!(
-                "found by polling, so it could grow unseen for up to {}",
-                human_duration(Duration::from_millis(self.longest_gap_ms))
-            ),
+        let gap = human_duration(Duration::from_millis(self.longest_gap_ms));
+        let polled = format!("it could grow unseen for up to {gap}");
+        let method = match (self.method, ended_by) {
+            (LimitMethod::Cgroup, EndedBy::Memory) => "a cgroup bounded it".into(),
+            (LimitMethod::Cgroup, _) => format!("{polled}, inside a cgroup"),
+            (LimitMethod::Job, _) => "a job object bounded it".into(),
+            _ => format!("with polling, {polled}"),
         };
         lines.push(FAINT, format!("  the peak was {peak}; {method}"));
         lines

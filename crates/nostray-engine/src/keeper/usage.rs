@@ -103,6 +103,7 @@ impl Keeper<'_> {
             EndedBy::Memory => self.memory_of(&members),
             _ => usage::count_by_name(&members),
         };
+        (self.usage).note_peak(limit, amounts.iter().map(|(_, amount)| amount).sum());
         let state = &mut self.state;
         let describe = |(id, amount)| {
             let details = Some(Details::default());

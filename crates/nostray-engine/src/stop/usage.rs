@@ -124,10 +124,15 @@ impl UsageWatch {
     /// The kernel has refused the tree more of this. So the tree had all that its limit allows,
     /// even if no look saw that.
     pub fn note_refusal(&mut self, limit: EndedBy) {
-        if limit == EndedBy::Memory {
-            let usage = &mut self.usage;
-            usage.peak_memory = (usage.peak_memory).max(usage.limits.memory.unwrap_or_default());
-        }
+        self.note_peak(limit, self.threshold(limit).unwrap_or_default());
+    }
+
+    pub fn note_peak(&mut self, limit: EndedBy, amount: u64) {
+        let peak = match limit {
+            EndedBy::Memory => &mut self.usage.peak_memory,
+            _ => &mut self.usage.peak_processes,
+        };
+        *peak = amount.max(*peak);
     }
 
     /// The amount above which the tree is to be stopped, or above which its stop is to be hurried.

@@ -59,7 +59,7 @@ fn check(seed: u64) -> Verdict {
 pub fn check_scenario(scenario: &Scenario) -> Outcome {
     let outcome = keep(&scenario.system, scenario.config).unwrap();
     let kernel = scenario.system.kernel();
-    show_if_replayed(&kernel, scenario.config, &outcome);
+    show_if_replayed(&kernel, &scenario.config, &outcome);
     the_verdict_is_true(&kernel, &outcome);
     only_targets_are_signalled(&kernel, scenario);
     nobody_is_signalled_inside_the_settle(&kernel, scenario);

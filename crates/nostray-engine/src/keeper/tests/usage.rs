@@ -6,7 +6,6 @@ use fastrand::Rng;
 
 use super::scenario::{Scenario, any_time};
 use super::schedules::{check_scenario, under_every_seed};
-use super::*;
 use crate::model::{EndedBy, UsageLimits, Verdict};
 
 static ENDINGS: Mutex<Vec<EndedBy>> = Mutex::new(Vec::new());
