@@ -12,6 +12,10 @@ fn json_gives_the_best_verdict_of_this_system() {
     assert_eq!(results["schema"], 1);
     assert_eq!(results["verdict"], sys::best_verdict_name());
     assert_eq!(results["lost"], json!([]));
+    assert_eq!(
+        results["limits"],
+        if cfg!(windows) { "job" } else { "polling" }
+    );
 }
 
 #[test]

@@ -128,6 +128,8 @@ impl Guard {
         command.args(["run", "--require-guard", "--on-leak=ignore"]);
         command.args(["--zombies=ignore", "--no-baseline", "--no-github"]);
         command.arg("--test-timeout=0");
+        // A run that ended at one of these limits would seem to have no leak.
+        command.args(["--idle-timeout=0", "--max-memory=0", "--max-processes=0"]);
         match &self.config {
             Some(path) => command.arg("--config").arg(path),
             None => command.arg("--no-config"),

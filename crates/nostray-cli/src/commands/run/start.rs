@@ -13,6 +13,7 @@ use serde_json::json;
 
 use super::contain::{Contain, STOP_ORDER_HELP};
 use super::ending::EndingOptions;
+use super::limits::LimitOptions;
 use super::owners::find_owner;
 use super::settings::TreeOptions;
 use crate::config::env;
@@ -71,6 +72,9 @@ pub struct Start {
     #[command(flatten)]
     ending: EndingOptions,
 
+    #[command(flatten)]
+    limits: LimitOptions,
+
     /// Leave build daemons running, and wait for other known processes, as `run` does
     #[arg(long)]
     known: bool,
@@ -105,6 +109,7 @@ impl Start {
         options.name = Some(self.name);
         options.started = Some((assignment.id, Process::of(assignment.logger)?));
         (options.ending, options.command) = (self.ending, self.command);
+        options.limits = self.limits;
         // Nothing could find or stop a command that ran in the background without a guard.
         options.require_guard = true;
         Ok(guard)
