@@ -52,6 +52,7 @@ export class Calls {
 
   /** Hands over the calls so far, and forgets them. */
   take(): Call[] {
+    if (this.#all.length === 0) return [];
     for (const child of this.running()) markReactions(child);
     this.#running.clear();
     return this.#all.splice(0);

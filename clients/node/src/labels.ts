@@ -2,8 +2,11 @@
 //
 // `process.env` cannot do that alone: tests that overlap share it, and an `env` option replaces it.
 
-import childProcess, { type ChildProcess } from "node:child_process";
+import type { ChildProcess } from "node:child_process";
 import { syncBuiltinESMExports } from "node:module";
+
+// An import would make vitest's vm pools copy the functions before they are wrapped, and give the tests those copies.
+const childProcess = process.getBuiltinModule("node:child_process");
 
 export const TEST_VARIABLE = "NOSTRAY_TEST";
 export const ORIGIN_VARIABLE = "NOSTRAY_ORIGIN";

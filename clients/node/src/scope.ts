@@ -136,7 +136,7 @@ export class Scope {
     const { name, concurrent } = this;
     const parent = await this.#openAncestor()?.begun;
     this.#send(unscoped.take(), undefined);
-    const request = { op: "begin", name, kind, parent, concurrent, strict: this.#strict };
+    const request = { op: "begin", name, kind, parent, concurrent, strict: this.#strict || undefined };
     const { scope } = checked(await this.#connection.request(request));
     this.#refused = scope === undefined;
     return scope;
@@ -152,10 +152,10 @@ export class Scope {
   async #end(hasFailed: boolean): Promise<Error | undefined> {
     this.#deactivate();
     const calls = this.#calls.take();
-    const unawaited = this.#strict ? calls.flatMap(({ pid, background }) => (pid && !background ? pid : [])) : [];
-    const scope = await this.begun;
+    const unawaited = this.#strict ? calls.flatMap(({ pid, background }) => (pid && !background ? pid : [])) : undefined;
+    const scope = calls.length > 0 ? await this.begun : undefined;
     if (scope !== undefined) this.#send(calls, scope);
-    const { failed, report = "" } = await this.#request("end", { failed: hasFailed, unawaited });
+    const { failed, report = "" } = await this.#request("end", { failed: hasFailed || undefined, unawaited });
     open.delete(this);
     if (open.size === 0) {
       this.#connection.close();

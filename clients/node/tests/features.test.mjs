@@ -16,6 +16,7 @@ const CASES = {
 };
 
 const source = readFileSync(join(import.meta.dirname, "projects/common/origins.ts"), "utf8").split("\n");
+const lineOf = (label) => source.findIndex((text) => text.endsWith(`// stray-${label}`)) + 1;
 const leaksOf = ({ report }) => report.processes.filter(({ verdict }) => verdict === "leak");
 const named = (result, label) => result.report.processes.filter(({ argv }) => argv.includes(`stray-${label}`));
 const failuresIn = ({ failures }, suite) => Object.keys(failures).filter((name) => name.startsWith(`cases > ${suite} > `));
@@ -30,7 +31,7 @@ for (const [runner, { args, file }] of Object.entries(CASES)) {
     test("a leak has the line of the TypeScript source that started it", () => {
       // Only Linux can place a daemon that has no environment.
       for (const label of ["shell", "synchronous", "library", "second", ...(process.platform === "linux" ? ["bare"] : [])]) {
-        const line = source.findIndex((text) => text.endsWith(`// stray-${label}`)) + 1;
+        const line = lineOf(label);
         const places = named(result, label).map(({ origin }) => origin && `${basename(origin.file)}:${origin.line}`);
         assert.deepEqual(places, [`origins.ts:${line}`], `${label}\n${result.output}`);
         assert.ok(Object.values(result.texts).some((text) => text.includes(`origins.ts:${line}`)), label);
@@ -68,6 +69,11 @@ for (const [runner, { args, file }] of Object.entries(CASES)) {
     });
   });
 }
+
+test("vitest's vm pools name the line of a synchronous call too", { skip: process.platform !== "linux" }, () => {
+  const result = run("vitest", ["--pool=vmForks", "-t", "beside"], { env: { STRAY_CASE: "lines", STRAY_FILE: "cases.mjs" } });
+  assert.deepEqual(named(result, "second").map(({ origin }) => origin?.line), [lineOf("second")], result.output);
+});
 
 test("tinypool's open pools change no result under warn or a baseline, and are one leak each", (t) => {
   const folder = mkdtempSync(join(tmpdir(), "ns-"));

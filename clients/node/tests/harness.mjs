@@ -50,6 +50,7 @@ function install() {
     cpSync(join(packageRoot, name), join(root, "node_modules/nostray", name), { recursive: true });
   }
   cpSync(join(root, "common/library.cjs"), join(root, "node_modules/library/index.js"));
+  writeFileSync(join(root, "node_modules/library/package.json"), '{"main":"index.js"}');
   return root;
 }
 
