@@ -15,6 +15,9 @@ const VARIABLE: &str = "NOSTRAY_STATE_DIR";
 const PREFIX: &str = "guard-";
 const RECORD: &str = "json";
 
+/// How long a reader may take over a record on a busy machine.
+const LONGEST_READ: Duration = Duration::from_secs(2);
+
 const LARGEST_RECORD: u64 = 64 << 20;
 
 #[derive(Clone, Debug)]
@@ -117,7 +120,7 @@ impl StateFolder {
     pub fn save(&self, record: &Record) -> io::Result<()> {
         let temporary = self.file(&record.id, &format!("{}.tmp", std::process::id()));
         write_new(&temporary, &serde_json::to_vec(record)?)?;
-        let renamed = fs::rename(&temporary, self.file(&record.id, RECORD));
+        let renamed = rename_patiently(&temporary, &self.file(&record.id, RECORD));
         renamed.inspect_err(|_| drop(fs::remove_file(temporary)))
     }
 
@@ -151,4 +154,17 @@ impl StateFolder {
 fn write_new(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut file = os::state_file().create_new(true).open(path)?;
     (file.write_all(bytes)).inspect_err(|_| drop(fs::remove_file(path)))
+}
+
+/// Windows may refuse to replace a file for as long as a reader has it open.
+fn rename_patiently(from: &Path, to: &Path) -> io::Result<()> {
+    let began = Instant::now();
+    loop {
+        match fs::rename(from, to) {
+            Err(error) if error.kind() != ErrorKind::NotFound && began.elapsed() < LONGEST_READ => {
+                std::thread::sleep(Duration::from_millis(1))
+            }
+            renamed => return renamed,
+        }
+    }
 }

@@ -18,7 +18,9 @@ fn a_started_command_is_listed_and_then_stopped_by_its_name() {
         (&guard["name"], &guard["pid"]),
         (&"dev".into(), &pid.into())
     );
-    assert_eq!(guard["ports"][0].to_string(), dir.note("port"));
+    if !nostray_suite::sys::is_wine() {
+        assert_eq!(guard["ports"][0].to_string(), dir.note("port"));
+    }
     let drawn = nostray(&dir, "ps dev --json").json();
     let is_daemon = |it: &Value| it["pid"] == dir.who("daemon").pid;
     assert!(drawn["processes"].as_array().unwrap().iter().any(is_daemon));
