@@ -40,11 +40,8 @@ fn an_unnamed_guard_is_listed_with_its_secrets_masked_and_leaves_no_file() {
 fn a_spared_process_is_remembered_for_as_long_as_it_runs() {
     let dir = test_dir!();
     let fixture = dir.stray("detach [ name=kept tag=kept hang ]");
-    Answer::of(&mut command(
-        &dir,
-        &around(&dir, "run --spare tag=kept", &fixture),
-    ))
-    .passed();
+    let guard = Guard::new(&dir, around(&dir, "run --spare tag=kept", &fixture));
+    assert_eq!(guard.env(STATE, dir.as_path()).run().code(), 0);
     assert!(guards(&dir).is_empty());
     let kept = dir.who("kept").pid;
     assert_eq!(only_record(&dir).1["end"]["left"][0]["pid"], kept);

@@ -4,7 +4,8 @@ use nostray::{Judgement, Process};
 use nostray_engine::inspect::ancestors;
 
 use crate::guards::background::is_started;
-use crate::guards::{Client, Resolved};
+use crate::guards::{Client, Record, Resolved, StateFolder};
+use crate::report::ProcessEntry;
 use crate::status::Failure;
 
 /// The processes of the target's guard that have lost their parent.
@@ -23,13 +24,31 @@ pub fn of(target: &Resolved) -> Result<Vec<Process>, Failure> {
         )
     })?;
     guard.require_running()?;
-    let members = Client::members(guard)
-        .map_err(|error| Failure::new(format!("cannot ask {}: {error}", guard.title())))?;
+    let members = members_of(guard)?;
     let this = Process::current()?;
-    let ours = [vec![this], ancestors(this)].concat();
-    let orphans = members.into_iter().filter(|(process, entry)| {
+    let mut kept = [vec![this], ancestors(this)].concat();
+    // Only on Linux does the orphan of an inner guard stay below that guard.
+    for inner in StateFolder::find()?.running()? {
+        if inner.logger.is_some() && members.iter().any(|(member, _)| *member == inner.guard) {
+            kept.extend(members_of(&inner)?.into_iter().map(|(member, _)| member));
+        }
+    }
+    let is_ours =
+        |it: &Process| guard.is_own_process(*it) || members.iter().any(|(member, _)| member == it);
+    // On Linux the keeper adopts an orphan, and says so. On macOS process 1 does, and on Windows nobody.
+    let has_parent = |process| {
+        ancestors(process)
+            .first()
+            .is_some_and(|it| it.is_running() && is_ours(it))
+    };
+    let orphans = members.iter().filter(|(process, entry)| {
         let is_wanted = entry.verdict == Judgement::Spared || is_started(&entry.argv);
-        entry.orphan && !is_wanted && !ours.contains(process)
+        !is_wanted && !kept.contains(process) && (entry.orphan || !has_parent(*process))
     });
-    Ok(orphans.map(|(process, _)| process).collect())
+    Ok(orphans.map(|(process, _)| *process).collect())
+}
+
+fn members_of(guard: &Record) -> Result<Vec<(Process, ProcessEntry)>, Failure> {
+    Client::members(guard)
+        .map_err(|error| Failure::new(format!("cannot ask {}: {error}", guard.title())))
 }
