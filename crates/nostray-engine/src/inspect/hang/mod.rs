@@ -7,7 +7,7 @@ mod states;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 pub use self::cause::Cause;
@@ -103,33 +103,45 @@ impl Evidence {
 }
 
 fn gather(rows: &[Row], deadline: Instant) -> Vec<Evidence> {
-    let cpu_of = |row: &Row| Some((os::cpu_time(row.process.pid())?, Instant::now()));
-    let started = Instant::now();
+    let parent_of = |row: &Row| row.parent.map(|parent| rows[parent].process.pid());
+    let mut evidence = Vec::from_iter(rows.iter().map(|row| Evidence::of(row, parent_of(row))));
+    let cpu_of = |pid| Some((os::cpu_time(pid)?, Instant::now()));
+    let left = || deadline.saturating_duration_since(Instant::now());
     // The second look takes longer than the first, and gets most of the time.
-    let first_deadline = started + deadline.saturating_duration_since(started) / 4;
-    let in_time = rows.iter().take_while(|_| Instant::now() < first_deadline);
-    let first = in_time.map(|row| (cpu_of(row), os::thread_counts(row.process.pid())));
-    let mut first = Vec::from_iter(first).into_iter();
-    std::thread::sleep(INTERVAL.min(deadline.saturating_duration_since(Instant::now()) / 2));
-    let look_again = |row: &Row| {
-        let mut seen = Evidence::of(row, row.parent.map(|parent| rows[parent].process.pid()));
-        let (cpu, before) = first.next().unwrap_or_default();
-        if Instant::now() < deadline {
-            (seen.before, seen.waits) = (before, os::waits(seen.pid));
-            seen.cpu_percent = cpu
-                .zip(cpu_of(row))
-                .map(|((before, then), (after, now))| {
-                    (after.saturating_sub(before)).div_duration_f32(now - then) * 100.0
-                })
-                .map(|percent| percent as u32);
-            // If the process has exited meanwhile, all of that may be about the heir of its pid.
-            if !row.process.is_running() {
-                (seen.state, seen.waits) = (State::Zombie, Waits::default());
-            }
+    let first_deadline = Instant::now() + left() / 4;
+    let order = unlike_ones_first(rows);
+    let mut cpu_before = vec![None; rows.len()];
+    for &place in order.iter().take_while(|_| Instant::now() < first_deadline) {
+        let seen = &mut evidence[place];
+        (cpu_before[place], seen.before) = (cpu_of(seen.pid), os::thread_counts(seen.pid));
+    }
+    std::thread::sleep(INTERVAL.min(left() / 2));
+    for &place in order.iter().take_while(|_| Instant::now() < deadline) {
+        let seen = &mut evidence[place];
+        seen.waits = os::waits(seen.pid);
+        if let Some(((before, then), (after, now))) = cpu_before[place].zip(cpu_of(seen.pid)) {
+            let share = after.saturating_sub(before).div_duration_f32(now - then);
+            seen.cpu_percent = Some((share * 100.0) as u32);
         }
-        seen
-    };
-    rows.iter().map(look_again).collect()
+        // If the process has exited meanwhile, all of that may be about the heir of its pid.
+        if !rows[place].process.is_running() {
+            (seen.state, seen.waits) = (State::Zombie, Waits::default());
+        }
+    }
+    evidence
+}
+
+/// The order in which to look at the rows. If the time runs out in a large tree, then those that are
+/// left are the last of many with one command line.
+fn unlike_ones_first(rows: &[Row]) -> Vec<usize> {
+    let mut counts = HashMap::<&[String], usize>::new();
+    let mut order = Vec::from_iter(0..rows.len());
+    order.sort_by_cached_key(|&place| {
+        let count = counts.entry(&rows[place].description.argv).or_default();
+        *count += 1;
+        *count
+    });
+    order
 }
 
 /// The processes outside the tree that hold a lock, or the far end of a pipe, that it waits for.

@@ -10,7 +10,7 @@ use std::time::Duration;
 use self::calls::{Call, Watched};
 use self::files::{File, Files};
 use super::inspect::read_files;
-use super::{facilities, procfs};
+use super::{facilities, procfs, time_limit};
 use crate::model::{Blocked, OpenEnd, Thread, ThreadCounts, Waits};
 
 /// Later threads are mostly a pool of idle workers, and each one takes time to read.
@@ -44,6 +44,10 @@ fn threads(pid: u32) -> Vec<(ThreadCounts, char)> {
 }
 
 pub fn waits(pid: u32) -> Waits {
+    time_limit::batch(move || read_waits(pid))
+}
+
+fn read_waits(pid: u32) -> Waits {
     let files = Files::of(pid);
     let look = |(counts, state): (ThreadCounts, char)| Thread {
         counts,
