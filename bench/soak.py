@@ -57,7 +57,7 @@ class Strangers:
         self.count = 0
 
     def add_after(self, pid: int) -> None:
-        # The next process gets the first free pid after this one. The file belongs to the namespace.
+        # The next process of this namespace gets the first free pid after this one.
         Path("/proc/sys/kernel/ns_last_pid").write_text(str(pid))
         self.living.append(subprocess.Popen(["sleep", "600"]))
         self.count += 1
