@@ -133,6 +133,7 @@ expect is_as_it_was
 begin "a command that does not start"
 run --max-memory 64M -- ./missing
 expect [ $status = 127 ]
+expect reports start_error
 expect is_as_it_was
 
 begin "the doctor"

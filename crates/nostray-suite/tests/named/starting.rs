@@ -187,3 +187,11 @@ fn an_enclosing_guard_stops_a_started_one_unless_it_spares_those() {
         dir.assert_gone();
     }
 }
+
+#[test]
+fn a_started_command_is_stopped_at_its_limit() {
+    let dir = test_dir!();
+    start(&dir, "--name dev --max-processes 1", "spawn [ hang ] hang").passed();
+    assert_eq!(nostray(&dir, "wait dev").code, Some(124));
+    dir.assert_gone();
+}
