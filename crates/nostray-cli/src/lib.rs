@@ -25,6 +25,12 @@ struct Cli {
     command: Command,
 }
 
+/// The subcommands and their options, from which `docs/reference.md` is written.
+#[doc(hidden)]
+pub fn definitions() -> clap::Command {
+    <Cli as clap::CommandFactory>::command()
+}
+
 #[doc(hidden)]
 pub fn main() -> ! {
     let process = os::at_start();

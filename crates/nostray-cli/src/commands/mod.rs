@@ -35,9 +35,9 @@ pub enum Command {
     Report(Box<report::Report>),
     /// Find out whether a program cleans up after itself when its terminal closes
     Probe(Box<probe::Probe>),
-    /// List your guards, or draw the tree of a guard, a process or a port
+    /// List the commands that nostray guards, or show the processes under a name, a pid or a :PORT
     Ps(ps::Ps),
-    /// Say what each process of a tree is waiting for, and the likely cause of a hang
+    /// Say why a command hangs: what each of its processes is waiting for
     Why(why::Why),
     /// End a guard, a process or the listener on a port, with its descendants
     Stop(stop::Stop),

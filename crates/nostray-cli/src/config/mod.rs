@@ -54,11 +54,11 @@ const KEYS: &[&str] = &[
 #[derive(Args, Debug, Default)]
 #[command(next_help_heading = "Configuration")]
 pub struct ConfigOptions {
-    /// Read this file [default: the nearest nostray.toml, up to the repository root]
+    /// Read settings from this file [default: the nearest nostray.toml in the repository]
     #[arg(long, value_name = "FILE", env = unless_empty("NOSTRAY_CONFIG"), value_parser = Trimmed(PathBufValueParser::new()), value_hint = clap::ValueHint::AnyPath)]
     config: Option<PathBuf>,
 
-    /// Read no file
+    /// Read no nostray.toml, whatever else names one
     #[arg(long)]
     no_config: bool,
 

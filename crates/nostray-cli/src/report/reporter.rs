@@ -30,11 +30,11 @@ pub struct ReporterOptions {
 
 #[derive(clap::Args, Debug, Default)]
 pub struct ResultOptions {
-    /// What a leak does to a passing run; it is stopped in any case [default: fail]
+    /// What to do about a process that is left running; it is stopped in any case [default: fail]
     #[arg(long, value_name = "WHAT", env = unless_empty("NOSTRAY_ON_LEAK"), value_parser = Trimmed(EnumValueParser::<Reaction>::new()))]
     on_leak: Option<Reaction>,
 
-    /// What a child that was never waited for does to a passing run [default: ignore]
+    /// What to do about a child that exited and was never waited for [default: ignore]
     #[arg(long, value_name = "WHAT", env = unless_empty("NOSTRAY_ZOMBIES"), value_parser = Trimmed(EnumValueParser::<Reaction>::new()))]
     zombies: Option<Reaction>,
 

@@ -32,10 +32,10 @@ impl std::fmt::Display for Loss {
             Self::Pidfd => "no pidfds: only the keeper's own children are signalled free of any race",
             Self::ChildrenFile => "no children files in /proc: each listing reads all of /proc",
             Self::Subreaper => "no subreaper: orphans are found by a tag, and nothing proves the tree empty",
-            Self::Proc => "no /proc: members have no names, rules match nothing, and only orphans are signalled",
-            Self::ProcessList => "no list of processes: only the root is known",
-            Self::Coalition => "no coalition ids: members are found by ancestry alone",
-            Self::AuditToken => "no signals by audit token: only the root is signalled free of any race",
+            Self::Proc => "no /proc: processes have no names, rules match nothing, and only orphans are signalled",
+            Self::ProcessList => "no list of processes: only the command's own process is known",
+            Self::Coalition => "no coalition ids: processes are found by ancestry alone",
+            Self::AuditToken => "no signals by audit token: only the command's own process is signalled free of any race",
             Self::Responsibility => "no responsibility tracking: orphans are found by a variable and a descriptor",
         })
     }

@@ -51,11 +51,11 @@ pub struct Probe {
     #[arg(long, value_name = "TEXT", value_parser = NonEmptyStringValueParser::new(), allow_hyphen_values = true, requires = "lines")]
     record_on: Option<String>,
 
-    /// How to close it
+    /// How to close the program
     #[arg(long, value_name = "HOW", default_value = "hangup")]
     close: CloseMethod,
 
-    /// How long the tree may take to go
+    /// How long its processes may take to exit after the close
     #[arg(long, value_name = "D", default_value = "3s", value_parser = parse_duration, allow_hyphen_values = true)]
     observe: Duration,
 
@@ -81,9 +81,9 @@ enum CloseMethod {
     Eof,
     /// Type Ctrl-C
     Interrupt,
-    /// Send the root SIGTERM
+    /// Send SIGTERM to the program, or to the shell of --via-shell
     Terminate,
-    /// Send the root SIGKILL
+    /// Send SIGKILL to the program, or to the shell of --via-shell
     Kill,
 }
 

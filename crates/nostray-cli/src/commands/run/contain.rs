@@ -11,10 +11,10 @@ use crate::rules::severity::Reaction;
 use crate::status::Failure;
 
 const ON_LEAK_HELP: &str =
-    "What a leak does to a passing run; it is stopped in any case [default: ignore]";
+    "What to do about a process that is left running; it is stopped in any case [default: ignore]";
 
 pub const STOP_ORDER_HELP: &str =
-    "Ask all processes at once, or each when its parent has gone [default: parents-first]";
+    "Signal all processes at once, or each when its parent has gone [default: parents-first]";
 
 #[derive(clap::Args, Debug, Default)]
 #[command(after_help = AFTER_HELP, args_override_self = true, mut_args = env::without_variable)]

@@ -20,15 +20,15 @@ pub struct EndingOptions {
     #[arg(long, value_name = "D", value_parser = parse_duration, allow_hyphen_values = true)]
     eof_wait: Option<Duration>,
 
-    /// Stop the tree on these signals, and do not pass them on
+    /// Stop all processes when nostray gets one of these signals, instead of passing it on
     #[arg(long, value_name = "SIGNAL,...", value_delimiter = ',', value_parser = parse_catchable)]
     stop_on: Vec<Signal>,
 
-    /// The signal that asks a process to exit [default: TERM]
+    /// The signal that asks a process to exit, as a name or a number; KILL skips the grace [default: TERM]
     #[arg(long, value_name = "SIGNAL", value_parser = parse_signal)]
     signal: Option<Signal>,
 
-    /// Ask all processes at once, or each when its parent has gone [default: together]
+    /// Signal all processes at once, or each when its parent has gone [default: together]
     #[arg(long, value_name = "ORDER")]
     stop_order: Option<Order>,
 

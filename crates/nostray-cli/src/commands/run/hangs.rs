@@ -29,7 +29,7 @@ const AFTER_DUMPERS: Duration = Duration::from_secs(3);
 
 #[derive(clap::Args, Debug, Default)]
 pub struct TestTimeout {
-    /// Stop the whole tree when one test has run this long; it needs a plugin, and 0 is never
+    /// Stop the run when one test has taken this long; it needs a test plugin, and 0 is never
     #[arg(long, value_name = "D", env = unless_empty("NOSTRAY_TEST_TIMEOUT"), value_parser = Trimmed(parse_duration), allow_hyphen_values = true)]
     test_timeout: Option<Duration>,
 }

@@ -11,15 +11,15 @@ use crate::config::{Config, parse_count};
 
 #[derive(clap::Args, Debug, Default)]
 pub struct LimitOptions {
-    /// Stop the whole tree when it has used no CPU time and done no I/O for this long; 0 is never
+    /// Stop all processes when they have used no CPU time and done no I/O for this long; 0 is never
     #[arg(long, value_name = "D", env = unless_empty("NOSTRAY_IDLE_TIMEOUT"), value_parser = Trimmed(parse_duration), allow_hyphen_values = true)]
     idle_timeout: Option<Duration>,
 
-    /// Stop the whole tree when it uses more memory than this, such as 512M or 2GiB; 0 is no limit
+    /// Stop all processes when together they use more memory than this, such as 512M or 2GiB; 0 is no limit
     #[arg(long, value_name = "SIZE", env = unless_empty("NOSTRAY_MAX_MEMORY"), value_parser = Trimmed(parse_size), allow_hyphen_values = true)]
     max_memory: Option<u64>,
 
-    /// Stop the whole tree when it has more processes than this at once; 0 is no limit
+    /// Stop all processes when more than this many run at once; 0 is no limit
     #[arg(long, value_name = "N", env = unless_empty("NOSTRAY_MAX_PROCESSES"), value_parser = Trimmed(parse_count), allow_hyphen_values = true)]
     max_processes: Option<u64>,
 }

@@ -13,15 +13,15 @@ const NO_OTHER_END: &str =
 
 #[derive(Args, Debug, Default)]
 pub struct OwnerOptions {
-    /// Also stop the tree when this process ends, or when standard input is closed
+    /// Also stop the command when this process or nostray's parent ends, or when standard input is closed
     #[arg(long, value_name = "PID|parent|stdin")]
     pub owner: Vec<String>,
 
-    /// Connect to a program that controls the tree, which is stopped when the connection ends
+    /// For libraries: take requests over this socket or fd:N, and stop the command when it closes
     #[arg(long, value_name = "ADDRESS", value_parser = NonEmptyStringValueParser::new())]
     control: Option<String>,
 
-    /// The command's exit stops nothing until that program asks to wait or to stop
+    /// With --control: after the command exits, stop nothing until asked to wait or to stop
     #[arg(long, requires = "control")]
     pub hold: bool,
 }

@@ -22,7 +22,7 @@ pub struct GuardOptions {
     #[command(flatten)]
     tree: TreeOptions,
 
-    /// Treat build daemons and other known processes like any other
+    /// Stop build daemons too, such as sccache and Gradle's, and give no known program special treatment
     #[arg(long, env = "NOSTRAY_NO_KNOWN", value_parser = switch())]
     no_known: bool,
 
@@ -41,41 +41,41 @@ pub struct GuardOptions {
 
 #[derive(Args, Debug, Default)]
 pub struct TreeOptions {
-    /// How long members may take to exit unaided once the command has [default: 500ms]
+    /// After the command exits, how long its other processes may take to exit by themselves [default: 500ms]
     #[arg(long, value_name = "D", env = unless_empty("NOSTRAY_SETTLE"), value_parser = Trimmed(parse_duration), allow_hyphen_values = true)]
     settle: Option<Duration>,
 
     #[command(flatten)]
     stop: StopOptions,
 
-    /// Stop the whole tree after this long; 0 is never
+    /// Stop the command and its processes after this long, and say why it hung; 0 is never
     #[arg(long, value_name = "D", env = unless_empty("NOSTRAY_TIMEOUT"), value_parser = Trimmed(parse_duration), allow_hyphen_values = true)]
     timeout: Option<Duration>,
 
-    /// Only members whose command line contains TEXT are leaks
+    /// Count as leaks only processes whose command line contains TEXT; the rest are still stopped
     #[arg(long, value_name = "TEXT", value_parser = NonEmptyStringValueParser::new())]
     only: Vec<String>,
 
-    /// Members whose command line contains TEXT are stopped at once, and are no leaks
+    /// Do not count processes whose command line contains TEXT as leaks, and stop them at once
     #[arg(long, value_name = "TEXT", value_parser = NonEmptyStringValueParser::new())]
     allow: Vec<String>,
 
-    /// Members whose command line contains TEXT are left running, with their descendants
+    /// Leave processes whose command line contains TEXT running, with their descendants
     #[arg(long, value_name = "TEXT", value_parser = NonEmptyStringValueParser::new())]
     spare: Vec<String>,
 
-    /// Guards that `nostray start` began inside this one are left running
+    /// Leave running whatever the command began with `nostray start`
     #[arg(long)]
     spare_started: bool,
 }
 
 #[derive(Args, Debug, Default)]
 pub struct StopOptions {
-    /// How long between SIGTERM and SIGKILL [default: 2s]
+    /// How long a process has to exit after SIGTERM, before it gets SIGKILL [default: 2s]
     #[arg(long, value_name = "D", env = unless_empty("NOSTRAY_GRACE"), value_parser = Trimmed(parse_duration), allow_hyphen_values = true)]
     grace: Option<Duration>,
 
-    /// How long after SIGKILL until survivors are named [default: 5s]
+    /// How long to wait after SIGKILL before giving up and naming the survivors [default: 5s]
     #[arg(long, value_name = "D", env = unless_empty("NOSTRAY_CONFIRM_WITHIN"), value_parser = Trimmed(parse_duration), allow_hyphen_values = true)]
     confirm_within: Option<Duration>,
 }
