@@ -15,6 +15,8 @@ use clap::Parser;
 use nostray_engine::runtime::Exit;
 
 use crate::commands::Command;
+#[cfg(fuzzing)]
+pub use crate::guards::property::state_file;
 use crate::output::{console, usage};
 
 /// No process outlives its owner.

@@ -10,6 +10,7 @@ mod ps;
 mod report;
 mod run;
 mod stop;
+mod strays;
 mod wait;
 mod why;
 
@@ -41,6 +42,8 @@ pub enum Command {
     Why(why::Why),
     /// End a guard, a process or the listener on a port, with its descendants
     Stop(stop::Stop),
+    /// List the processes that earlier runs left behind, and stop them
+    Strays(strays::Strays),
     /// Wait until a guard or a process has ended
     Wait(wait::Wait),
     /// Print the output of a command that `nostray start` began
@@ -65,6 +68,7 @@ impl Command {
             Self::Ps(ps) => ps.execute(),
             Self::Why(why) => why.execute(),
             Self::Stop(stop) => stop.execute(),
+            Self::Strays(strays) => strays.execute(),
             Self::Wait(wait) => wait.execute(),
             Self::Logs(logs) => logs.execute(),
             Self::Doctor(doctor) => doctor.execute(),

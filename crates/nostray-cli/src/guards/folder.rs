@@ -105,9 +105,7 @@ impl StateFolder {
         let found = fs::symlink_metadata(&path).ok()?;
         let is_plain = found.is_file() && found.len() <= LARGEST_RECORD;
         let bytes = is_plain.then(|| fs::read(path))?.ok()?;
-        let record = serde_json::from_slice(&bytes).ok()?;
-        let id = id.into();
-        Some(Record { id, ..record })
+        Record::parse(id, &bytes)
     }
 
     /// Writes a record in place, which is quicker than [`save`](Self::save), unless there is one

@@ -10,6 +10,8 @@ mod folder;
 mod log;
 mod name;
 mod port;
+#[cfg(any(test, fuzzing))]
+pub mod property;
 mod record;
 mod registration;
 mod stopping;
@@ -22,7 +24,7 @@ pub use folder::StateFolder;
 pub use log::Log;
 pub use name::{Name, current_project, names_in};
 pub use port::{Listener, PortUse};
-pub use record::{Record, State, new_id};
+pub use record::{GUARD_VARIABLE, Record, State, new_id};
 pub use registration::Registration;
 pub use stopping::{Stopped, Waits, capture_all, stop_guard, stop_subtrees};
 pub use summary::Summary;

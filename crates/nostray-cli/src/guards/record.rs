@@ -63,6 +63,12 @@ pub enum State {
 }
 
 impl Record {
+    /// `None` if the file is damaged.
+    pub fn parse(id: &str, bytes: &[u8]) -> Option<Self> {
+        let (id, record) = (id.into(), serde_json::from_slice(bytes).ok()?);
+        Some(Self { id, ..record })
+    }
+
     pub fn note_start(&mut self, started: &Started) {
         (self.root, self.keeper) = (Some(started.root), started.keeper);
         self.address.clone_from(&started.address);

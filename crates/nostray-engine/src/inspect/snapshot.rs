@@ -36,8 +36,7 @@ impl Row {
     pub(super) fn new(seen: &ProcessInfo, description: Description) -> Self {
         Self {
             process: Process(seen.id),
-            is_keeper: seen.name == KEEPER_NAME
-                || (description.argv.first()).is_some_and(|name| name == KEEPER_NAME),
+            is_keeper: is_keeper(seen, &description.argv),
             description,
             parent: None,
             state: seen.state,
@@ -46,6 +45,11 @@ impl Row {
             blocks: Vec::new(),
         }
     }
+}
+
+/// Goes by its name, which any process can take.
+pub fn is_keeper(seen: &ProcessInfo, argv: &[String]) -> bool {
+    seen.name == KEEPER_NAME || argv.first().is_some_and(|name| name == KEEPER_NAME)
 }
 
 /// Looks at `root`, at `others` that are known to descend from it, and at all below them.

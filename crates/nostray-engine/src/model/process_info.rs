@@ -63,6 +63,16 @@ impl ProcessInfo {
     }
 }
 
+/// What a process is to its user, as far as the system shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// A service manager runs it.
+    Service,
+    /// It can show windows.
+    Application,
+    Other,
+}
+
 /// Processes, each after its parent, and no two with one pid.
 #[derive(Clone, Debug, Default)]
 pub struct Listing {

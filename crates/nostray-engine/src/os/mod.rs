@@ -61,6 +61,9 @@ pub use family::session::terminal_leader;
 pub use family::{PeerStream, dial, principal};
 pub use native::{listeners, pid_space};
 
+// Telling a leftover from the user's other processes.
+pub use native::roles::{KEEPER_ADOPTS_ORPHANS, looks_abandoned, own_processes, role_of};
+
 // The owner's side: starting a keeper, and talking to it.
 pub(crate) use family::keeper_entry;
 pub use family::{KeeperConnection, KeeperEntry, launch_keeper};

@@ -6,6 +6,7 @@ mod ports;
 mod starting;
 mod state;
 mod stopping;
+mod strays;
 #[cfg(unix)]
 mod unix;
 

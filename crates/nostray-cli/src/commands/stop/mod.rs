@@ -1,6 +1,6 @@
 //! `nostray stop`
 
-mod answer;
+pub mod answer;
 mod orphans;
 mod port;
 

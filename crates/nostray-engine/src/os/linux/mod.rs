@@ -14,6 +14,7 @@ mod pidfd;
 mod pipes;
 mod ports;
 mod procfs;
+pub mod roles;
 mod stat;
 mod subreaper;
 mod table;

@@ -12,6 +12,7 @@ mod libproc;
 mod markers;
 mod records;
 mod responsibility;
+pub mod roles;
 mod terminal;
 pub mod usage;
 mod watch;

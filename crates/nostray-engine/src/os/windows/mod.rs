@@ -19,6 +19,7 @@ mod process;
 mod pseudoconsole;
 #[cfg(feature = "pty")]
 pub mod pty;
+pub mod roles;
 mod root;
 pub mod session;
 mod signal_forwarder;

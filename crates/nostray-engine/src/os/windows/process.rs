@@ -167,7 +167,7 @@ impl ProcessHandle {
         })
     }
 
-    fn image(&self) -> Option<&Path> {
+    pub fn image(&self) -> Option<&Path> {
         if self.image.get().is_none() {
             let path = [1024, 32_768].into_iter().find_map(|mut length: u32| {
                 let (process, mut units) = (self.handle.as_raw_handle(), vec![0; length as usize]);
