@@ -3,6 +3,7 @@
 use std::os::fd::{AsFd, BorrowedFd};
 
 use rustix::fs::{AtFlags, CWD, FileType, Mode, StatxFlags};
+use rustix::path::DecInt;
 
 use super::ports::PortTables;
 use super::time_limit::{self, Part};
@@ -86,9 +87,25 @@ pub fn pipes(pid: u32) -> Vec<PipeEnd> {
     OpenFiles::of(pid, pid.to_string(), 0).pipes
 }
 
-/// The inodes of a process's sockets.
+/// The inodes of a process's sockets. A search for a port asks this of every process, so it makes
+/// one call for each descriptor, and no more.
 pub fn sockets(pid: u32) -> Vec<u64> {
-    OpenFiles::of(pid, pid.to_string(), 0).sockets
+    let read = move || {
+        let links = procfs::open(format_args!("{pid}/fd")).ok()?;
+        let inode = |descriptor: u32| {
+            let (link, mut target) = (DecInt::new(descriptor), [0; 40]);
+            let length = rustix::fs::readlinkat_raw(&links, link, &mut target).ok()?;
+            procfs::number::<u64>(
+                target[..length]
+                    .strip_prefix(b"socket:[")?
+                    .strip_suffix(b"]")?,
+            )
+        };
+        let descriptors = procfs::numbered_entries(&links).ok()?;
+        Some(descriptors.into_iter().filter_map(inode).collect())
+    };
+    let found = facilities::has_proc().then(|| read_files(pid, read));
+    found.flatten().unwrap_or_default()
 }
 
 pub fn has_io_uring(pid: u32) -> bool {

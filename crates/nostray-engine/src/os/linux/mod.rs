@@ -19,6 +19,7 @@ mod stat;
 mod subreaper;
 mod table;
 mod tag;
+mod tcp_listeners;
 mod time_limit;
 pub mod usage;
 mod waits;

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::io;
 use std::path::PathBuf;
 
-use super::{inspect, procfs};
+use super::{inspect, procfs, tcp_listeners};
 use crate::model::{Listeners, Transport};
 use crate::os::parsers::proc_records::sockets_in;
 
@@ -22,11 +22,10 @@ impl PortTables {
         }
         let link = format!("/proc/{folder}/ns/net");
         let namespace = inspect::read_files(pid, move || std::fs::read_link(&link).ok());
-        let by_inode = self.0.entry(namespace).or_insert_with(|| {
-            let read = |(table, state)| {
-                let text = procfs::read(format_args!("{folder}/net/{table}")).unwrap_or_default();
-                sockets_in(&text, state)
-            };
+        let by_inode = self.0.entry(namespace).or_insert_with_key(|namespace| {
+            let own = std::fs::read_link("/proc/thread-self/ns/net");
+            let is_ours = own.is_ok_and(|own| Some(own) == *namespace);
+            let read = |table| read_table(folder, table, is_ours).unwrap_or_default();
             TABLES.into_iter().flat_map(read).collect()
         });
         let mut ports: Vec<u16> = sockets
@@ -40,6 +39,21 @@ impl PortTables {
     }
 }
 
+/// The inodes and ports in one of [`TABLES`], for the process with this folder in `/proc`.
+fn read_table(
+    folder: &str,
+    (table, state): (&str, &str),
+    is_in_our_namespace: bool,
+) -> rustix::io::Result<Vec<(u64, u16)>> {
+    let quickly = match table {
+        "tcp" if is_in_our_namespace => tcp_listeners::of_family(libc::AF_INET),
+        "tcp6" if is_in_our_namespace => tcp_listeners::of_family(libc::AF_INET6),
+        _ => None,
+    };
+    let from_proc = || procfs::read(format_args!("{folder}/net/{table}"));
+    quickly.map_or_else(|| Ok(sockets_in(&from_proc()?, state)), Ok)
+}
+
 /// In this process's network namespace.
 pub fn listeners(port: u16, transport: Transport) -> io::Result<Listeners> {
     let tables = match transport {
@@ -47,13 +61,13 @@ pub fn listeners(port: u16, transport: Transport) -> io::Result<Listeners> {
         Transport::Udp => &TABLES[2..],
     };
     let mut wanted = HashSet::new();
-    for (table, state) in tables {
-        let text = match procfs::read(format_args!("self/net/{table}")) {
+    for &table in tables {
+        let sockets = match read_table("self", table, true) {
             // The kernel may have no IPv6.
-            Err(error) if procfs::is_absent(error) && table.ends_with('6') => continue,
-            text => text?,
+            Err(error) if procfs::is_absent(error) && table.0.ends_with('6') => continue,
+            sockets => sockets?,
         };
-        let on_port = sockets_in(&text, state).into_iter();
+        let on_port = sockets.into_iter();
         wanted.extend(on_port.filter_map(|(inode, bound)| (bound == port).then_some(inode)));
     }
     if wanted.is_empty() {
