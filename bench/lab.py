@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -29,7 +30,8 @@ def output_of(argv: Sequence[str], env: Mapping[str, str] | None = None) -> str:
 
 def values(output: str, key: str) -> list[int]:
     """The numbers on the lines `KEY NUMBER`."""
-    return [int(line.split()[1]) for line in output.splitlines() if line.startswith(f"{key} ")]
+    lines = map(str.split, output.splitlines())
+    return [int(words[1]) for words in lines if words[:1] == [key]]
 
 
 def installed(commands: Mapping[str, list[str]]) -> dict[str, list[str]]:
@@ -59,6 +61,7 @@ class Lab:
         self.scratch = scratch
         self._rounds = rounds
         os.environ["PROCESSKIT_CLI_REGISTRY_DIR"] = str(scratch / "processkit")
+        os.environ["NOSTRAY_STATE_DIR"] = str(scratch)
 
     def rounds(self, usual: int) -> int:
         return self._rounds or usual
@@ -85,6 +88,11 @@ class Lab:
         return self._install(self._built_nostray)
 
     @cached_property
+    def dynamic_nostray(self) -> str:
+        """The binary as `cargo install --path` builds it."""
+        return self.build("nostray", package="nostray-cli")
+
+    @cached_property
     def forest(self) -> str:
         """Static too, so that ten thousand copies are small."""
         target = self._built_nostray.parents[1].name
@@ -102,10 +110,14 @@ class Lab:
         return ["processkit-cli", "run", "--inherit-stdio", "--jsonl", events, "--"]
 
     def build(
-        self, binary: str, options: Sequence[str] = (), env: Mapping[str, str] | None = None
+        self,
+        binary: str,
+        options: Sequence[str] = (),
+        env: Mapping[str, str] | None = None,
+        package: str = "nostray-bench",
     ) -> str:
-        """A release build of one of the programs in crates/nostray-bench."""
-        manifest = str(REPOSITORY / "crates/nostray-bench/Cargo.toml")
+        """A release build of one of a package's programs."""
+        manifest = str(REPOSITORY / "crates" / package / "Cargo.toml")
         cargo = ["cargo", "build", "--release", "--manifest-path", manifest, "--bin", binary]
         cargo += ["--message-format", "json-render-diagnostics", *options]
         messages = map(json.loads, output_of(cargo, {**os.environ, **(env or {})}).splitlines())
@@ -118,7 +130,7 @@ class Lab:
         The linker writes through a mapping, which leaves small pages in the cache. Those take a
         tenth of a short run to map.
         """
-        copy = self.scratch / program.name
+        copy = Path(tempfile.mkdtemp(dir=self.scratch), program.name)
         copy.write_bytes(program.read_bytes())
         copy.chmod(0o755)
         return str(copy)

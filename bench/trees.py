@@ -12,8 +12,11 @@ from pathlib import Path
 from lab import Lab, MeasurementError, installed, values
 
 FLOOR = "kill and reap known pids"
-UNNAMED = "nostray, --on-leak ignore"
-NAMED = "nostray, every leak named"
+CONTAIN = "nostray contain"
+NAMED = "nostray run, every leak named"
+NO_SETTLE = ["--settle", "0", "--confirm-within", "5m"]
+# Bun takes a path for a script, so the command must be a name that it finds on PATH.
+BUN = ["bun", "--no-orphans", "run", "--silent"]
 ORPHANS = range(0, 20_000 + 1, 5000)
 
 
@@ -27,17 +30,19 @@ class Stop:
 def stoppers(lab: Lab, shape: str, count: int) -> dict[str, list[str]]:
     """The floor and nostray, each around a root that leaves this tree."""
     root = [lab.forest, shape, str(count)]
-    guard = [lab.nostray, "run", "--settle", "0", "--confirm-within", "5m", "--on-leak"]
+    report = ["--on-leak", "warn", "--json", str(lab.scratch / "report.json")]
     return {
         FLOOR: [lab.forest, "floor", shape, str(count)],
-        UNNAMED: [*guard, "ignore", "--", *root],
-        NAMED: [*guard, "warn", "--json", str(lab.scratch / "report.json"), "--", *root],
+        CONTAIN: [lab.nostray, "contain", *NO_SETTLE, "--", *root],
+        NAMED: [lab.nostray, "run", *NO_SETTLE, *report, "--", *root],
     }
 
 
 def peers(lab: Lab, shape: str, count: int) -> dict[str, list[str]]:
     root = [lab.forest, shape, str(count)]
-    found = installed({"processkit-cli": [*lab.processkit, *root]})
+    found = installed(
+        {"processkit-cli": [*lab.processkit, *root], "bun --no-orphans": [*BUN, "env", *root]}
+    )
     if importlib.util.find_spec("psutil"):
         found["psutil"] = [sys.executable, str(Path(__file__).with_name("psutil_guard.py")), *root]
     else:
