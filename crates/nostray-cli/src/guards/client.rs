@@ -29,30 +29,31 @@ impl Client {
     /// Returns only a client whose keeper has answered.
     pub fn connect(record: &Record) -> io::Result<Self> {
         let record = record.clone();
-        within(PATIENCE, move || {
-            let mut client = Self::dial(&once_listening(record)?)?;
-            client.ask::<String>(&Request::Status, "state")?;
-            Ok(client)
-        })
+        within(PATIENCE, move || Self::dial(&once_listening(record)?))
     }
 
     fn dial(record: &Record) -> io::Result<Self> {
         let (Some(keeper), Some(address)) = (record.keeper, &record.address) else {
             return Err(io::Error::other("it has no socket"));
         };
-        let (stream, peer) = os::dial(address)?;
+        let (stream, peer) = os::dial(address, &line_of(&Request::Status))?;
         // Anybody can take the address of a keeper that has gone. A keeper that still runs after
         // the connection was made had its pid then, so it is the peer that the kernel names.
         if !(peer.is_same_user && peer.pid == Some(keeper.pid()) && keeper.is_running()) {
             return Err(io::Error::other("another process has its socket"));
         }
-        Ok(Self(BufReader::new(stream)))
+        let mut client = Self(BufReader::new(stream));
+        client.read_answer::<String>("state")?;
+        Ok(client)
     }
 
     /// Waits for the answer, and returns one of its keys.
     pub fn ask<T: DeserializeOwned>(&mut self, request: &Request, key: &str) -> io::Result<T> {
-        let line = [encode_request(1, request), b"\n".to_vec()].concat();
-        self.0.get_mut().write_all(&line)?;
+        self.0.get_mut().write_all(&line_of(request))?;
+        self.read_answer(key)
+    }
+
+    fn read_answer<T: DeserializeOwned>(&mut self, key: &str) -> io::Result<T> {
         let mut line = Vec::new();
         if self.0.read_until(b'\n', &mut line)? == 0 {
             return Err(io::Error::other("it closed the connection"));
@@ -122,6 +123,10 @@ impl Client {
             .inspect(|it| _ = it.wait_gone(Log::LAST_WRITES));
         report
     }
+}
+
+fn line_of(request: &Request) -> Vec<u8> {
+    [encode_request(1, request), b"\n".to_vec()].concat()
 }
 
 /// A named guard writes its record before it starts its keeper, and adds the address later.

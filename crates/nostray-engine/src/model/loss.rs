@@ -23,6 +23,8 @@ pub enum Loss {
     AuditToken,
     /// macOS's responsibility tracking, where `NOSTRAY_RESPONSIBILITY` asks for it.
     Responsibility,
+    /// The tag that Linux processes inherit in `RLIMIT_LOCKS`.
+    Tag,
 }
 
 impl std::fmt::Display for Loss {
@@ -31,8 +33,9 @@ impl std::fmt::Display for Loss {
         f.write_str(match self {
             Self::Pidfd => "no pidfds: only the keeper's own children are signalled free of any race",
             Self::ChildrenFile => "no children files in /proc: each listing reads all of /proc",
-            Self::Subreaper => "no subreaper: orphans are found by a tag, and nothing proves the tree empty",
+            Self::Subreaper => "no subreaper: only a tag can lead to orphans, and nothing proves the tree empty",
             Self::Proc => "no /proc: processes have no names, rules match nothing, and only orphans are signalled",
+            Self::Tag => "no tags: an orphan is traced to its test only by its environment",
             Self::ProcessList => "no list of processes: only the command's own process is known",
             Self::Coalition => "no coalition ids: processes are found by ancestry alone",
             Self::AuditToken => "no signals by audit token: only the command's own process is signalled free of any race",

@@ -117,7 +117,11 @@ impl Tracker for SubreaperTracker {
     fn list(&mut self) -> io::Result<Listing> {
         limit_blocking_reads();
         let orphans = match self.proof {
-            Proof::None => return Ok(super::only_the_root(self.root)),
+            Proof::None if self.os.lost().contains(&Loss::Proc) => {
+                return Ok(super::only_the_root(self.root));
+            }
+            // Nothing leads to an orphan, but a stop can still reach what is below the root.
+            Proof::None => Vec::new(),
             Proof::Kernel => {
                 let (listing, children) = self.os.own_descendants()?;
                 self.children = children;

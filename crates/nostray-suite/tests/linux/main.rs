@@ -9,6 +9,7 @@ mod exhaustion;
 mod fallbacks;
 mod filters;
 mod forks;
+mod gvisor;
 mod host;
 mod interrupts;
 mod keeper;

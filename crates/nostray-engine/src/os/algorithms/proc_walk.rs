@@ -91,12 +91,14 @@ pub fn own_descendants(table: impl ProcessTable, this: u32) -> io::Result<(Listi
         newcomers.retain(|pid| !children.0.contains_key(pid));
         walk.table.read_ahead(&newcomers);
         for pid in newcomers {
-            if let Ok(Some(child)) = walk.table.read_node(pid) {
+            let read = walk.table.read_node(pid);
+            if let Ok(Some(child)) = read {
                 children.insert(child.info.id);
                 walk.descend(child)?;
             } else {
                 walk.listing.complete = false;
-                if !walk.seen.contains_key(&pid) {
+                // No child's pid can be free, so a free one was a thread's, which gVisor lists too.
+                if read.is_err() && !walk.seen.contains_key(&pid) {
                     children.insert(Identity::hidden(pid));
                     walk.listing
                         .processes

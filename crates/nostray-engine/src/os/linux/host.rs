@@ -4,6 +4,7 @@ use std::ffi::CString;
 use std::io;
 use std::os::fd::RawFd;
 use std::os::linux::net::SocketAddrExt;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::path::PathBuf;
 
@@ -11,8 +12,9 @@ use rustix::net::SendFlags;
 use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 
 use super::stat::Stat;
-use super::{facilities, procfs};
-use crate::model::{Credentials, KEEPER_NAME};
+use super::{facilities, peer, procfs};
+use crate::model::KEEPER_NAME;
+use crate::os::parsers::proc_records::file_mapped_at;
 use crate::os::unix::random;
 
 /// With these, writing to a closed socket raises no `SIGPIPE` in the host.
@@ -33,6 +35,7 @@ impl ScopeListener {
         // The name fills the address, because some clients pad a shorter one and others do not.
         let name = format!("{:-<107}", format!("nostray-{:016x}", random()));
         let socket = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name)?)?;
+        peer::ask_for_credentials(&socket);
         Ok(Self {
             socket,
             address: format!("@{name}"),
@@ -42,37 +45,12 @@ impl ScopeListener {
 
 /// Connects to a socket by its path, or by a name in the abstract namespace after an `@`.
 pub fn connect(address: &str) -> io::Result<UnixStream> {
-    match address.strip_prefix('@') {
+    let stream = match address.strip_prefix('@') {
         Some(name) => UnixStream::connect_addr(&SocketAddr::from_abstract_name(name)?),
         None => UnixStream::connect(address),
-    }
-}
-
-pub fn credentials(stream: &UnixStream) -> Credentials {
-    // Not rustix's wrapper, whose pid cannot be 0, as it is for a peer in an outer namespace.
-    let mut peer = libc::ucred {
-        pid: 0,
-        uid: 0,
-        gid: 0,
-    };
-    let mut length = size_of::<libc::ucred>() as libc::socklen_t;
-    let fd = std::os::fd::AsRawFd::as_raw_fd(stream);
-    // SAFETY: the buffer is a `ucred`, and `length` is its size.
-    let failed = unsafe {
-        libc::getsockopt(
-            fd,
-            libc::SOL_SOCKET,
-            libc::SO_PEERCRED,
-            (&raw mut peer).cast(),
-            &mut length,
-        )
-    };
-    Credentials {
-        pid: u32::try_from(peer.pid)
-            .ok()
-            .filter(|&pid| failed == 0 && pid != 0),
-        is_same_user: failed == 0 && peer.uid == rustix::process::geteuid().as_raw(),
-    }
+    }?;
+    peer::ask_for_credentials(&stream);
+    Ok(stream)
 }
 
 pub fn has_raised_privileges() -> bool {
@@ -87,15 +65,24 @@ pub fn own_executable(address: usize) -> io::Result<PathBuf> {
             "there is no /proc to find this program in",
         ));
     }
-    if !Stat::read(std::process::id())?
-        .code
-        .contains(&(address as u64))
-    {
+    if !is_in_executable(address as u64)? {
         return Err(io::Error::other(
             "nostray is in a shared object, not in the executable",
         ));
     }
     Ok("/proc/self/exe".into())
+}
+
+/// The executable is what the kernel ran, which is the loader if a program was started through that.
+fn is_in_executable(address: u64) -> io::Result<bool> {
+    let code = Stat::read(std::process::id())?.code;
+    if !code.is_empty() {
+        return Ok(code.contains(&address));
+    }
+    // gVisor leaves that range empty.
+    let maps = procfs::read(format_args!("self/maps"))?;
+    let executable = std::fs::read_link("/proc/self/exe")?;
+    Ok(file_mapped_at(&maps, address) == Some(executable.as_os_str().as_bytes()))
 }
 
 /// Undoes what `posix_spawn` and the host's name did to a keeper that the library launched.

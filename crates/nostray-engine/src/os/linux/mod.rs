@@ -10,6 +10,7 @@ mod io_uring;
 mod namespace_orphans;
 mod newest_pid;
 mod parallel;
+mod peer;
 mod pidfd;
 mod pipes;
 mod ports;
@@ -20,6 +21,7 @@ mod subreaper;
 mod table;
 mod tag;
 mod tcp_listeners;
+mod threads;
 mod time_limit;
 pub mod usage;
 mod waits;
@@ -30,11 +32,12 @@ pub use abort_handler::kill_children_on_abort;
 pub use cgroup::{limit_method, remove_keepers_cgroups};
 pub use hangup::HangupWatch;
 pub use host::{
-    SEND_FLAGS, ScopeListener, connect, credentials, first_argument, forbid_core_dump,
-    has_raised_privileges, is_from_terminal, last_signal, name_keeper, own_descriptors,
-    own_executable, prepare_launched_keeper, socket_pair,
+    SEND_FLAGS, ScopeListener, connect, first_argument, forbid_core_dump, has_raised_privileges,
+    is_from_terminal, last_signal, name_keeper, own_descriptors, own_executable,
+    prepare_launched_keeper, socket_pair,
 };
 pub use inspect::{command_line, details, variable_reader};
+pub use peer::{credentials, names_peer_at_once};
 pub use pidfd::{is_reaped, read_process, signal};
 pub use ports::listeners;
 pub use procfs::pid_space;

@@ -9,7 +9,7 @@ use rustix::io::Errno;
 use rustix::process::{Pid, PidfdFlags, pidfd_open, pidfd_send_signal, test_kill_process};
 
 use super::stat::Stat;
-use super::{facilities, procfs};
+use super::{facilities, procfs, threads};
 use crate::model::{Identity, ProcessInfo, Signal};
 use crate::os::unix::{kill, native_pid, native_signal, poll};
 
@@ -31,6 +31,7 @@ fn handle(pid: Pid) -> io::Result<Option<PidHandle>> {
     let pidfd = match facilities::has_pidfd().then(|| pidfd_open(pid, PidfdFlags::empty())) {
         // The last two mean that the number is a thread's, or only a group's.
         Some(Err(Errno::SRCH | Errno::INVAL | Errno::NOENT)) => return Ok(None),
+        None if threads::process_of(pid.as_raw_pid().unsigned_abs()).is_some() => return Ok(None),
         opened => opened.transpose()?,
     };
     let inode = pidfd.as_ref().map(rustix::fs::fstat).transpose()?;

@@ -13,7 +13,7 @@ use super::io_uring::RingTeardown;
 use super::namespace_orphans::OrphanSearch;
 use super::newest_pid::NewestPid;
 use super::pipes::Pipes;
-use super::tag::Tags;
+use super::tag::{self, Tags};
 use super::{abort_handler, facilities, inspect, parallel, pidfd, table, without_proc};
 use crate::model::{
     Details, Enforcer, EnvironmentQuery, Identity, Listing, Loss, PipeApi, ProcessInfo, Proof,
@@ -49,7 +49,7 @@ impl NativeTracker {
     pub fn prepare(spec: &mut RootSpec) -> io::Result<Self> {
         let proof = if facilities::become_subreaper() {
             Proof::Kernel
-        } else if facilities::has_proc() {
+        } else if facilities::has_proc() && tag::is_possible() {
             Proof::Listing
         } else {
             Proof::None
@@ -90,8 +90,9 @@ impl NativeTracker {
         self.root = Some(Identity::hidden(pid));
         self.cgroup.take_if(|cgroup| cgroup.admit(pid).is_err());
         if self.proof == Proof::Listing {
-            // Tagging fails under a finite hard limit. Members are then found by ancestry alone.
-            let _ = self.tags().set_by_pid(root, 0);
+            self.tags().set_by_pid(root, 0)?;
+        }
+        if self.proof != Proof::Kernel && facilities::has_proc() {
             self.root = super::read_process(pid)?.map(|root| root.id).or(self.root);
         } else {
             let socket = spec
@@ -146,6 +147,7 @@ impl ParentApi for NativeTracker {
             ),
             (Loss::Subreaper, self.proof == Proof::Kernel),
             (Loss::Proc, has_proc),
+            (Loss::Tag, !has_proc || tag::is_possible()),
         ];
         checks
             .into_iter()
@@ -260,8 +262,9 @@ impl SubreaperApi for NativeTracker {
     }
 
     fn tag(&mut self, member: Identity, tag: u32) {
-        if let Some(pid) = native_pid(member.pid).filter(|_| self.last_tagged.is_there(member)) {
-            // Without the tag, a scope still has ancestry and the environment to go by.
+        // Without the tag, a scope still has ancestry and the environment to go by.
+        let can_be_tagged = tag::is_possible() && self.last_tagged.is_there(member);
+        if let Some(pid) = native_pid(member.pid).filter(|_| can_be_tagged) {
             let _ = self.tags().set_by_pid(pid, tag);
         }
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io;
 
 use super::stat::Stat;
-use super::{facilities, parallel, pidfd, procfs, time_limit};
+use super::{facilities, parallel, pidfd, procfs, threads, time_limit};
 use crate::model::{Identity, Listing};
 use crate::os::algorithms::proc_walk::{self, Node, OwnChildren, ProcessTable};
 
@@ -114,6 +114,8 @@ fn children_from_files(pid: u32, threads: u64) -> io::Result<Option<Vec<u32>>> {
             Err(_) => {}
         }
     }
+    // gVisor lists every thread of each child.
+    children.retain(|&child| threads::process_of(child).is_none());
     Ok(Some(children))
 }
 

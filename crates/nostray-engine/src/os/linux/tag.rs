@@ -5,16 +5,31 @@ use std::collections::HashSet;
 use std::io;
 use std::sync::LazyLock;
 
+use rustix::io::Errno;
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 
-use super::{pidfd, procfs};
+use super::{facilities, pidfd, procfs};
 use crate::model::Identity;
 use crate::os::unix::random;
 
 const NUMBER_BITS: u32 = 28;
+const HIGHEST_TAG: u64 = (1 << 63) - 1;
 const PASSES: usize = 4;
 
 static HARD_LIMIT: LazyLock<Option<u64>> = LazyLock::new(|| getrlimit(Resource::Locks).maximum);
+
+/// Whether tags can be set and read. gVisor refuses to change the limit, and a hard limit may be
+/// lower than a tag.
+pub fn is_possible() -> bool {
+    static ANSWER: LazyLock<bool> = LazyLock::new(|| {
+        let unchanged = getrlimit(Resource::Locks);
+        !facilities::is_refused("tag")
+            && unchanged.maximum.is_none_or(|hard| hard >= HIGHEST_TAG)
+            && prlimit(None, Resource::Locks, unchanged).is_ok()
+            && procfs::open(format_args!("self/limits")).err() != Some(Errno::NOENT)
+    });
+    *ANSWER
+}
 
 /// The upper bits of one tree's tags: random, so that nested guards do not mistake each other's.
 #[derive(Clone, Copy)]

@@ -30,3 +30,8 @@ pub use libproc::pid_space;
 pub use responsibility::take_responsibility;
 pub use terminal::is_from_terminal;
 pub use watch::{ExitWatch, wait_gone};
+
+/// Whether `credentials` knows a peer before it has sent anything.
+pub fn names_peer_at_once() -> bool {
+    true
+}

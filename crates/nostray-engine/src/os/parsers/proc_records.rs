@@ -74,6 +74,17 @@ pub fn sockets_in(text: &[u8], state: &str) -> Vec<(u64, u16)> {
         .collect()
 }
 
+/// The path in the line of `/proc/PID/maps` that covers this address.
+pub fn file_mapped_at(maps: &[u8], address: u64) -> Option<&[u8]> {
+    maps.split(|&byte| byte == b'\n').find_map(|line| {
+        let mut columns = line.splitn(6, |&byte| byte == b' ');
+        let (start, end) = str::from_utf8(columns.next()?).ok()?.split_once('-')?;
+        let range = u64::from_str_radix(start, 16).ok()?..u64::from_str_radix(end, 16).ok()?;
+        let path = columns.nth(4)?.trim_ascii_start();
+        range.contains(&address).then_some(path)
+    })
+}
+
 pub fn number<T: std::str::FromStr>(digits: &[u8]) -> Option<T> {
     str::from_utf8(digits).ok()?.parse().ok()
 }
@@ -87,7 +98,16 @@ pub fn line_after<'a>(text: &'a [u8], label: &str) -> Option<&'a str> {
 
 #[cfg(test)]
 mod tests {
-    use super::split_arguments;
+    use super::{file_mapped_at, split_arguments};
+
+    #[test]
+    fn address_leads_to_the_whole_path_of_its_file() {
+        let maps = b"1000-2000 r-xp 00000000 00:11 7      /my tools/host\n\
+                     2000-3000 r-xp 00001000 00:11 8      /lib/plugin.so\n";
+        assert_eq!(file_mapped_at(maps, 0x1fff), Some(&b"/my tools/host"[..]));
+        assert_eq!(file_mapped_at(maps, 0x2000), Some(&b"/lib/plugin.so"[..]));
+        assert_eq!(file_mapped_at(maps, 0x3000), None);
+    }
 
     #[test]
     fn arguments_keep_an_empty_last_one_but_lose_a_titles_padding() {

@@ -18,7 +18,7 @@ pub struct NamespaceOrphans {
 }
 
 pub trait SubreaperApi: ParentApi {
-    /// Only its pid is known, unless the proof is a listing.
+    /// Only its pid is known, unless listings must start from it.
     fn root(&self) -> Option<Identity>;
 
     /// Consumes the pending `SIGCHLD`, so that the keeper can sleep until the next one.

@@ -113,7 +113,7 @@ impl NativeKeeperIo {
                 .iter()
                 .map(|(id, flags)| PollFd::new(&self.sockets[id].stream, *flags)),
         );
-        fds.extend(self.listener.as_ref().map(Listener::interest));
+        fds.extend(self.listener.iter().flat_map(Listener::interests));
         let input = self
             .input
             .as_ref()
@@ -222,15 +222,11 @@ impl KeeperIo for NativeKeeperIo {
             self.close(LAUNCHER);
             wakeups.push(Wakeup::Ended(LAUNCHER));
         }
-        let is_knocking = ready.next().is_some_and(|flags| !flags.is_empty());
         let connected = self.sockets.len().saturating_sub(1);
-        if let Some(stream) = self
-            .listener
-            .as_mut()
-            .and_then(|it| it.accept(is_knocking, connected))
-        {
+        let peers = (self.listener.as_mut()).map(|it| it.new_peers(ready, connected));
+        for (stream, credentials) in peers.unwrap_or_default() {
             self.last_id += 1;
-            wakeups.push(Wakeup::Accepted(self.last_id, native::credentials(&stream)));
+            wakeups.push(Wakeup::Accepted(self.last_id, credentials));
             self.add(self.last_id, stream);
         }
         wakeups.extend(self.continue_writing().then_some(Wakeup::InputWritten));

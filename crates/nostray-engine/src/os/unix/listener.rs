@@ -6,7 +6,7 @@ use std::os::unix::net::UnixStream;
 use rustix::event::{PollFd, PollFlags};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use crate::model::MAX_CONNECTIONS;
+use crate::model::{Credentials, MAX_CONNECTIONS};
 use crate::os::native;
 
 /// Descriptors that connections may not use up, since stopping the tree needs some.
@@ -16,6 +16,8 @@ pub struct Listener {
     bound: native::ScopeListener,
     /// After a failed `accept` the socket stays readable, so it is left out of the next `poll`.
     has_failed: bool,
+    /// The peers that the system will name only with their first message.
+    unnamed: Vec<UnixStream>,
 }
 
 impl Listener {
@@ -25,6 +27,7 @@ impl Listener {
         Ok(Self {
             bound,
             has_failed: false,
+            unnamed: Vec::new(),
         })
     }
 
@@ -32,17 +35,38 @@ impl Listener {
         &self.bound.address
     }
 
-    pub fn interest(&self) -> PollFd<'_> {
+    pub fn interests(&self) -> impl Iterator<Item = PollFd<'_>> {
         let flags = if self.has_failed {
             PollFlags::empty()
         } else {
             PollFlags::IN
         };
-        PollFd::new(&self.bound.socket, flags)
+        let unnamed = self.unnamed.iter().map(|it| PollFd::new(it, PollFlags::IN));
+        unnamed.chain([PollFd::new(&self.bound.socket, flags)])
     }
 
-    /// Call it after every `poll`. A peer for which there is no room is turned away.
-    pub fn accept(&mut self, is_ready: bool, connected: usize) -> Option<UnixStream> {
+    /// Call it after every `poll`, with the results for [`Self::interests`].
+    pub fn new_peers(
+        &mut self,
+        mut ready: impl Iterator<Item = PollFlags>,
+        connected: usize,
+    ) -> Vec<(UnixStream, Credentials)> {
+        let mut is_ready = || ready.next().is_some_and(|flags| !flags.is_empty());
+        let connected = connected + self.unnamed.len();
+        let mut peers = Vec::from_iter(self.unnamed.extract_if(.., |_| is_ready()));
+        match self.accept(is_ready(), connected) {
+            Some(stream) if !native::names_peer_at_once() => self.unnamed.push(stream),
+            accepted => peers.extend(accepted),
+        }
+        let name = |stream| {
+            let credentials = native::credentials(&stream);
+            (stream, credentials)
+        };
+        peers.into_iter().map(name).collect()
+    }
+
+    /// A peer for which there is no room is turned away.
+    fn accept(&mut self, is_ready: bool, connected: usize) -> Option<UnixStream> {
         self.has_failed = false;
         let room = is_ready.then(room_for_connections)?;
         let accepted = self.bound.socket.accept();
