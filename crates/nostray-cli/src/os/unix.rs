@@ -142,8 +142,12 @@ pub fn stop_passing_on_descriptors() {
 
 /// Neither Ctrl-C nor a signal to our process group reaches the child.
 pub fn without_terminal(command: &mut Command) {
-    // SAFETY: `setsid` is a plain system call, which may be made between fork and exec.
-    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+    let leave = || {
+        nostray_engine::os::leave_session();
+        Ok(())
+    };
+    // SAFETY: the closure makes one system call, which may be made between fork and exec.
+    unsafe { command.pre_exec(leave) };
 }
 
 pub fn copy_access(old: &File, new: &File) -> io::Result<()> {

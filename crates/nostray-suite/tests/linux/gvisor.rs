@@ -1,11 +1,10 @@
 //! What gVisor does differently, as far as Linux can imitate it. `scripts/test-gvisor` tries the real one.
 
-use std::io;
-use std::os::unix::process::CommandExt;
+use std::fs;
 use std::sync::mpsc;
 
-use nostray_suite::{FAILED, Guard, LEAKED, QUICK, TIMED_OUT, needs, test_dir};
-use serde_json::{Value, json};
+use nostray_suite::{FAILED, Guard, LEAKED, QUICK, Script, TIMED_OUT, needs, test_dir};
+use serde_json::json;
 
 const WITHOUT: &str = "NOSTRAY_WITHOUT";
 
@@ -21,30 +20,20 @@ fn lost_tag_is_reported_and_costs_no_proof() {
 
 #[test]
 fn hard_limit_below_a_tag_leaves_no_guard_without_a_subreaper() {
+    needs!("prlimit", "--version");
     let dir = test_dir!();
-    let lower_limit = || {
-        let limit = libc::rlimit {
-            rlim_cur: 1000,
-            rlim_max: 1000,
-        };
-        // SAFETY: the limit outlives the call.
-        match unsafe { libc::setrlimit(libc::RLIMIT_LOCKS, &limit) } {
-            0 => Ok(()),
-            _ => Err(io::Error::last_os_error()),
-        }
-    };
     let run = |options, steps| {
-        let guard = dir.guard(options, dir.stray(steps));
-        // SAFETY: the closure makes one system call.
-        let guard = guard.with(|command| unsafe { command.pre_exec(lower_limit) });
+        let limited = dir.program("prlimit").word("--locks=1000");
+        let guarded = dir.guarded(options, &dir.stray(steps));
+        let guard = Guard::new(&dir, guarded.argv().iter().fold(limited, Script::word));
         guard.env(WITHOUT, "subreaper").run()
     };
     assert_eq!(run("--require-guard", "mark=ran").code(), FAILED);
     assert!(!dir.has("ran"));
     let run = run(QUICK, "exit=7");
-    assert_eq!((run.code(), &run.report["tree"]), (7, &json!("unguarded")));
-    assert_eq!(run.report["lost"], json!(["subreaper", "tag"]));
-    assert!(run.stderr.contains("unguarded"), "{}", run.stderr);
+    assert_eq!(run.code(), 7);
+    run.assert_says("ran unguarded");
+    run.assert_says("no tags");
 }
 
 #[test]
@@ -64,13 +53,13 @@ fn unguarded_timeout_still_stops_what_is_below_the_command() {
 #[test]
 fn thread_is_not_taken_for_a_process_without_pidfds() {
     let dir = test_dir!();
-    let ((send_id, id), (_running, end)) = (mpsc::channel(), mpsc::channel::<()>());
+    let ((send_path, path), (_running, end)) = (mpsc::channel(), mpsc::channel::<()>());
     std::thread::spawn(move || {
-        // SAFETY: `gettid` has no preconditions.
-        send_id.send(unsafe { libc::gettid() }).unwrap();
+        send_path.send(fs::read_link("/proc/thread-self")).unwrap();
         let _ = end.recv();
     });
-    let options = format!("--owner {}", id.recv().unwrap());
+    let path = path.recv().unwrap().unwrap();
+    let options = format!("--owner {}", path.file_name().unwrap().display());
     let guard = dir.guard(&options, dir.stray("mark=ran"));
     assert_eq!(guard.env(WITHOUT, "pidfd").run().code(), FAILED);
     assert!(!dir.has("ran"));
@@ -110,12 +99,11 @@ fn guard_is_known_by_its_first_answer() {
     };
     let fixture = dir.stray("shape=daemon ready hang");
     let guard = nostray(dir.guarded("--name dev", &fixture)).start_ready();
-    let mut stop = dir.nostray("stop dev --grace 50ms --json").bare();
+    let mut stop = dir.nostray("stop dev --grace 50ms").bare();
     stop.env(WITHOUT, "peer");
     let stop = stop.env("NOSTRAY_STATE_DIR", dir.as_path());
     let answer = stop.output().unwrap();
     assert!(answer.status.success(), "{answer:?}");
     dir.assert_gone();
-    assert!(serde_json::from_slice::<Value>(&answer.stdout).is_ok());
-    assert_eq!(guard.finish().report["ended_by"], "stop");
+    guard.finish().assert_says("stopped on request");
 }

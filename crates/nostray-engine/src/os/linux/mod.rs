@@ -3,6 +3,7 @@
 mod abort_handler;
 mod cgroup;
 mod facilities;
+mod gvisor;
 mod hangup;
 mod host;
 mod inspect;
@@ -30,6 +31,7 @@ mod without_proc;
 
 pub use abort_handler::kill_children_on_abort;
 pub use cgroup::{limit_method, remove_keepers_cgroups};
+pub use gvisor::prepare_for_setsid;
 pub use hangup::HangupWatch;
 pub use host::{
     SEND_FLAGS, ScopeListener, connect, first_argument, forbid_core_dump, has_raised_privileges,

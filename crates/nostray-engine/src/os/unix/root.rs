@@ -13,6 +13,7 @@ use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions, waitid};
 
 use super::c_strings::{CStrings, environment_entry};
 use super::launch::MARKER;
+use super::session::new_session;
 use super::signals::Inherited;
 use super::streams::release_descriptors;
 use super::{NativeKeeperIo, SignalForwarder, poll};
@@ -100,9 +101,11 @@ fn release_root(
     spec: &RootSpec,
     tracker: &mut NativeTracker,
 ) -> Result<(), StartError> {
+    #[cfg(target_os = "linux")]
+    native::prepare_for_setsid();
     // A SIGKILL to the caller's group must spare the keeper. Until this call it would not, but
     // until then the root has run nothing, and dies of the same signal.
-    rustix::process::setsid().map_err(|error| StartError::Guard(error.into()))?;
+    new_session().map_err(|error| StartError::Guard(error.into()))?;
     tracker.admit(root, spec).map_err(StartError::Guard)?;
     let mut error = [0; 4];
     // A root that was killed at the gate is reported like any other that has exited.
@@ -244,7 +247,7 @@ impl Exec {
 
     fn set_up(&self) -> rustix::io::Result<()> {
         if self.own_terminal {
-            rustix::process::setsid()?;
+            new_session()?;
             rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?;
         }
         self.cwd.as_deref().map_or(Ok(()), rustix::process::chdir)

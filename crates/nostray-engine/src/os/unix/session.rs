@@ -24,7 +24,17 @@ pub fn terminal_leader() -> Option<u32> {
 
 /// Puts this process out of reach of its terminal, and of signals to its parent's group.
 pub fn leave_session() {
-    let _ = rustix::process::setsid();
+    let _ = new_session();
+}
+
+/// Not rustix's wrapper, which relies on getting the session's id: an old gVisor returns 0.
+pub(super) fn new_session() -> rustix::io::Result<()> {
+    // SAFETY: `setsid` has no preconditions, and may be called between fork and exec.
+    // Its one error is `EPERM`.
+    match unsafe { libc::setsid() } {
+        -1 => Err(rustix::io::Errno::PERM),
+        _ => Ok(()),
+    }
 }
 
 /// A new terminal starts afresh: under a host's `nohup` or `&`, the hang-up and Ctrl-C would
