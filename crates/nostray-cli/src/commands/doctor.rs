@@ -9,6 +9,7 @@ use nostray_engine::model::LimitMethod;
 use nostray_engine::runtime::Exit;
 use serde::Serialize;
 
+use super::trials::{Findings, Fixture};
 use crate::output::console;
 use crate::output::json::to_json;
 use crate::report::Report;
@@ -20,8 +21,15 @@ pub struct Doctor {
     #[arg(long)]
     json: bool,
 
+    /// Try each promise on real processes, within a minute, for a bug report
+    #[arg(long)]
+    full: bool,
+
     #[arg(long, hide = true)]
     role: Option<Role>,
+
+    #[command(flatten)]
+    fixture: Fixture,
 }
 
 /// The doctor's test runs this same program as its parent and child, so that it needs no other
@@ -43,6 +51,8 @@ struct Diagnosis {
     stopped: bool,
     lost: Vec<Loss>,
     limits: LimitMethod,
+    #[serde(flatten)]
+    full: Option<Findings>,
 }
 
 impl Doctor {
@@ -56,10 +66,16 @@ impl Doctor {
             Some(Role::Child) => console::print("\n")
                 .and_then(|()| io::stdin().read(&mut [0]))
                 .map(|_| 0),
-            None => diagnose(&program).and_then(|diagnosis| diagnosis.print(self.json)),
+            None => (self.fixture.play(&program)).unwrap_or_else(|| self.examine(&program)),
         };
         code.map(Exit::Code)
             .map_err(|error| Failure::new(format!("the trial failed: {error}")))
+    }
+
+    fn examine(&self, program: &Path) -> io::Result<i32> {
+        let mut diagnosis = diagnose(program)?;
+        diagnosis.full = self.full.then(|| Findings::gather(program)).transpose()?;
+        diagnosis.print(self.json)
     }
 }
 
@@ -129,6 +145,7 @@ fn diagnose(program: &Path) -> io::Result<Diagnosis> {
         stopped: child.is_some_and(|child| child.fate != Fate::Running),
         lost: report.lost,
         limits: nostray_engine::os::limit_method(),
+        full: None,
     })
 }
 
@@ -150,13 +167,15 @@ impl Diagnosis {
             format!("limits use:                   {limits}\n"),
         ];
         let losses = self.lost.iter().map(|loss| format!("fallback: {loss}\n"));
-        lines.into_iter().chain(losses).collect()
+        let full = self.full.as_ref().map(Findings::to_text);
+        lines.into_iter().chain(losses).chain(full).collect()
     }
 
     /// Returns the exit status.
     fn print(&self, json: bool) -> io::Result<i32> {
         console::print(&if json { to_json(self) } else { self.to_text() })?;
-        Ok(if self.stopped && self.verdict.is_gone() {
+        let has_passed = self.full.as_ref().is_none_or(Findings::have_all_passed);
+        Ok(if has_passed && self.stopped && self.verdict.is_gone() {
             0
         } else {
             status::UNCONFIRMED

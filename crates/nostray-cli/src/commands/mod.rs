@@ -11,6 +11,7 @@ mod report;
 mod run;
 mod stop;
 mod strays;
+mod trials;
 mod wait;
 mod why;
 
