@@ -111,7 +111,9 @@ impl ConfigOptions {
             if let Some(cause) = writer.map_err(|error| KIND.unreadable(&path, error))? {
                 return Err(Failure::new(format!(
                     "refusing '{}', which another user could have written: {cause}; \
-                     --trust-config reads it anyway, and --no-config ignores it",
+                     --trust-config reads it anyway, and --no-config ignores it; in a container \
+                     with your own checkout mounted, set NOSTRAY_TRUST_CONFIG=1 \
+                     (docker run -e NOSTRAY_TRUST_CONFIG=1)",
                     path.display()
                 )));
             }

@@ -30,6 +30,7 @@ fn assert_distrusted(dir: &TestDir, cause: &str) {
     let run = dir.guard("", dir.stray("mark=ran")).run();
     assert_eq!((run.code(), dir.has("ran")), (FAILED, false));
     run.assert_says(cause);
+    run.assert_says("docker run -e NOSTRAY_TRUST_CONFIG=1");
     run_leaking(dir, "--trust-config", "a").assert_ended(0);
 }
 
