@@ -27,7 +27,7 @@ jobs:
     timeout-minutes: 30
     steps:
       - run: git config --global core.autocrlf false
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
       - name: The tag is the version
@@ -36,7 +36,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
-      - uses: actions/setup-node@v5
+      - uses: actions/setup-node@v6
         with:
           node-version: 24
       - run: rustup toolchain install stable --profile minimal --no-self-update && rustup default stable
@@ -44,13 +44,13 @@ jobs:
       - run: packaging/build-wheel
       - run: packaging/build-npm
       - if: runner.os == 'Linux'
-        uses: actions/setup-go@v5
+        uses: actions/setup-go@v6
         with:
           go-version: stable
           cache: false
       - if: runner.os == 'Linux'
         run: packaging/check
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: binary-${{ matrix.runner }}
           if-no-files-found: error
@@ -64,14 +64,14 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - uses: actions/setup-node@v5
+      - uses: actions/setup-node@v6
         with:
           node-version: 24
       - run: rustup toolchain install stable --profile minimal --no-self-update && rustup default stable
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           pattern: binary-*
           merge-multiple: true
@@ -81,7 +81,7 @@ jobs:
       - run: packaging/build-go --no-binary
       - run: sha256sum nostray* > SHA256SUMS
         working-directory: dist
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: nostray
           if-no-files-found: error
