@@ -4,6 +4,7 @@ mod books;
 mod connections;
 mod foreign;
 mod orders;
+mod peers;
 mod runner;
 mod scenario;
 mod schedules;
@@ -152,10 +153,18 @@ fn take_turn(keeper: &mut Keeper<'_>) -> Option<Option<Finished>> {
 }
 
 /// `None` if the tree was detached.
-fn run_to_end(mut keeper: Keeper<'_>) -> Option<Finished> {
+fn run_to_end(keeper: Keeper<'_>) -> Option<Finished> {
+    run_and_check(keeper, |_| {})
+}
+
+/// `check` sees the moment of the verdict, before the keeper waits for its clients to leave.
+fn run_and_check(mut keeper: Keeper<'_>, check: impl FnOnce(&Finished)) -> Option<Finished> {
     let end = std::iter::repeat_with(|| take_turn(&mut keeper))
         .flatten()
         .next()?;
+    if let Some(end) = &end {
+        check(end);
+    }
     keeper.finish(
         end.as_ref(),
         |finished| json!({ "tree": finished.outcome.verdict }),

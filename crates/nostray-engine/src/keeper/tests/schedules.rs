@@ -57,19 +57,24 @@ fn check(seed: u64) -> Verdict {
 }
 
 pub fn check_scenario(scenario: &Scenario) -> Outcome {
-    let outcome = keep(&scenario.system, scenario.config).unwrap();
+    let mut io = scenario.system.clone();
+    let keeper = new_keeper(&mut io, scenario.config);
+    let end = run_and_check(keeper, |end| check_outcome(scenario, &end.outcome));
+    end.unwrap().outcome
+}
+
+fn check_outcome(scenario: &Scenario, outcome: &Outcome) {
     let kernel = scenario.system.kernel();
-    show_if_replayed(&kernel, &scenario.config, &outcome);
-    the_verdict_is_true(&kernel, &outcome);
+    show_if_replayed(&kernel, &scenario.config, outcome);
+    the_verdict_is_true(&kernel, outcome);
     only_targets_are_signalled(&kernel, scenario);
     nobody_is_signalled_inside_the_settle(&kernel, scenario);
     if scenario.is_calm {
         children_are_signalled_after_their_parents(&kernel, scenario);
         nobody_is_signalled_before_the_wait_after_the_owner(&kernel, scenario);
     }
-    every_member_is_counted_once(&kernel, scenario, &outcome);
-    the_answer_comes_within_the_bounds(&kernel, scenario, &outcome);
-    outcome
+    every_member_is_counted_once(&kernel, scenario, outcome);
+    the_answer_comes_within_the_bounds(&kernel, scenario, outcome);
 }
 
 /// Whether it is the daemon that the rules spare, or will be once its exec is over. A shell that

@@ -9,7 +9,7 @@ use super::*;
 use crate::keeper::simulator::Socket;
 use crate::model::{START_UP, Verdict};
 
-fn any_socket(rng: &mut Rng) -> Socket {
+pub fn any_socket(rng: &mut Rng) -> Socket {
     let read_takes = (rng.u8(..5) > 0).then(|| any_time(rng) / 100);
     Socket::new(rng.usize(8..400), read_takes)
 }
