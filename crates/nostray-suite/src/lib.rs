@@ -33,6 +33,12 @@ pub use test_dir::TestDir;
 pub use tools::{is_available, say_skipped, works};
 pub use waiting::{FOREVER, with_growing_timeout};
 
+/// A TCP port that was free a moment ago, for a server whose port must be known before it starts.
+pub fn free_port() -> u16 {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").expect("loopback works");
+    listener.local_addr().expect("it is bound").port()
+}
+
 /// Makes a [`TestDir`]. It is a macro because only a test binary is told where the fixture programs are.
 #[macro_export]
 macro_rules! test_dir {

@@ -2,11 +2,12 @@ use std::fmt;
 use std::io;
 use std::sync::Arc;
 
-use crate::Stop;
+use crate::{Ready, Stop};
 use nostray_engine::model::Outcome;
 use nostray_engine::model::Process;
+use nostray_engine::model::Readiness;
 use nostray_engine::model::Signal;
-use nostray_engine::runtime::OwnedTree;
+use nostray_engine::runtime::{OwnedTree, ReadyCheck};
 
 /// Reaches a [`Tree`](crate::Tree) from another thread, to cancel it while that one waits.
 ///
@@ -35,6 +36,17 @@ impl Handle {
     /// As [`Tree::members`](crate::Tree::members).
     pub fn members(&self) -> io::Result<Vec<Process>> {
         self.0.members()
+    }
+
+    /// As [`Tree::ready`](crate::Tree::ready).
+    pub fn ready(&self, Ready(check): Ready) -> io::Result<()> {
+        check.wait(|| self.look_at_port(&check))
+    }
+
+    /// For the `nostray` command, which has more to watch while it waits.
+    #[doc(hidden)]
+    pub fn look_at_port(&self, check: &ReadyCheck) -> io::Result<Readiness> {
+        self.0.look_at_port(check)
     }
 
     /// As [`Tree::signal`](crate::Tree::signal).

@@ -36,6 +36,7 @@
 mod command;
 mod handle;
 mod origin;
+mod ready;
 mod stdio;
 mod stop;
 #[cfg(feature = "pty")]
@@ -56,6 +57,7 @@ pub use nostray_engine::{
     },
     text::{ParseDurationError, parse_duration},
 };
+pub use ready::Ready;
 pub use stdio::Stdio;
 pub use stop::Stop;
 pub use tree::{Output, Tree};

@@ -3,7 +3,7 @@
 //! Dropping a future loses nothing, and a stop that it began goes on. But `output`, `output_async`
 //! and `detach` own the tree, so dropping one of those may kill it.
 //!
-//! Waiting takes no thread. The runtime needs its I/O and time drivers.
+//! Waiting takes no thread, except in `ready`. The runtime needs its I/O and time drivers.
 //!
 //! ```no_run
 //! # async fn example() -> std::io::Result<()> {
@@ -23,7 +23,7 @@ use tokio::runtime::Handle as Runtime;
 use tokio::time::timeout;
 
 use crate::tree::{DRAIN, Ownership};
-use crate::{Command, Output, Stop};
+use crate::{Command, Output, Ready, Stop};
 use nostray_engine::model::Outcome;
 use nostray_engine::model::Process;
 use nostray_engine::model::Signal;
@@ -122,6 +122,11 @@ impl Tree {
     /// As [`crate::Tree::members`].
     pub async fn members(&self) -> io::Result<Vec<Process>> {
         self.ownership.handle.members().await
+    }
+
+    /// As [`crate::Tree::ready`].
+    pub async fn ready(&self, ready: Ready) -> io::Result<()> {
+        self.ownership.handle.ready(ready).await
     }
 
     /// As [`crate::Tree::signal`].
@@ -244,6 +249,20 @@ impl Handle {
     /// As [`crate::Handle::members`].
     pub async fn members(&self) -> io::Result<Vec<Process>> {
         self.ask(OwnedTree::members).await
+    }
+
+    /// As [`crate::Handle::ready`]. It waits on the blocking pool.
+    pub async fn ready(&self, Ready(check): Ready) -> io::Result<()> {
+        // The wait ends with this future, or it would hold up the runtime's shutdown.
+        let wanted = Arc::new(());
+        let is_wanted = Arc::downgrade(&wanted);
+        self.ask(move |shared| {
+            check.wait(|| match is_wanted.strong_count() {
+                0 => Err(io::ErrorKind::Interrupted.into()),
+                _ => shared.look_at_port(&check),
+            })
+        })
+        .await
     }
 
     /// As [`crate::Handle::signal`].

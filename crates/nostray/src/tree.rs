@@ -3,7 +3,7 @@ use std::process::{ChildStderr, ChildStdin, ChildStdout};
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::{Handle, Stop};
+use crate::{Handle, Ready, Stop};
 use nostray_engine::model::Outcome;
 use nostray_engine::model::Process;
 use nostray_engine::model::Signal;
@@ -106,6 +106,16 @@ impl Tree {
     /// The members that are running, the root and orphans included, each after its parent.
     pub fn members(&self) -> io::Result<Vec<Process>> {
         self.shared().members()
+    }
+
+    /// Waits until a member listens on a port. A failure does not stop the tree.
+    ///
+    /// # Errors
+    /// [`AddrInUse`](io::ErrorKind::AddrInUse) at once, with its name, if a stranger listens there;
+    /// [`UnexpectedEof`](io::ErrorKind::UnexpectedEof) if the root fails or the tree ends first;
+    /// [`TimedOut`](io::ErrorKind::TimedOut) if the wait runs out.
+    pub fn ready(&self, ready: Ready) -> io::Result<()> {
+        self.ownership.handle.ready(ready)
     }
 
     /// Sends a signal to the root alone. It does nothing once the root has exited.

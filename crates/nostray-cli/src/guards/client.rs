@@ -6,9 +6,11 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use nostray::Process;
+use nostray_engine::model::{PortState, Readiness};
 use nostray_engine::os::{self, PeerStream};
 use nostray_engine::protocol::control::Request;
 use nostray_engine::protocol::encode_request;
+use nostray_engine::runtime::ReadyCheck;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -70,6 +72,20 @@ impl Client {
         within(PATIENCE, move || {
             client.ask(&Request::Processes, "processes")
         })
+    }
+
+    /// A guard that runs but does not answer is waited for, like a port that nobody listens on.
+    pub fn look_at_port(record: &Record, check: &ReadyCheck) -> io::Result<Readiness> {
+        let request = check.request()?;
+        let answer = Self::connect(record)
+            .and_then(|mut client| within(PATIENCE, move || client.ask(&request, "readiness")));
+        Ok(answer.unwrap_or_else(|error| match record.state() {
+            State::Running => Readiness {
+                state: PortState::Waiting,
+                message: format!("its guard cannot be asked: {error}"),
+            },
+            _ => Readiness::ended(check.port),
+        }))
     }
 
     /// The [`processes`](Self::processes) of each guard, so that guards that do not answer are

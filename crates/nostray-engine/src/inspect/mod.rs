@@ -3,6 +3,7 @@
 mod capture;
 mod census;
 pub mod hang;
+mod port;
 mod process;
 mod snapshot;
 #[cfg(test)]
@@ -10,5 +11,6 @@ mod tests;
 
 pub use capture::*;
 pub use census::*;
+pub use port::*;
 pub use process::*;
 pub use snapshot::*;

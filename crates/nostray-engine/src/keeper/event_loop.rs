@@ -115,6 +115,10 @@ impl<'a> Keeper<'a> {
         self.state.describe_members()
     }
 
+    pub fn listing(&mut self) -> std::io::Result<crate::model::Listing> {
+        self.state.tracker.list()
+    }
+
     /// Does what is due, and then sleeps unless that has led to an event.
     pub(super) fn turn(&mut self) -> Option<KeeperEvent> {
         if let Some(event) = self.events.pop_front() {

@@ -80,6 +80,12 @@ pub enum KeeperEvent {
     ScopeEnded(ReplyTo, ScopeEnd),
     /// A request for `processes` is to be answered with these.
     Described(ReplyTo, Vec<Member>),
+    /// A request for `ready` is to be answered, with the help of [`Keeper::listing`].
+    PortAsked {
+        to: ReplyTo,
+        port: u16,
+        is_forwarded: bool,
+    },
     /// The owner has let go of the tree, which runs on.
     Detached,
     /// The tree has ended, or with `None` has been detached. [`Keeper::finish`] comes next.

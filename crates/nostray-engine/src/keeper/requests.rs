@@ -9,7 +9,8 @@ use super::KeeperEvent;
 use super::connections::{Incoming, ReplyTo, Role};
 use super::event_loop::{Keeper, Phase};
 use crate::model::{
-    CaughtSignal, ConnectionId, Credentials, EndedBy, LAUNCHER, Process, Signal, StatusExt,
+    CaughtSignal, ConnectionId, Credentials, EndedBy, LAUNCHER, Process, Readiness, Signal,
+    StatusExt,
 };
 use crate::protocol::control::{self, SignalName};
 use crate::protocol::launcher::Failure;
@@ -104,6 +105,7 @@ impl Keeper<'_> {
                 self.answer_at_the_end(to.clone());
                 return Ok(None);
             }
+            Ready { port, forwarded } => return self.ready(to, port.get(), forwarded),
             Detach if role == Role::Owner => self.detach()?,
             Forward(caught) if is_launcher => self.forward(caught),
             // A stop that is under way is hurried, as it is by a signal that is passed on.
@@ -173,6 +175,23 @@ impl Keeper<'_> {
                 let left = Vec::from_iter(listed.filter(|process| process["fate"] == "running"));
                 Ok(Some(json!({ "processes": left })))
             }
+        }
+    }
+
+    fn ready(&mut self, to: &ReplyTo, port: u16, is_forwarded: bool) -> Answer {
+        let has_failed = self.status.is_some_and(|status| !status.success());
+        match self.phase {
+            Phase::Detached => refuse("the tree was detached"),
+            Phase::Holding if !has_failed && !self.tree.has_stop_begun() => {
+                let to = to.clone();
+                self.events.push_back(KeeperEvent::PortAsked {
+                    to,
+                    port,
+                    is_forwarded,
+                });
+                Ok(None)
+            }
+            _ => Ok(Some(json!({ "readiness": Readiness::ended(port) }))),
         }
     }
 

@@ -17,6 +17,13 @@ pub enum Request {
     Stop(Stop),
     /// It is answered when the tree has ended. From an owner, it lets the root's exit end a held tree.
     Wait,
+    /// Looks once at who listens on a TCP port. The peer does the waiting.
+    Ready {
+        port: std::num::NonZeroU16,
+        /// Any listener counts, a stranger too.
+        #[serde(default)]
+        forwarded: bool,
+    },
     /// The keeper leaves, and the tree runs on.
     Detach,
 

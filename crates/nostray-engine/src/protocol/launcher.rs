@@ -127,6 +127,8 @@ pub struct Answer {
     pub failure: Option<Failure>,
     /// For `processes`.
     pub members: Vec<Process>,
+    /// For `ready`.
+    pub readiness: Option<crate::model::Readiness>,
     /// For a stop that gave up.
     pub outcome: Option<Outcome>,
 }

@@ -3,10 +3,12 @@
 use serde_json::Value;
 
 use super::take_over;
+use crate::inspect::look_at_port;
 use crate::keeper::{Connections, Incoming, Keeper, KeeperConfig, KeeperEvent, ScopeEnd};
 use crate::known::LeakRules;
 use crate::model::{
-    CONTROL_HOST, Classifier, Identity, LAUNCHER, Member, Process, RootSpec, StartError,
+    CONTROL_HOST, Classifier, Identity, LAUNCHER, Member, PortState, Process, Readiness, RootSpec,
+    StartError,
 };
 use crate::os::{self, NativeKeeperIo};
 use crate::protocol::decode;
@@ -92,6 +94,22 @@ pub(super) fn keep(
             }
             (KeeperEvent::Described(to, members), Some(presenter)) => {
                 keeper.answer(&to, presenter.processes(&members))
+            }
+            (
+                KeeperEvent::PortAsked {
+                    to,
+                    port,
+                    is_forwarded,
+                },
+                _,
+            ) => {
+                // The search reads the descriptors of other processes, each within a time limit.
+                let found = look_at_port(port, is_forwarded, || keeper.listing());
+                let readiness = found.unwrap_or_else(|error| Readiness {
+                    state: PortState::Waiting,
+                    message: format!("port {port} cannot be looked at: {error}"),
+                });
+                keeper.answer(&to, serde_json::json!({ "readiness": readiness }))
             }
             (KeeperEvent::Detached, Some(presenter)) => {
                 presenter.note(Milestone::Detached(&keeper.running_members()))

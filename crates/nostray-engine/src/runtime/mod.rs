@@ -6,9 +6,11 @@ mod exit;
 pub mod foreground;
 mod launcher;
 mod owner;
+mod ready;
 mod takeover;
 
 pub use entry::{ENTRY, Milestone, Presenter};
 pub use exit::Exit;
 pub use owner::*;
+pub use ready::ReadyCheck;
 pub use takeover::*;

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::{Duration, Instant};
 
 use super::launcher::{self, Inbox, UNAWAITED};
-use super::{ENTRY, stop_after_keeper_death};
-use crate::model::{EndedBy, Outcome, Patterns, Process, Signal, StopSteps};
+use super::{ENTRY, ReadyCheck, stop_after_keeper_death};
+use crate::model::{EndedBy, Outcome, Patterns, Process, Readiness, Signal, StopSteps};
 use crate::os::{self, Channel, KEEPER_CHECK_INTERVAL, KeeperConnection, StreamSource, lock};
 use crate::protocol::control::{self, Request, SignalName};
 use crate::protocol::encode;
@@ -147,6 +147,12 @@ impl OwnedTree {
             .into_iter()
             .map(|member| member.process);
         Ok(left.filter(Process::is_running).collect())
+    }
+
+    pub fn look_at_port(&self, check: &ReadyCheck) -> io::Result<Readiness> {
+        let answer = self.ask(&check.request()?, None)?;
+        let readiness = answer.and_then(|answer| answer.readiness);
+        Ok(readiness.unwrap_or_else(|| Readiness::ended(check.port)))
     }
 
     pub fn signal(&self, signal: Signal) -> io::Result<()> {

@@ -55,6 +55,31 @@ fn controlled<'a>(dir: &'a TestDir, options: &str, steps: &str) -> Guard<'a> {
 }
 
 #[test]
+fn ready_tells_a_member_from_a_stranger() {
+    let dir = test_dir!();
+    let guard = controlled(&dir, "", "detach [ listen=port hang ] ready hang");
+    let (mut host, guard) = Peer::owning(&dir, guard);
+    dir.wait_ready();
+    let ours: u16 = dir.note("port").parse().unwrap();
+    let stranger = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let theirs = stranger.local_addr().unwrap().port();
+    let state = |host: &mut Peer, port: u16, forwarded: bool| {
+        let answer = host.ask(json!({ "op": "ready", "port": port, "forwarded": forwarded }));
+        answer["readiness"]["state"].clone()
+    };
+    assert_eq!(state(&mut host, ours, false), "ready");
+    assert_eq!(state(&mut host, theirs, false), "taken");
+    assert_eq!(state(&mut host, theirs, true), "ready");
+    let free = nostray_suite::free_port();
+    assert_eq!(state(&mut host, free, true), "waiting");
+    host.ask(json!({ "op": "stop" }));
+    assert_eq!(state(&mut host, ours, false), "ended");
+    assert_matches_schema(&dir, &host);
+    drop(host);
+    guard.finish().assert_left_nothing();
+}
+
+#[test]
 fn host_looks_signals_and_stops() {
     let dir = test_dir!();
     let steps = "name=root detach [ name=server listen=port deaf hang ] log-signals=log ready hang";

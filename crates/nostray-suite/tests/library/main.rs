@@ -6,6 +6,7 @@ mod handle;
 mod output;
 mod ownership;
 mod process;
+mod ready;
 mod spawn;
 mod stop;
 mod wait;

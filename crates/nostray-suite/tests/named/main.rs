@@ -3,12 +3,14 @@
 //! Each test has a list of guards of its own, and aims only at processes and ports of its fixtures.
 
 mod ports;
+mod ready;
 mod starting;
 mod state;
 mod stopping;
 mod strays;
 #[cfg(unix)]
 mod unix;
+mod with;
 
 use std::path::PathBuf;
 use std::process::Command;

@@ -46,6 +46,7 @@ impl Contain {
         };
         let invocation = Invocation {
             verb: Verb::Contain,
+            servers: Default::default(),
             guard: self.tree.into(),
             options: self.options,
             reporter: self.result.into(),

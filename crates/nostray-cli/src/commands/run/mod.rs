@@ -7,8 +7,10 @@ mod hangs;
 mod limits;
 mod owners;
 mod projects;
+mod ready;
 pub mod settings;
 mod start;
+mod with;
 
 use std::ffi::OsString;
 use std::io::IsTerminal;
@@ -29,6 +31,7 @@ use self::limits::LimitOptions;
 use self::owners::OwnerOptions;
 use self::settings::GuardOptions;
 pub use self::start::Start;
+use self::with::ServerOptions;
 use crate::config::{Config, ConfigOptions};
 use crate::files::{Destination, Format, InUse, destination};
 use crate::guards::{Name, Registration};
@@ -50,6 +53,9 @@ pub struct Run {
 
     #[command(flatten)]
     test_timeout: TestTimeout,
+
+    #[command(flatten)]
+    servers: ServerOptions,
 
     #[command(flatten)]
     options: RunOptions,
@@ -98,8 +104,12 @@ struct RunOptions {
 
 impl Run {
     pub fn execute(self, process: SingleThreaded) -> Result<Exit, Failure> {
+        if self.servers.is_supervisor {
+            return with::supervisor::supervise(&self.options.command);
+        }
         let invocation = Invocation {
             verb: Verb::Run,
+            servers: self.servers,
             guard: self.guard,
             options: self.options,
             reporter: self.reporter,
@@ -119,6 +129,7 @@ enum Verb {
 /// The command line of either verb.
 struct Invocation {
     verb: Verb,
+    servers: ServerOptions,
     guard: GuardOptions,
     options: RunOptions,
     reporter: ReporterOptions,
@@ -223,6 +234,7 @@ impl Invocation {
                 .any(Destination::is_stream),
         };
         ending.apply_to(&mut job);
+        self.servers.apply_to(&mut job)?;
         examiner.apply_to(&mut job);
         let command: Vec<String> = options
             .command

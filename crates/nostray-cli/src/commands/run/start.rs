@@ -1,36 +1,35 @@
 //! `nostray start`: `contain` in the background, with a name and a log.
 
-use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{BufRead, BufReader};
+use std::io::ErrorKind;
 use std::time::{Duration, Instant};
 
 use nostray::Process;
 use nostray_engine::os::{self, SingleThreaded};
-use nostray_engine::runtime::Exit;
+use nostray_engine::runtime::{Exit, ReadyCheck};
 use serde_json::json;
 
 use super::contain::{Contain, STOP_ORDER_HELP};
 use super::ending::EndingOptions;
 use super::limits::LimitOptions;
 use super::owners::find_owner;
+use super::ready::{self, ReadyOptions, not_ready};
 use super::settings::TreeOptions;
 use crate::config::env;
 use crate::guards::background::{Assignment, Background};
-use crate::guards::{Log, Name, Record, StateFolder, Summary, Waits};
+use crate::guards::{Client, Log, Name, Record, StateFolder, Summary, Waits};
 use crate::guards::{current_project, new_id, stop_guard};
 use crate::output::console::{self, WARNING};
 use crate::output::json::to_json;
-use crate::output::mask::masked_text;
 use crate::status::{self, Failure};
 
 const AFTER_HELP: &str = "\
 The command is stopped when its owner ends. That is --owner, else NOSTRAY_OWNER, else the
 terminal's shell. `nostray logs`, `ps`, `wait` and `stop` take the name.
 
-Exit status: 0 started; 122 the guard to replace was not confirmed gone; 125 bad usage, a taken
-name or our own failure; 126 not runnable; 127 not found.";
+Exit status: 0 started, and ready; 122 a stop was not confirmed; 124 not ready in time; 125 bad usage,
+a taken name or port, an end before it was ready, or our own failure; 126 not runnable; 127 not found.";
 
 const OWNER_VARIABLE: &str = "NOSTRAY_OWNER";
 
@@ -42,8 +41,6 @@ const TURN_PATIENCE: Duration = Duration::from_secs(300);
 
 /// A guard notes the start within milliseconds, unless it cannot write its record.
 const START_PATIENCE: Duration = Duration::from_secs(60);
-
-const TAIL_LINES: usize = 20;
 
 #[derive(clap::Args)]
 #[command(after_help = AFTER_HELP, args_override_self = true, mut_args = env::without_variable)]
@@ -61,6 +58,9 @@ pub struct Start {
     /// Stop the command when this process ends
     #[arg(long, value_name = "PID|none")]
     owner: Option<String>,
+
+    #[command(flatten)]
+    ready: ReadyOptions,
 
     /// Print JSON
     #[arg(long)]
@@ -94,6 +94,9 @@ impl Start {
             return self.into_guard(assignment)?.execute(process);
         }
         let record = self.launch(self.owner()?)?;
+        for check in self.ready.checks() {
+            self.await_ready(&record, &check)?;
+        }
         console::print(&match self.json {
             true => to_json(&json!({ "schema": 1, "guard": Summary::from(&record) })),
             false => format!("started '{}' (pid {})\n", self.name, record.guard.pid()),
@@ -150,6 +153,10 @@ impl Start {
         if let Some(holder) = self.name.holder(&folder.records()?, &project) {
             self.make_way(&holder.reloaded())?;
         }
+        for check in self.ready.checks() {
+            let failed = |error| Failure::new(format!("cannot start '{}': {error}", self.name));
+            check.require_free_port().map_err(failed)?;
+        }
         let mut background = Background::spawn(&id, &self.name, owner)
             .map_err(|error| Failure::new(format!("cannot start a guard: {error}")))?;
         let began = Instant::now();
@@ -175,6 +182,29 @@ impl Start {
             }
             std::thread::sleep(Duration::from_millis(2));
         }
+    }
+
+    /// A command that does not get ready is stopped. Its log stays for `nostray logs`.
+    fn await_ready(&self, record: &Record, check: &ReadyCheck) -> Result<(), Failure> {
+        let Err(cause) = check.wait(|| Client::look_at_port(record, check)) else {
+            return Ok(());
+        };
+        let has_ended = cause.kind() == ErrorKind::UnexpectedEof;
+        let members = (!has_ended).then(|| Client::processes(record).unwrap_or_default());
+        let ports = members.into_iter().flatten().flat_map(|it| it.ports);
+        let mut failure = not_ready(&format!("'{}'", self.name), check, &cause, ports.collect());
+        if !stop_guard(record, Waits::default())?.verdict().is_gone() {
+            failure.code = status::UNCONFIRMED;
+            failure.message += "; its processes are not confirmed gone";
+        } else if let Some(code) = record.reloaded().report().and_then(|it| it.status.code)
+            && has_ended
+        {
+            failure.message += &format!(" (exit status: {code})");
+        }
+        if let Some(logger) = record.logger {
+            show_tail(&Log::of(&StateFolder::find()?, &record.id), logger);
+        }
+        Err(failure)
     }
 
     /// `earlier` is the last guard that had the name.
@@ -203,13 +233,5 @@ impl Start {
 /// Shows the last lines of the log of a guard that has ended.
 fn show_tail(log: &Log, logger: Process) {
     logger.wait_gone(Log::LAST_WRITES);
-    let mut tail = VecDeque::new();
-    for line in BufReader::new(log.reader())
-        .split(b'\n')
-        .map_while(Result::ok)
-    {
-        tail.push_back(masked_text(String::from_utf8_lossy(&line).trim_end()));
-        tail.drain(..tail.len().saturating_sub(TAIL_LINES));
-    }
-    console::show_foreign(&Vec::from(tail).join("\n"));
+    ready::show_tail(log.reader());
 }

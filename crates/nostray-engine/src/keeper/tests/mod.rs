@@ -147,6 +147,7 @@ fn take_turn(keeper: &mut Keeper<'_>) -> Option<Option<Finished>> {
             keeper.answer(&to, answer);
         }
         KeeperEvent::Described(to, members) => keeper.answer(&to, json!({ "processes": members })),
+        KeeperEvent::PortAsked { to, .. } => keeper.answer(&to, json!({})),
         KeeperEvent::Detached => {}
     }
     None

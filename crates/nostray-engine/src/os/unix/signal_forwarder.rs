@@ -97,6 +97,31 @@ impl SignalForwarder {
         }
     }
 
+    /// For a root that stands in for a child of its own. It catches only the signals that are meant
+    /// to end or to prod a program, and leaves ignored ones ignored, so that its children inherit that.
+    pub fn for_supervisor() -> io::Result<Self> {
+        use libc::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+        let (reader, writer) = native::socket_pair()?;
+        writer.set_nonblocking(true)?;
+        HANDLER_SOCKET.store(writer.as_raw_fd(), Ordering::Relaxed);
+        let inherited = Inherited {
+            mask: SignalSet::blocked(),
+            ignores_sigpipe: false,
+            ignores_sigchld: set_ignored(SIGCHLD, false),
+            closed: [false; 3],
+        };
+        for number in [SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2] {
+            if !is_ignored(number) {
+                catch(number);
+            }
+        }
+        Ok(Self {
+            inherited,
+            caught: Some((reader, writer)),
+            ignored_at_start: Vec::new(),
+        })
+    }
+
     /// Once the root runs, this process gives up the command's descriptors and starts to catch signals.
     pub fn listen(&mut self, connection: &KeeperConnection) {
         release_descriptors(true);

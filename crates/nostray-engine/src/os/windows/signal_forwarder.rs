@@ -36,6 +36,13 @@ impl SignalForwarder {
         Self(())
     }
 
+    /// For a root that stands in for a child of its own, which is yet to get the pipes.
+    pub fn for_supervisor() -> io::Result<Self> {
+        // SAFETY: the handler may run on any thread, at any time.
+        unsafe { SetConsoleCtrlHandler(Some(note_event), 1) };
+        Ok(Self(()))
+    }
+
     /// The root runs: gives up its pipes, and starts to catch events.
     pub fn listen(&mut self, _: &KeeperConnection) {
         stand_aside();

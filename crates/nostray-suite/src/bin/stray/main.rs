@@ -24,6 +24,7 @@
 //! | `shape=NAME`, `deep=N`, `wide=N` | leave a tree from `shapes.rs`, a chain, or a row |
 //! | `set=NAME=VALUE`, `unset=NAME` | change the environment of later children |
 //! | `cd=F`, `ballast=MIB`, `listen=F` | change directory; fill memory; listen on a port and write it to `F` |
+//! | `serve=ADDRESS` | serve HTTP: `/health` marks `asked`, and gets 503 until the file `healthy` exists; any other path gets 404 |
 //! | `say=TEXT`, `complain=TEXT` | print a line on stdout, or on stderr |
 //! | `print-args [ WORDS ]`, `print-env=NAME`, `print-cwd` | print on stdout; each word ends in a NUL |
 //! | `copy`, `flood=N` | copy stdin to stdout; write `N` bytes to stdout and to stderr |
@@ -33,6 +34,7 @@
 
 mod fixture;
 mod host;
+mod http;
 mod shapes;
 mod steps;
 mod streams;

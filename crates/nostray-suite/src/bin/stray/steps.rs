@@ -60,6 +60,7 @@ fn state(fixture: &mut Fixture, Step { verb, value, .. }: &Step) -> Result<bool>
             fixture.note(value, listener.local_addr()?.port().to_string())?;
             mem::forget(listener);
         }
+        "serve" => crate::http::serve(value, fixture.dir.clone())?,
         "exit" => {
             fixture.announce_started()?;
             process::exit(value.parse()?);
