@@ -17,6 +17,7 @@ type message struct {
 	ID        int
 	Error     string
 	Processes []Process
+	Readiness readiness
 	Report    *Outcome
 
 	Event   string

@@ -38,6 +38,8 @@ func init() {
 		for {
 			must(listener.Accept()).Close()
 		}
+	case "http":
+		serveHTTP()
 	case "parent", "abandon":
 		child := fixture("listen")
 		child.Stderr = os.Stderr

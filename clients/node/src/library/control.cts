@@ -26,10 +26,16 @@ export type ControlEvent =
   | ({ event: "exited" } & RawStatus)
   | { event: "finished"; report: Report };
 
+export interface Readiness {
+  state: "ready" | "waiting" | "taken" | "ended";
+  message: string;
+}
+
 export interface Answer {
   id?: number;
   error?: string;
   processes?: ProcessInfo[];
+  readiness?: Readiness;
 }
 
 /** Calls back just after the event loop has looked for input, however long other code blocks the loop meanwhile. */

@@ -7,7 +7,8 @@ import { checkedSignal, milliseconds, nameOfSignal } from "./arguments.cjs";
 import { afterPendingInput, type Answer, Control, type ControlEvent, type RawStatus, type Report } from "./control.cjs";
 import { codedError, spawnError, UnconfirmedError } from "./errors.cjs";
 import type { Listener } from "./listener.cjs";
-import type { ExitStatus, Outcome, ProcessInfo, StopOptions, Tree, TreeOptions } from "./types.cjs";
+import { awaitReady } from "./ready.cjs";
+import type { ExitStatus, Outcome, ProcessInfo, ReadyOptions, StopOptions, Tree, TreeOptions } from "./types.cjs";
 
 const DEFAULT_GRACE_MS = 2000;
 const DEFAULT_CONFIRM_WITHIN_MS = 5000;
@@ -107,6 +108,17 @@ export class Guard implements Tree {
       if (ending.kind === "detached" || ending.outcome.endedBy === "keeper_lost") throw ending.error as Error;
       return survivors(ending.outcome);
     });
+  }
+
+  ready(options: ReadyOptions): Promise<void> {
+    return this.#keepingAlive(() =>
+      awaitReady(options, async (request) => {
+        await this.started;
+        const answer = await this.#request(request);
+        if (this.#ending?.kind === "detached") throw this.#ending.error;
+        return answer?.readiness;
+      }),
+    );
   }
 
   stop(options: StopOptions = {}): Promise<Outcome> {

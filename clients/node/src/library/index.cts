@@ -9,4 +9,4 @@ export type { RunOptions, RunResult } from "./run.cjs";
 export { wrap } from "./wrap.cjs";
 export type { Wrapped } from "./wrap.cjs";
 export { UnconfirmedError } from "./errors.cjs";
-export type { Outcome, ProcessInfo, StopOptions, Tree, TreeOptions, Verdict } from "./types.cjs";
+export type { Outcome, ProcessInfo, ReadyOptions, StopOptions, Tree, TreeOptions, Verdict } from "./types.cjs";

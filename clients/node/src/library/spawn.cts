@@ -7,7 +7,7 @@ import { checkedSignal, parseCall } from "./arguments.cjs";
 import { abortError } from "./errors.cjs";
 import type { Ending, Guard } from "./guard.cjs";
 import { launch, type SpawnOptions } from "./launch.cjs";
-import type { ExitStatus, Outcome, ProcessInfo, Signal, StopOptions, Tree } from "./types.cjs";
+import type { ExitStatus, Outcome, ProcessInfo, ReadyOptions, Signal, StopOptions, Tree } from "./types.cjs";
 
 /** An `EventEmitter` whose listeners have the types of a `ChildProcess`'s. */
 const ChildEvents = EventEmitter as unknown as new () => EventEmitter & Pick<ChildProcess, "on" | "once">;
@@ -80,6 +80,11 @@ export class ChildTree extends ChildEvents implements Tree {
 
   processes(): Promise<ProcessInfo[]> {
     return this.#guard.processes();
+  }
+
+  ready(options: ReadyOptions): Promise<void> {
+    this.#awaited.add("not started");
+    return this.#guard.ready(options);
   }
 
   stop(options?: StopOptions): Promise<Outcome> {

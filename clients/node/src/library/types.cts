@@ -39,6 +39,19 @@ export interface StopOptions extends Pick<TreeOptions, "eofWait" | "grace" | "co
   signal?: Signal | undefined;
 }
 
+export interface ReadyOptions {
+  /** The TCP port that one of the tree's processes must listen on, over IPv4 or IPv6. */
+  port: number;
+  /** An HTTP request to `localhost` for this path must also get a status from 200 to 399. */
+  path?: string | undefined;
+  /** The longest wait. The default is 60000. */
+  timeout?: number | undefined;
+  /** Accepts any listener, for a port that a forwarder such as Docker's holds. A stale server then passes too. */
+  forwarded?: boolean | undefined;
+  /** Ends the wait when it is aborted. */
+  signal?: AbortSignal | undefined;
+}
+
 /** `confirmed` is the kernel's proof that nothing is left. `observed` means that nothing could be seen. */
 export type Verdict = "confirmed" | "observed" | "unconfirmed";
 
@@ -79,6 +92,8 @@ export interface Tree extends AsyncDisposable {
   readonly started: Promise<number>;
   /** The running processes, each after its parent. */
   processes(): Promise<ProcessInfo[]>;
+  /** Waits for a server. Rejects with EADDRINUSE if a stranger has the port. A failure does not stop the tree. */
+  ready(options: ReadyOptions): Promise<void>;
   /** Stops every process, and resolves once they are gone. Rejects with `UnconfirmedError` if some may be left. */
   stop(options?: StopOptions): Promise<Outcome>;
   /** Resolves once the command has exited and the rest of the tree is gone. Rejects as `started` and `stop` do. */

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ._asyncio import create_subprocess_shell as create_subprocess_shell
     from ._outcome import GuardError as GuardError
     from ._outcome import LimitExceeded as LimitExceeded
+    from ._outcome import NotReadyError as NotReadyError
     from ._outcome import Outcome as Outcome
     from ._outcome import ProcessInfo as ProcessInfo
     from ._outcome import UnconfirmedError as UnconfirmedError
@@ -27,6 +28,7 @@ else:
         "create_subprocess_exec": "._asyncio",
         "create_subprocess_shell": "._asyncio",
         "GuardError": "._outcome",
+        "NotReadyError": "._outcome",
         "Outcome": "._outcome",
         "ProcessInfo": "._outcome",
         "LimitExceeded": "._outcome",

@@ -14,8 +14,9 @@ from . import _control, _transport
 from ._control import CHECK_INTERVAL, Control
 from ._options import contain_command, take_options
 from ._outcome import Outcome, ProcessInfo
+from ._ready import DEFAULT_TIMEOUT, ReadyWait
 from ._transport import Command, Word
-from ._tree import signal_command
+from ._tree import await_ready, signal_command
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -88,6 +89,21 @@ class AsyncProcess(Process):
         """The processes that are running now, each after its parent."""
         control = self._control
         return control.processes_result(await _answer_to(control, control.request("processes")))
+
+    async def ready(
+        self,
+        port: int,
+        *,
+        path: str | None = None,
+        timeout: float = DEFAULT_TIMEOUT,
+        forwarded: bool = False,
+    ) -> None:
+        """As `Popen.ready`, on a thread. Cancelling it ends only the wait."""
+        wait = ReadyWait(port, path, timeout, forwarded)
+        try:
+            await asyncio.to_thread(await_ready, self._control, wait)
+        finally:
+            wait.cancelled.set()
 
     async def stop(
         self,

@@ -41,6 +41,17 @@ class GuardError(subprocess.SubprocessError):
     """The guard is missing, did not start, or refused a request."""
 
 
+class NotReadyError(subprocess.SubprocessError):
+    """`ready` has failed. The `reason` is `taken` by a stranger, `ended`, or `timeout`."""
+
+    def __init__(self, message: str, reason: str) -> None:
+        super().__init__(message, reason)
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
 class UnconfirmedError(GuardError):
     """Some of the command's processes may still be running."""
 

@@ -13,6 +13,7 @@ from . import _control, _transport
 from ._control import CHECK_INTERVAL, Control
 from ._options import Options, contain_command, milliseconds, signal_text
 from ._outcome import GuardError, Outcome, ProcessInfo
+from ._ready import DEFAULT_TIMEOUT, ReadyWait
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
@@ -39,6 +40,12 @@ def signal_command(control: Control, signal: int | str) -> None:
     answer_to(control, control.request("signal", signal=signal_text(signal)))
 
 
+def await_ready(control: Control, wait: ReadyWait) -> None:
+    if control.is_detached:
+        raise GuardError("the tree was detached")
+    wait.run(lambda keys: answer_to(control, control.request("ready", **keys)))
+
+
 class Tree:
     """A command and every process that it starts. Leaving a `with` block stops them all."""
 
@@ -61,6 +68,21 @@ class Tree:
         """The processes that are running now, each after its parent."""
         control = self._started()
         return control.processes_result(answer_to(control, control.request("processes")))
+
+    def ready(
+        self,
+        port: int,
+        *,
+        path: str | None = None,
+        timeout: float = DEFAULT_TIMEOUT,
+        forwarded: bool = False,
+    ) -> None:
+        """Waits until one of the tree's processes listens on a TCP port, and nobody else does.
+
+        With `path`, an HTTP request for it must also get a status from 200 to 399. `forwarded`
+        accepts any listener, such as Docker's. A `NotReadyError` does not stop the tree.
+        """
+        await_ready(self._started(), ReadyWait(port, path, timeout, forwarded))
 
     def send_signal(self, sig: int | str) -> None:
         """Signals the command alone. Does nothing if the command has exited."""
