@@ -164,12 +164,12 @@ fn attend(
         };
         launcher::send(connection, UNAWAITED, &request, None);
     };
+    let mut suspended = None;
     while !inbox.has_ended {
         if let Ok(Some(caught)) = forwarder.wait(connection) {
             pass_on(caught);
         }
         inbox.fill(connection);
-        let mut suspended = None;
         for event in std::mem::take(&mut inbox.events) {
             match event {
                 Event::Started(event) => {
@@ -188,9 +188,9 @@ fn attend(
                 last => return Some(last),
             }
         }
-        if let Some(signal) = suspended {
-            forwarder.suspend(signal, connection);
-        }
+        // A line that puts the suspension off may be only the answer to a signal that was passed on,
+        // and not word of the root's resumption. So the next round tries again.
+        suspended.take_if(|signal| forwarder.suspend(*signal, connection));
     }
     None
 }

@@ -188,7 +188,8 @@ impl SignalForwarder {
     }
 
     /// Stops this process as the root was stopped, so that the shell takes the terminal back.
-    pub fn suspend(&self, signal: Signal, connection: &KeeperConnection) {
+    /// Returns false, without stopping, if the keeper has sent something that must be read first.
+    pub fn suspend(&self, signal: Signal, connection: &KeeperConnection) -> bool {
         let number = if signal == Signal::Stop {
             libc::SIGTSTP
         } else {
@@ -200,12 +201,15 @@ impl SignalForwarder {
         unsafe { libc::raise(number) };
         // If the root is continued, the keeper first says so and then sends SIGCONT. Either that
         // line is here by now, or the SIGCONT is still to come, and will cancel the stop or end it.
-        if poll(&mut [connection.interest()], Some(Duration::ZERO)).is_ok_and(|ready| ready > 0) {
+        let ready = poll(&mut [connection.interest()], Some(Duration::ZERO));
+        let has_news = ready.is_ok_and(|ready| ready > 0);
+        if has_news {
             set_ignored(number, true);
         }
         SignalSet::of([number]).apply(libc::SIG_UNBLOCK);
         catch(number);
         mask.apply(libc::SIG_SETMASK);
+        !has_news
     }
 }
 
@@ -301,8 +305,10 @@ pub fn exit_like(status: ExitStatus) -> ! {
     native::forbid_core_dump();
     set_ignored(number, false);
     SignalSet::of([number]).apply(libc::SIG_UNBLOCK);
-    // SAFETY: `raise` has no preconditions.
-    unsafe { libc::raise(number) };
-    // Process 1 is immune to its own signals.
+    // Process 1 is immune to its own signals, except under gVisor, so it gives the shell's status.
+    if std::process::id() != 1 {
+        // SAFETY: `raise` has no preconditions.
+        unsafe { libc::raise(number) };
+    }
     exit(128 + number)
 }

@@ -68,7 +68,9 @@ impl SignalForwarder {
     }
 
     /// No keeper asks for it: a root is never reported suspended here.
-    pub fn suspend(&self, _: Signal, _: &KeeperConnection) {}
+    pub fn suspend(&self, _: Signal, _: &KeeperConnection) -> bool {
+        true
+    }
 }
 
 fn take_event() -> Option<CaughtSignal> {
