@@ -2,6 +2,7 @@
 //! `--under` with its own folder, or runs in a PID namespace of its own.
 
 use std::fs;
+use std::process::Stdio;
 
 use nostray::Process;
 use nostray_suite::{FAILED, skip_unless, test_dir};
@@ -50,8 +51,11 @@ fn abandon(dir: &TestDir, steps: &str) {
 
 fn spare(dir: &TestDir, steps: &str) {
     let fixture = dir.stray(&format!("detach [ name=kept tag=kept {steps} hang ]"));
-    let run = around(dir, "run --spare tag=kept", &fixture);
-    Answer::of(&mut command(dir, &run)).passed();
+    let run = around(dir, "contain --spare tag=kept", &fixture);
+    // On Windows the spared process would inherit a pipe for the output, and keep it open.
+    let mut run = command(dir, &run);
+    run.stdout(Stdio::null()).stderr(Stdio::null());
+    assert!(run.status().unwrap().success());
 }
 
 #[test]
