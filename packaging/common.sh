@@ -44,6 +44,12 @@ find_binary() {
         binary=$NOSTRAY_BIN
     elif [[ $target == *-linux-* ]]; then
         binary=$("$root/scripts/build-static")
+    elif [[ $target == *-windows-* ]]; then
+        # With the C runtime linked in, the binary needs no Visual C++ redistributable.
+        RUSTFLAGS="${RUSTFLAGS:-} -C target-feature=+crt-static" cargo build \
+            --manifest-path "$root/Cargo.toml" --release --locked --package nostray-cli --target "$target"
+        binary=${CARGO_TARGET_DIR:-$root/target}/$target/release/$executable
+        ! grep -qi 'vcruntime[0-9_]*\.dll' "$binary" || fail "$binary needs the Visual C++ runtime"
     else
         cargo build --manifest-path "$root/Cargo.toml" --release --locked --package nostray-cli
         binary=${CARGO_TARGET_DIR:-$root/target}/release/$executable

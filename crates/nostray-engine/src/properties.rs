@@ -141,10 +141,10 @@ pub fn windows_quoting(bytes: &[u8]) {
     };
     let _ = split(&widen(bytes));
     let words: Vec<Vec<u16>> = bytes.split(|&byte| byte == 1).map(widen).collect();
-    if let Ok(line) = program_line(&words[0], &words[1..]) {
+    if let Ok(line) = program_line(&words[0], &words[1..], &[]) {
         assert_eq!(split(&line), words);
     }
-    if let Ok(line) = batch_line(&words[0], &words[1..]) {
+    if let Ok(line) = batch_line(&words[0], &words[1..], &[]) {
         let line = String::from_utf16_lossy(&line);
         let (_, command) = line.split_once('"').expect("the command is in quotes");
         let mut unquoted = command.split('"').step_by(2);

@@ -47,6 +47,22 @@ impl Command {
         self
     }
 
+    /// Adds text to the command line on Windows without quoting it, as `cmd /c` needs. Never pass
+    /// it untrusted text. On other systems it is [`arg`](Self::arg).
+    pub fn raw_arg(&mut self, text: impl AsRef<OsStr>) -> &mut Self {
+        let root = &mut self.launch.root;
+        root.raw_args.push(root.args.len());
+        self.arg(text)
+    }
+
+    /// On Windows, gives the root a console without a window (`CREATE_NO_WINDOW`), so that none
+    /// opens when a graphical program starts it. No polite signal can reach that console. It has
+    /// no effect on other systems, or on a tree with a terminal.
+    pub fn no_window(&mut self, no_window: bool) -> &mut Self {
+        self.launch.root.no_window = no_window;
+        self
+    }
+
     /// Sets an environment variable.
     pub fn env(&mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> &mut Self {
         self.envs([(name, value)])

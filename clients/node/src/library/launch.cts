@@ -28,10 +28,11 @@ export function launch(words: string[], options: SpawnOptions): Launched {
   if (options.argv0 !== undefined && options.argv0 !== argv[0]) {
     throw invalidArgument("argv0 is not supported: the guard starts the command under its own name");
   }
-  if (isWindows && options.windowsVerbatimArguments) {
-    throw invalidArgument("windowsVerbatimArguments is not supported: the guard quotes the command's arguments");
-  }
   const contain = containArguments(options);
+  // The guard would write each quote as \", which cmd.exe does not understand.
+  if (isWindows && (options.windowsVerbatimArguments || (options.shell && isCmd(argv[0] ?? "")))) {
+    contain.push("--raw-args");
+  }
   const binary = findBinary(options.binary);
   const { cwd, env, detached, uid, gid, serialization, windowsHide, stdio = "pipe" } = options;
   const streams = typeof stdio === "string" ? [stdio, stdio, stdio] : [...stdio];
@@ -62,9 +63,9 @@ export function launch(words: string[], options: SpawnOptions): Launched {
 
 function throughShell(line: string, shell: string | true): string[] {
   const program = shell !== true ? shell : isWindows ? (process.env.ComSpec ?? "cmd.exe") : "/bin/sh";
-  if (!isWindows || !/(^|[\\/])cmd(\.exe)?$/i.test(program)) return [program, "-c", line];
-  // The guard quotes an argument with backslashes, which cmd.exe would take as part of the line.
-  if (line.includes('"')) throw invalidArgument("a line for cmd.exe cannot hold a double quote; pass args, without shell");
-  // A final backslash would be doubled before the closing quote, so a space follows it.
-  return [program, "/d", "/s", "/c", /\\$/.test(line) ? `${line} ` : line];
+  return isWindows && isCmd(program) ? [program, "/d", "/s", "/c", `"${line}"`] : [program, "-c", line];
+}
+
+function isCmd(program: string): boolean {
+  return /(^|[\\/])cmd(\.exe)?$/i.test(program);
 }

@@ -201,7 +201,7 @@ async def _create(args: Command, shell: bool, keywords: dict[str, Any]) -> Async
     protocol = _GuardProtocol(keywords.pop("limit", _STREAM_LIMIT), loop)
     options = take_options(keywords)
     command = _transport.spell(args, shell, keywords.pop("executable", None))
-    contain = contain_command(options)
+    contain = contain_command(options, shell)
     keywords = {"stdin": None, "stdout": None, "stderr": None, **keywords}
 
     after_spawn = contextlib.ExitStack()

@@ -52,11 +52,14 @@ def signal_text(signal: int | str) -> str:
     return signal if isinstance(signal, str) else str(int(signal))
 
 
-def contain_command(options: Mapping[str, Any]) -> list[str]:
+def contain_command(options: Mapping[str, Any], shell: bool = False) -> list[str]:
     """`nostray contain` with its options, apart from the address to connect to."""
     given = {name: value for name, value in options.items() if value is not None}
     # The connection alone would not do as the owner, since a fork of this process inherits it.
     command = [_find_binary(given.pop("binary", None)), "contain", f"--owner={os.getpid()}"]
+    if shell and os.name == "nt":
+        # The guard would write each quote as \", which cmd.exe does not understand.
+        command.append("--raw-args")
     for name, value in given.items():
         flag = "--" + name.replace("_", "-")
         if name in ("hold", "until_empty"):

@@ -56,7 +56,7 @@ class Popen(Tree, subprocess.Popen[AnyStr]):  # type: ignore[override]
         options = take_options(keywords)
         shell, executable = keywords.pop("shell", False), keywords.pop("executable", None)
         command = _transport.spell(args, shell, executable)
-        contain = contain_command(options)
+        contain = contain_command(options, shell)
         with contextlib.ExitStack() as after_spawn:
             control = Control(_transport.channel_for_child(keywords, after_spawn), command, options)
             try:

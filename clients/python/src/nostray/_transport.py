@@ -98,14 +98,9 @@ if sys.platform == "win32":
         is_line = isinstance(command, (str, bytes))
         if shell:
             line = words[0] if is_line else subprocess.list2cmdline(words)
-            if '"' in line:
-                # The guard would write each quote as \", which cmd.exe does not understand.
-                raise ValueError(
-                    "on Windows a shell command cannot hold a double quote; "
-                    "pass a list of arguments without shell=True, or use a batch file"
-                )
             default = os.path.join(os.environ.get("SYSTEMROOT", ""), "System32", "cmd.exe")
-            return [os.fsdecode(executable or os.environ.get("COMSPEC") or default), "/c", line]
+            program = os.fsdecode(executable or os.environ.get("COMSPEC") or default)
+            return [program, "/c", f'"{line}"']
         words = _split(words[0]) if is_line else words
         return [os.fsdecode(executable or words[0]), *words[1:]]
 

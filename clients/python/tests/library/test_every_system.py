@@ -50,8 +50,9 @@ def test_a_shell():
 @pytest.mark.skipif(sys.platform != "win32", reason="only Windows has command lines")
 def test_a_command_line():
     assert nostray.run(f'"{sys.executable}" -c "raise SystemExit(3)"').returncode == 3
-    with pytest.raises(ValueError, match="double quote"):
-        nostray.run('echo "hi"', shell=True)
+    line = f'"{sys.executable}" -c "print(\'a & b\')" && echo "hi"'
+    done = nostray.run(line, shell=True, stdout=PIPE, text=True)
+    assert done.stdout == 'a & b\n"hi"\n'
 
 
 def test_a_missing_program():

@@ -33,6 +33,7 @@ impl KnownRules {
         }
         let (class, limit) = match known.kind {
             KnownKind::Daemon => (self.class_of_daemon(ask), None),
+            KnownKind::CompilerHelper => (Class::Spared, None),
             KnownKind::PerUser(server) if server.is_default(argv, ask, &own_variable) => {
                 (self.class_of_daemon(ask), None)
             }

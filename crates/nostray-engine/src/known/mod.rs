@@ -27,6 +27,9 @@ pub struct Known {
 enum KnownKind {
     /// Other builds depend on it, so it is spared, unless a test started it.
     Daemon,
+    /// A daemon that is spared even if a test started it. The compiler starts one unasked, for
+    /// all of the user's builds, and a test has no way to stop it.
+    CompilerHelper,
     /// A daemon if it uses the user's default socket or home, and otherwise a leak.
     PerUser(Server),
     /// It exits unaided, within this time.
@@ -51,6 +54,7 @@ fn recognise(argv: &[String]) -> Option<(usize, &'static Known)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::Class;
 
     /// Arguments are separated by `|`.
     fn name(line: &str) -> Option<&'static str> {
@@ -82,6 +86,7 @@ mod tests {
             "/usr/local/go/bin/go|** telemetry **",
             "/app/node_modules/@esbuild/linux-x64/bin/esbuild|--service=0.21.5|--ping",
             "/opt/chrome/chrome_crashpad_handler|--monitor-self",
+            r"C:\Windows\system32\WerFault.exe|-u|-p|4120|-s|228",
             "python3.12|-B|-X|dev|-c|from multiprocessing.resource_tracker import main;main(5)",
             "Python|-c|import sys; from multiprocessing.forkserver import main; main(3, 4)",
             "pypy3|-c|from joblib.externals.loky.backend.resource_tracker import main; main(5)",
@@ -101,6 +106,19 @@ mod tests {
             recognise(&argv).map(|(place, _)| place)
         });
         assert_eq!(places[..], Vec::from_iter((0..TABLE.len()).map(Some)));
+    }
+
+    #[test]
+    fn what_windows_starts_unasked_is_no_leak_of_a_test() {
+        let rules = LeakRules::for_tests(&Default::default(), Duration::ZERO);
+        let class = |line: &str| {
+            let argv: Vec<String> = line.split('|').map(String::from).collect();
+            rules.classify(&argv, &mut |_| None, |_| None).class
+        };
+        assert_eq!(class("mspdbsrv.exe|-start|-spawn"), Class::Spared);
+        assert_eq!(class("VCTIP.EXE"), Class::Spared);
+        assert_eq!(class("WerFault.exe|-u|-p|4120|-s|228"), Class::Janitor);
+        assert_eq!(class("sccache.exe"), Class::Suspect);
     }
 
     #[test]

@@ -52,7 +52,7 @@ impl Known {
 }
 
 #[rustfmt::skip]
-pub static TABLE: [Known; 34] = [
+pub static TABLE: [Known; 35] = [
     daemon("sccache", Named(&["sccache"]), Arguments::None),
     daemon("Gradle daemon", JAVA, Operand(&["org.gradle.launcher.daemon.bootstrap.GradleDaemon"])),
     daemon("Kotlin daemon", JAVA, Operand(&["org.jetbrains.kotlin.daemon.KotlinCompileDaemon"])),
@@ -67,8 +67,8 @@ pub static TABLE: [Known; 34] = [
     daemon("Roslyn compiler server", DOTNET, Script("VBCSCompiler.dll")),
     daemon("MSBuild node", Named(&["MSBuild"]), All(&[Has("/nodemode:1"), Has("/nodeReuse:true")])),
     daemon("MSBuild node", DOTNET, All(&[Script("MSBuild.dll"), Has("/nodemode:1"), Has("/nodeReuse:true")])),
-    daemon("MSVC PDB server", Named(&["mspdbsrv"]), Arguments::Any),
-    daemon("MSVC telemetry", Named(&["vctip"]), Arguments::Any),
+    row("MSVC PDB server", Named(&["mspdbsrv"]), Arguments::Any, KnownKind::CompilerHelper),
+    row("MSVC telemetry", Named(&["vctip"]), Arguments::Any, KnownKind::CompilerHelper),
 
     row("Git maintenance", GIT, All(&[Operand(&["maintenance"]), Has("run"), Has("--auto")]), finisher(10))
         .with_advice(GIT_ADVICE),
@@ -78,6 +78,7 @@ pub static TABLE: [Known; 34] = [
         .with_advice("`go telemetry off` keeps Go's tools from starting it"),
     row("esbuild service", Named(&["esbuild"]), First("--service="), KnownKind::Service(Duration::from_secs(3))),
     row("Crashpad handler", Named(&["chrome_crashpad_handler", "crashpad_handler"]), Arguments::Any, finisher(3)),
+    row("Windows Error Reporting", Named(&["WerFault"]), Has("-p"), KnownKind::Service(Duration::from_secs(5))),
 
     row("Python resource tracker", PYTHON,
         PythonMain(&["multiprocessing.resource_tracker", "multiprocess.resource_tracker", "billiard.semaphore_tracker"]), KnownKind::Janitor),

@@ -12,6 +12,10 @@ use super::{Identity, Signal, UsageLimits};
 pub struct RootSpec {
     pub program: OsString,
     pub args: Vec<OsString>,
+    /// On Windows, the places in `args` of those that go into the command line without quoting.
+    pub raw_args: Vec<usize>,
+    /// On Windows, the library's root gets a console of its own that has no window.
+    pub no_window: bool,
     pub clear_env: bool,
     /// Applied in order to the owner's environment; `None` removes.
     pub env: Vec<(OsString, Option<OsString>)>,

@@ -72,8 +72,8 @@ pub use family::{Readiness, async_input_channel};
 
 // The command's side: a keeper that runs the command's own code, and the signals around it.
 pub use family::{
-    SignalForwarder, TerminalModes, can_catch, exit_like, run_in_keeper_process, run_unguarded,
-    split_keeper,
+    SignalForwarder, TerminalModes, can_catch, can_send, exit_like, run_in_keeper_process,
+    run_unguarded, split_keeper,
 };
 #[cfg(target_os = "linux")]
 pub use linux::{FallbackReaper, limit_blocking_reads, limit_method, remove_keepers_cgroups};

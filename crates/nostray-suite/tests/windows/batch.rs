@@ -114,3 +114,15 @@ fn verbatim_paths_are_accepted() {
         fs::canonicalize(dir.as_path()).unwrap()
     );
 }
+
+#[test]
+fn raw_argument_reaches_cmd_with_its_quotes() {
+    let dir = test_dir!();
+    let line = r#""echo "a b"& exit 3""#;
+    let mut command = nostray::Command::new("cmd");
+    let output = command.args(["/d", "/s", "/c"]).raw_arg(line).output();
+    assert_eq!(output.unwrap().stdout, b"\"a b\"\r\n");
+    let script = dir.program("cmd").words("/d /s /c").word(line);
+    let run = dir.guard("--raw-args", script).run();
+    assert_eq!((run.code(), run.stdout.trim_end()), (3, r#""a b""#));
+}

@@ -23,7 +23,7 @@ fn all_32_bits_of_an_exit_code_are_kept() {
 }
 
 #[test]
-fn member_cannot_break_away() {
+fn child_that_asks_to_break_away_starts_and_stays_a_member() {
     let dir = test_dir!();
     let run = dir
         .guard(QUICK, dir.stray("break-away [ name=leak hang ]"))

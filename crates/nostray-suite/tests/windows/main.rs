@@ -14,8 +14,10 @@ macro_rules! native_only {
 
 mod batch;
 mod console;
+mod contain;
 mod job;
 mod lookup;
 mod scopes;
+mod startup;
 
 nostray_test::guard_suite!();

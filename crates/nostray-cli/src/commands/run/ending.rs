@@ -25,7 +25,7 @@ pub struct EndingOptions {
     stop_on: Vec<Signal>,
 
     /// The signal that asks a process to exit, as a name or a number; KILL skips the grace [default: TERM]
-    #[arg(long, value_name = "SIGNAL", value_parser = parse_signal)]
+    #[arg(long, value_name = "SIGNAL", value_parser = parse_sendable)]
     signal: Option<Signal>,
 
     /// Signal all processes at once, or each when its parent has gone [default: together]
@@ -67,5 +67,15 @@ fn parse_catchable(name: &str) -> Result<Signal, String> {
     match os::can_catch(signal) {
         true => Ok(signal),
         false => Err("nostray cannot catch that signal".into()),
+    }
+}
+
+fn parse_sendable(name: &str) -> Result<Signal, String> {
+    let signal = parse_signal(name)?;
+    match os::can_send(signal) {
+        true => Ok(signal),
+        false => {
+            Err("this system cannot send that signal; use TERM, INT, HUP, QUIT or KILL".into())
+        }
     }
 }

@@ -97,6 +97,10 @@ struct RunOptions {
     #[arg(long)]
     require_guard: bool,
 
+    /// On Windows, put the arguments into the command line without quoting them
+    #[arg(long, hide = true)]
+    raw_args: bool,
+
     /// The command and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND", value_hint = clap::ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
@@ -195,6 +199,7 @@ impl Invocation {
         let mut root = RootSpec {
             program: program.clone(),
             args: args.to_vec(),
+            raw_args: (0..args.len()).filter(|_| options.raw_args).collect(),
             scopes: offers_scopes,
             require_guard,
             ..RootSpec::default()

@@ -42,15 +42,20 @@ impl fmt::Display for Refusal {
 }
 
 /// The line from which the C runtime, and [`split`], get this program and these arguments back.
-pub fn program_line(program: &[u16], args: &[Vec<u16>]) -> Result<Vec<u16>, Refusal> {
+/// The arguments at the places in `raw` are written as they are.
+pub fn program_line(
+    program: &[u16],
+    args: &[Vec<u16>],
+    raw: &[usize],
+) -> Result<Vec<u16>, Refusal> {
     if program.contains(&QUOTE) {
         return Err(Refusal::QuoteInProgram);
     }
     let mut line = [&[QUOTE], program, &[QUOTE]].concat();
-    for arg in args {
+    for (place, arg) in args.iter().enumerate() {
         let needs_quotes = arg.is_empty() || has_any(arg, " \t\n\"");
         line.push(SPACE);
-        if needs_quotes {
+        if needs_quotes && !raw.contains(&place) {
             push_quoted(&mut line, arg, BACKSLASH);
         } else {
             line.extend(arg);
@@ -59,38 +64,46 @@ pub fn program_line(program: &[u16], args: &[Vec<u16>]) -> Result<Vec<u16>, Refu
     checked(line, MAX_LINE)
 }
 
-/// The line with which `cmd.exe` runs a batch file, and reads no argument as syntax.
-pub fn batch_line(script: &[u16], args: &[Vec<u16>]) -> Result<Vec<u16>, Refusal> {
+/// The line with which `cmd.exe` runs a batch file, and reads no argument as syntax, apart from
+/// those at the places in `raw`.
+pub fn batch_line(script: &[u16], args: &[Vec<u16>], raw: &[usize]) -> Result<Vec<u16>, Refusal> {
     if script.contains(&QUOTE) {
         return Err(Refusal::QuoteInProgram);
     }
-    let mut command = [&[QUOTE], script, &[QUOTE]].concat();
-    for arg in args {
+    let mut line = Vec::from_iter(BATCH_PREFIX.encode_utf16());
+    push_unexpanded(&mut line, &[&[QUOTE], script, &[QUOTE]].concat());
+    for (place, arg) in args.iter().enumerate() {
         let is_plain = |&unit: &u16| {
             u8::try_from(unit)
                 .is_ok_and(|byte| byte.is_ascii_alphanumeric() || b"+-./:@\\_".contains(&byte))
         };
-        command.push(SPACE);
+        line.push(SPACE);
         // A script that writes "%~1" would have its closing quote escaped by a last backslash.
-        if arg.iter().all(is_plain) && arg.last().is_some_and(|&last| last != BACKSLASH) {
-            command.extend(arg);
+        let is_safe = arg.iter().all(is_plain) && arg.last().is_some_and(|&last| last != BACKSLASH);
+        if is_safe || raw.contains(&place) {
+            line.extend(arg);
         } else {
             // To `cmd.exe` a backslash escapes nothing, but a doubled quote leaves the rest quoted.
-            push_quoted(&mut command, arg, QUOTE);
+            let mut quoted = Vec::new();
+            push_quoted(&mut quoted, arg, QUOTE);
+            push_unexpanded(&mut line, &quoted);
         }
     }
-    if has_any(&command, "\r\n") {
+    if has_any(&line, "\r\n") {
         return Err(Refusal::LineBreak);
     }
-    let mut line = Vec::from_iter(BATCH_PREFIX.encode_utf16());
-    for unit in command {
+    line.push(QUOTE);
+    checked(line, MAX_BATCH_LINE)
+}
+
+/// Keeps `cmd.exe` from expanding a `%VARIABLE%` in the text.
+fn push_unexpanded(line: &mut Vec<u16>, text: &[u16]) {
+    for &unit in text {
         line.push(unit);
         if unit == PERCENT {
             line.extend(PERCENT_GUARD.encode_utf16());
         }
     }
-    line.push(QUOTE);
-    checked(line, MAX_BATCH_LINE)
 }
 
 /// Whether Windows would give this file to `cmd.exe`. It ignores dots and spaces at the end.

@@ -26,6 +26,9 @@ pub trait JobApi {
     /// Every process of the system.
     fn all_pids(&self) -> io::Result<Vec<u32>>;
 
+    /// Who started this process, which the system tells even of one that cannot be opened.
+    fn parent_of(&self, pid: u32) -> Option<u32>;
+
     /// `None` if no process has this pid.
     fn open(&self, pid: u32) -> io::Result<Option<Box<dyn JobProcess>>>;
 

@@ -37,7 +37,7 @@ pub use keeper_io::NativeKeeperIo;
 pub(crate) use launch::keeper_entry;
 pub use launch::{KeeperEntry, launch_keeper, principal, run_in_keeper_process, split_keeper};
 pub use root::{run_unguarded, start_root};
-pub use signal_forwarder::{SignalForwarder, can_catch, exit_like};
+pub use signal_forwarder::{SignalForwarder, can_catch, can_send, exit_like};
 pub use signals::{
     NAMED_SIGNALS, OTHER_SIGNALS, SignalSet, fatal_signal, is_protected, is_signal_number, kill,
     native_signal, status_from_raw, status_to_raw,

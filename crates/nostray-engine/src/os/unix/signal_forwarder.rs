@@ -65,6 +65,10 @@ pub fn remember_start() {
     let _ = AT_START.set((is_ignored(libc::SIGPIPE), closed));
 }
 
+pub fn can_send(_: Signal) -> bool {
+    true
+}
+
 pub fn can_catch(signal: Signal) -> bool {
     !OUR_OWN.contains(&signal_number(signal))
 }

@@ -34,7 +34,9 @@ struct Text {
 #[derive(Default)]
 struct Parameters {
     lengths_and_flags: [u32; 4],
-    console_and_streams: [usize; 5],
+    console: usize,
+    console_flags: u32,
+    streams: [usize; 3],
     folder: Text,
     folder_handle: usize,
     library_and_image_paths: [Text; 2],
@@ -108,6 +110,21 @@ unsafe fn read<T: ?Sized>(process: &ProcessHandle, address: usize, into: &mut T)
     let (size, into) = (size_of_val(into), ptr::from_mut(into).cast());
     // SAFETY: the call writes no more than `size` bytes, and checks the other process's address.
     (unsafe { ReadProcessMemory(process, from, into, size, ptr::null_mut()) } != 0).then_some(())
+}
+
+/// What no documented call tells about this process's console.
+pub struct OwnConsole {
+    pub has_handle: bool,
+    pub ignores_ctrl_c: bool,
+}
+
+pub fn own_console() -> Option<OwnConsole> {
+    let this = ProcessHandle::open(std::process::id(), PROCESS_VM_READ).ok()??;
+    let parameters = Memory::new(this)?.parameters;
+    Some(OwnConsole {
+        has_handle: parameters.console != 0,
+        ignores_ctrl_c: parameters.console_flags & 1 != 0,
+    })
 }
 
 pub fn command_line(seen: &ProcessInfo) -> Vec<String> {

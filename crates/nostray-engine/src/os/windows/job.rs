@@ -8,7 +8,7 @@ use std::{io, ptr};
 use windows_sys::Win32::Foundation::ERROR_MORE_DATA;
 use windows_sys::Win32::System::JobObjects::{
     CreateJobObjectW, IsProcessInJob, JOB_OBJECT_LIMIT, JOB_OBJECT_LIMIT_ACTIVE_PROCESS,
-    JOB_OBJECT_LIMIT_JOB_MEMORY, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
+    JOB_OBJECT_LIMIT_BREAKAWAY_OK, JOB_OBJECT_LIMIT_JOB_MEMORY, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
     JOBOBJECT_ASSOCIATE_COMPLETION_PORT, JOBOBJECT_BASIC_ACCOUNTING_INFORMATION,
     JOBOBJECT_BASIC_PROCESS_ID_LIST, JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JOBOBJECTINFOCLASS,
     JobObjectAssociateCompletionPortInformation, JobObjectBasicAccountingInformation,
@@ -30,6 +30,10 @@ use crate::os::tracker_api::{Counts, JobApi, JobProcess};
 #[derive(Clone)]
 pub struct Job {
     handle: Arc<OwnedHandle>,
+    /// A job inside this one, from which members may break away. Windows refuses to start a child
+    /// that asks to break away unless its parent's innermost job allows that. The child then
+    /// leaves each job up to the first that forbids it, so it stays in the outer one.
+    inner: Arc<OwnedHandle>,
     port: Arc<Port>,
     is_bounded: bool,
 }
@@ -44,19 +48,22 @@ struct Member {
 impl Job {
     pub fn new(port: &Arc<Port>) -> io::Result<Self> {
         let job = Self {
-            // SAFETY: both pointers may be null, and the handle is new.
-            handle: Arc::new(unsafe { owned(CreateJobObjectW(ptr::null(), ptr::null())) }?),
+            // Without either flag that allows it, no member can break away from this one.
+            handle: Arc::new(create_job(JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE)?),
+            inner: Arc::new(create_job(JOB_OBJECT_LIMIT_BREAKAWAY_OK)?),
             port: Arc::clone(port),
             is_bounded: false,
         };
-        // Without either flag that allows it, no member can break away.
-        job.set_limits(JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE)?;
         // The port is attached while the job is empty, so that it hears of every member.
         let association = JOBOBJECT_ASSOCIATE_COMPLETION_PORT {
             CompletionKey: ptr::null_mut(),
             CompletionPort: port.as_handle().as_raw_handle(),
         };
-        job.set(JobObjectAssociateCompletionPortInformation, &association)?;
+        set(
+            &job.handle,
+            JobObjectAssociateCompletionPortInformation,
+            &association,
+        )?;
         Ok(job)
     }
 
@@ -76,7 +83,7 @@ impl Job {
             basic.LimitFlags |= JOB_OBJECT_LIMIT_JOB_MEMORY;
         }
         self.is_bounded = limits.bounds_size()
-            && (self.set(JobObjectExtendedLimitInformation, &ceilings)).is_ok();
+            && set(&self.handle, JobObjectExtendedLimitInformation, &ceilings).is_ok();
     }
 
     pub fn member(&self, process: ProcessHandle) -> Box<dyn JobProcess> {
@@ -87,16 +94,9 @@ impl Job {
         })
     }
 
-    fn set_limits(&self, flags: JOB_OBJECT_LIMIT) -> io::Result<()> {
-        let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
-        limits.BasicLimitInformation.LimitFlags = flags;
-        self.set(JobObjectExtendedLimitInformation, &limits)
-    }
-
-    fn set<T>(&self, class: JOBOBJECTINFOCLASS, value: &T) -> io::Result<()> {
-        let (job, size) = (self.handle.as_raw_handle(), size_of::<T>() as u32);
-        // SAFETY: the job is open, and the call reads no more than `size` bytes.
-        checked(unsafe { SetInformationJobObject(job, class, ptr::from_ref(value).cast(), size) })
+    /// The jobs to start the root in, from the outside in.
+    pub fn handles(&self) -> [BorrowedHandle<'_>; 2] {
+        [self.handle.as_handle(), self.inner.as_handle()]
     }
 
     /// # Safety
@@ -109,10 +109,23 @@ impl Job {
     }
 }
 
-impl AsHandle for Job {
-    fn as_handle(&self) -> BorrowedHandle<'_> {
-        self.handle.as_handle()
-    }
+fn create_job(flags: JOB_OBJECT_LIMIT) -> io::Result<OwnedHandle> {
+    // SAFETY: both pointers may be null, and the handle is new.
+    let job = unsafe { owned(CreateJobObjectW(ptr::null(), ptr::null())) }?;
+    set_limits(&job, flags)?;
+    Ok(job)
+}
+
+fn set_limits(job: &OwnedHandle, flags: JOB_OBJECT_LIMIT) -> io::Result<()> {
+    let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
+    limits.BasicLimitInformation.LimitFlags = flags;
+    set(job, JobObjectExtendedLimitInformation, &limits)
+}
+
+fn set<T>(job: &OwnedHandle, class: JOBOBJECTINFOCLASS, value: &T) -> io::Result<()> {
+    let (job, size) = (job.as_raw_handle(), size_of::<T>() as u32);
+    // SAFETY: the job is open, and the call reads no more than `size` bytes.
+    checked(unsafe { SetInformationJobObject(job, class, ptr::from_ref(value).cast(), size) })
 }
 
 impl Enforcer for Job {
@@ -176,6 +189,11 @@ impl JobApi for Job {
         Ok(table()?.iter().map(|entry| entry.pid).collect())
     }
 
+    fn parent_of(&self, pid: u32) -> Option<u32> {
+        let row = table().ok()?.into_iter().find(|row| row.pid == pid)?;
+        Some(row.ppid)
+    }
+
     fn open(&self, pid: u32) -> io::Result<Option<Box<dyn JobProcess>>> {
         // Wine's `IsProcessInJob` needs the wider right, which an elevated member would refuse.
         let opened = ProcessHandle::open(pid, PROCESS_QUERY_INFORMATION);
@@ -194,7 +212,7 @@ impl JobApi for Job {
     }
 
     fn release(&self) -> io::Result<()> {
-        self.set_limits(0)
+        set_limits(&self.handle, 0)
     }
 
     fn console_processes(&self) -> Vec<(u32, Option<u32>)> {

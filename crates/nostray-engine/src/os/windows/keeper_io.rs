@@ -1,9 +1,7 @@
 //! The keeper's one place to sleep, and its connections.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io;
-use std::os::windows::fs::OpenOptionsExt;
 use std::os::windows::io::AsHandle;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -11,6 +9,7 @@ use std::time::{Duration, Instant};
 use windows_sys::Win32::Storage::FileSystem::FILE_FLAG_OVERLAPPED;
 
 use super::completion::{Alarm, Port};
+use super::dial::open_pipe;
 use super::handle::is_signalled;
 use super::hangup::HangupWatch;
 use super::keeper_connection::{KeeperEnd, Message};
@@ -88,12 +87,8 @@ impl NativeKeeperIo {
     }
 
     pub fn connect_to_host(&mut self, address: &str) -> io::Result<()> {
-        let mut options = File::options();
-        options
-            .read(true)
-            .write(true)
-            .custom_flags(FILE_FLAG_OVERLAPPED);
-        self.add(CONTROL_HOST, Pipe::new(options.open(address)?.into())?)
+        let pipe = open_pipe(address, FILE_FLAG_OVERLAPPED)?;
+        self.add(CONTROL_HOST, Pipe::new(pipe.into())?)
     }
 
     fn add(&mut self, id: ConnectionId, reader: Pipe) -> io::Result<()> {

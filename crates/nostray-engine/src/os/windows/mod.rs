@@ -44,7 +44,7 @@ pub use process::{
     HAS_ZOMBIES, cpu_time, is_protected, parent_pid, read_process, signal, wait_gone,
 };
 pub use root::{run_unguarded, start_root};
-pub use signal_forwarder::{SignalForwarder, can_catch};
+pub use signal_forwarder::{SignalForwarder, can_catch, can_send};
 pub use status::{
     NAMED_SIGNALS, OTHER_SIGNALS, exit_like, fatal_signal, is_signal_number, status_from_raw,
     status_to_raw,

@@ -7,7 +7,10 @@ use std::process::ExitStatus;
 use windows_sys::Win32::Foundation::{
     ERROR_ACCESS_DENIED, ERROR_INVALID_PARAMETER, ERROR_NOT_SUPPORTED,
 };
-use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, CREATE_SUSPENDED};
+use windows_sys::Win32::System::Threading::{
+    CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW, CREATE_SUSPENDED, DETACHED_PROCESS,
+    PROCESS_CREATION_FLAGS,
+};
 
 use super::handle::{has_code, wait_any};
 use super::hangup::HangupWatch;
@@ -15,7 +18,7 @@ use super::job::Job;
 use super::signal_forwarder::stand_aside;
 use super::spawn::{Inheritance, Launch};
 use super::streams::open_streams;
-use super::{NativeKeeperIo, SignalForwarder, keeper_process};
+use super::{NativeKeeperIo, SignalForwarder, console, keeper_process};
 use crate::model::{RootSpec, SOCKET_VARIABLE, StartError};
 use crate::os::tracker_api::TrackerApi;
 
@@ -46,15 +49,28 @@ pub fn start_root(mut spec: RootSpec, side: &mut NativeKeeperIo) -> Result<Track
         (Some(console), _) => (Inheritance::Pseudoconsole(console), 0),
         (None, Some(sources)) => {
             let streams = open_streams(sources).map_err(StartError::Command)?;
-            (Inheritance::Streams(streams), CREATE_NEW_PROCESS_GROUP)
+            let window = if spec.no_window { CREATE_NO_WINDOW } else { 0 };
+            (
+                Inheritance::Streams(streams),
+                CREATE_NEW_PROCESS_GROUP | window,
+            )
         }
-        (None, None) => (Inheritance::Everything, 0),
+        (None, None) => (Inheritance::Everything, flags_for_same_console()),
     };
     let root = launch
-        .start(&inheritance, Some(job.as_handle()), flags)
+        .start(&inheritance, &job.handles(), flags)
         .map_err(|error| blame(error, &launch))?;
     let (pid, root) = (root.pid, job.member(root));
     Ok(TrackerApi::Job(Box::new(job), pid, root))
+}
+
+/// A child shares this process's console. If there is none, Windows would open a window for it.
+fn flags_for_same_console() -> PROCESS_CREATION_FLAGS {
+    if console::is_detached() {
+        DETACHED_PROCESS
+    } else {
+        0
+    }
 }
 
 /// A job that cannot be nested fails with the same codes as a command that may not run. It was
@@ -68,7 +84,7 @@ fn blame(error: io::Error, launch: &Launch) -> StartError {
     .into_iter()
     .any(|code| has_code(&error, code));
     let nothing = Inheritance::Streams(vec![None, None, None]);
-    match is_ambiguous.then(|| launch.start(&nothing, None, CREATE_SUSPENDED)) {
+    match is_ambiguous.then(|| launch.start(&nothing, &[], CREATE_SUSPENDED)) {
         Some(Ok(trial)) => {
             let _ = trial.kill();
             StartError::Guard(io::Error::other(format!(
@@ -88,7 +104,8 @@ pub fn run_unguarded(spec: &RootSpec, _: &SignalForwarder) -> io::Result<ExitSta
 
 /// Runs a command in this process's place, as far as Windows can. An error means that it never ran.
 pub(super) fn run_to_end(spec: &RootSpec) -> io::Result<ExitStatus> {
-    let child = Launch::new(spec)?.start(&Inheritance::Everything, None, 0)?;
+    let child =
+        Launch::new(spec)?.start(&Inheritance::Everything, &[], flags_for_same_console())?;
     stand_aside();
     loop {
         // Neither call can fail on the handle of one's own child.

@@ -15,6 +15,7 @@ use windows_sys::core::BOOL;
 
 use super::KeeperConnection;
 use super::handle::{Event, wait_any};
+use super::status::NAMED_SIGNALS;
 use super::streams::release_own_pipes;
 use crate::model::{CaughtSignal, Signal};
 use crate::os::lock;
@@ -26,6 +27,11 @@ static WAKE_EVENT: LazyLock<Option<Event>> = LazyLock::new(|| Event::new().ok())
 /// Signals that never come here count too, so that one command line serves on every system.
 pub fn can_catch(signal: Signal) -> bool {
     !matches!(signal, Signal::Kill | Signal::Stop)
+}
+
+/// Ctrl-Break stands for each of these but the kill.
+pub fn can_send(signal: Signal) -> bool {
+    NAMED_SIGNALS.iter().any(|&(named, _)| named == signal)
 }
 
 pub struct SignalForwarder(());

@@ -19,6 +19,7 @@ use windows_sys::Win32::System::Threading::{
     STARTF_USESTDHANDLES, STARTUPINFOEXW, STARTUPINFOW, UpdateProcThreadAttribute,
 };
 
+use super::console::CtrlCForChild;
 use super::handle::{checked, owned, terminated, wide};
 use super::lookup::{Search, ordinary, system_folder};
 use super::process::ProcessHandle;
@@ -67,12 +68,13 @@ impl Launch {
             io::Error::new(io::ErrorKind::InvalidInput, refusal.to_string())
         };
         let args = Vec::from_iter(spec.args.iter().map(wide));
-        let mut line = quoting::program_line(&wide(&spec.program), &args).map_err(refused)?;
+        let raw = &spec.raw_args;
+        let mut line = quoting::program_line(&wide(&spec.program), &args, raw).map_err(refused)?;
         let mut program = search.find(&spec.program)?;
         if quoting::is_batch_file(&wide(&program)) {
             // The interpreter would start all the same, and fail with a code of its own.
             program.metadata()?;
-            line = quoting::batch_line(&wide(&program), &args).map_err(refused)?;
+            line = quoting::batch_line(&wide(&program), &args, raw).map_err(refused)?;
             program = system_folder().join("cmd.exe");
         }
         line.push(0);
@@ -84,11 +86,11 @@ impl Launch {
         })
     }
 
-    /// With a job, the child is in it from the moment that it exists.
+    /// The child is in the jobs from the moment that it exists. Each is nested in the one before.
     pub fn start(
         &self,
         inheritance: &Inheritance,
-        job: Option<BorrowedHandle<'_>>,
+        jobs: &[BorrowedHandle<'_>],
         flags: PROCESS_CREATION_FLAGS,
     ) -> io::Result<ProcessHandle> {
         let mut startup = STARTUPINFOEXW::default();
@@ -115,7 +117,7 @@ impl Launch {
         info.cb = size_of::<STARTUPINFOEXW>() as u32;
 
         let handles = Vec::from_iter(streams.iter().flatten().copied());
-        let jobs = Vec::from_iter(job.map(|job| job.as_raw_handle()));
+        let jobs = Vec::from_iter(jobs.iter().map(AsRawHandle::as_raw_handle));
         let inherits_all = matches!(inheritance, Inheritance::Everything);
         let mut attributes = Attributes::new()?;
         attributes.add_handles(PROC_THREAD_ATTRIBUTE_JOB_LIST, &jobs)?;
@@ -139,6 +141,8 @@ impl Launch {
         }
         startup.lpAttributeList = attributes.as_ptr();
 
+        let _ctrl_c =
+            matches!(inheritance, Inheritance::Pseudoconsole(_)).then(CtrlCForChild::enable);
         let (mut line, mut child) = (self.line.clone(), PROCESS_INFORMATION::default());
         // SAFETY: every text is terminated, the line may be written to, all that the pointers lead
         // to outlives the call, and the two handles that it returns are new.
@@ -163,10 +167,19 @@ impl Launch {
 
 /// What this process was started with and a child should be too: the C runtime's table of
 /// descriptors, by which Node passes a fourth stream.
+///
+/// The table begins with its number of entries. MSYS and Cygwin put a record of their own there,
+/// which begins with 0. A program of theirs that got it would take this process for its MSYS
+/// parent, and fail as it tried to copy that parent's memory.
 fn own_startup() -> STARTUPINFOW {
     let mut own = STARTUPINFOW::default();
     // SAFETY: the pointer is to a local of the right type.
     unsafe { GetStartupInfoW(&mut own) };
+    let has_count = !own.lpReserved2.is_null() && usize::from(own.cbReserved2) >= size_of::<u32>();
+    // SAFETY: the block has that many bytes, and lasts as long as the process.
+    if !has_count || unsafe { own.lpReserved2.cast::<u32>().read_unaligned() } == 0 {
+        return STARTUPINFOW::default();
+    }
     STARTUPINFOW {
         cbReserved2: own.cbReserved2,
         lpReserved2: own.lpReserved2,
@@ -189,7 +202,7 @@ struct Attributes<'a> {
 }
 
 impl<'a> Attributes<'a> {
-    /// The job, and the handles or a pseudoconsole.
+    /// The jobs, and the handles or a pseudoconsole.
     const ROOM: u32 = 2;
 
     fn new() -> io::Result<Self> {

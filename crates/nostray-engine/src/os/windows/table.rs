@@ -18,7 +18,7 @@ const CREATED_AT: usize = 24;
 
 pub struct Row {
     pub pid: u32,
-    ppid: u32,
+    pub ppid: u32,
     start: u64,
 }
 

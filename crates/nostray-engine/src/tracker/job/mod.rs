@@ -42,6 +42,8 @@ pub struct JobTracker {
     members: BTreeMap<u32, Member>,
     /// Pids that the job has named, and whose processes could not be examined.
     unexamined: BTreeSet<u32>,
+    /// Every pid that a member is known to have had.
+    past_pids: BTreeSet<u32>,
     /// How many of [`Counts::total`] are watched, or known to be gone.
     accounted: u32,
     last_listed: Vec<Identity>,
@@ -56,6 +58,7 @@ impl JobTracker {
             root: Some(root_pid),
             members: BTreeMap::new(),
             unexamined: BTreeSet::new(),
+            past_pids: BTreeSet::new(),
             accounted: 0,
             last_listed: Vec::new(),
             interrupted_with: None,
@@ -124,6 +127,7 @@ impl JobTracker {
 
     fn admit(&mut self, pids: Vec<u32>) {
         for pid in pids {
+            self.past_pids.insert(pid);
             self.unexamined.remove(&pid);
             match self.examine(pid) {
                 Ok(Some(handle)) => self.enter(pid, handle),
@@ -146,6 +150,7 @@ impl JobTracker {
     }
 
     fn enter(&mut self, pid: u32, mut handle: Box<dyn JobProcess>) {
+        self.past_pids.insert(pid);
         handle.watch();
         let mut member = Member {
             tag: self.inherited_tag(&*handle),
@@ -169,6 +174,14 @@ impl JobTracker {
             .ok()?
             .is_parent_of(&child)
             .then_some(tag)
+    }
+
+    /// A member may exit before it is opened, and its pid go to a service that is closed to us.
+    /// That service would be waited for in vain. Its parent tells it from a member that is closed
+    /// to us and still exiting, because a member is started by a member.
+    fn forget_strangers(&mut self) {
+        let may_be_member = |parent| self.past_pids.contains(&parent);
+        (self.unexamined).retain(|&pid| self.job.parent_of(pid).is_none_or(may_be_member));
     }
 
     /// Searches the system for a member that is still exiting, and whose announcement was lost.
@@ -264,6 +277,7 @@ impl Tracker for JobTracker {
             }
             self.accounted = total;
         }
+        self.forget_strangers();
         self.unexamined.is_empty() && self.running().next().is_none()
     }
 

@@ -149,6 +149,11 @@ impl JobApi for Simulation {
         })
     }
 
+    fn parent_of(&self, pid: u32) -> Option<u32> {
+        let world = self.0.borrow();
+        Some(world.processes[world.place_of(pid)?].0.ppid)
+    }
+
     fn open(&self, pid: u32) -> io::Result<Option<Box<dyn JobProcess>>> {
         self.call(Call::Open, |world| {
             let open = |place: usize| match &world.processes[place] {

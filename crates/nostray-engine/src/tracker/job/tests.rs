@@ -163,6 +163,27 @@ fn stranger_with_an_announced_pid_is_no_member() {
 }
 
 #[test]
+fn protected_stranger_with_an_announced_pid_is_not_waited_for() {
+    let mut trial = Trial::new();
+    trial.world().start(8, ROOT).life = Life::Exited;
+    trial.world().start_unannounced(8, 600).is_stranger = true;
+    trial.world().get(8).is_protected = true;
+    trial.end_root();
+    assert_eq!(trial.listed(), [0; 0]);
+    assert!(trial.tracker.is_empty());
+}
+
+#[test]
+fn protected_member_whose_parent_was_never_opened_is_waited_for() {
+    let mut trial = Trial::new();
+    trial.world().start(8, ROOT).life = Life::Exited;
+    trial.world().start(12, 8).life = Life::Exiting;
+    trial.world().get(12).is_protected = true;
+    trial.end_root();
+    trial.assert_waits_for(12);
+}
+
+#[test]
 fn kill_passes_over_a_later_member_with_the_same_pid() {
     let mut trial = Trial::with_children(&[8]);
     let earlier = trial.id(8);

@@ -9,7 +9,7 @@ fn all_wide(texts: &[&str]) -> Vec<Vec<u16>> {
 }
 
 fn batch(script: &str, args: &[&str]) -> Result<String, Refusal> {
-    batch_line(&wide(script), &all_wide(args)).map(|line| String::from_utf16_lossy(&line))
+    batch_line(&wide(script), &all_wide(args), &[]).map(|line| String::from_utf16_lossy(&line))
 }
 
 /// Every text of up to `length` of these characters.
@@ -67,14 +67,14 @@ fn lines_are_split_as_the_c_runtime_documents() {
 fn every_argument_comes_back_from_a_programs_line() {
     for text in texts("a \t\"\\%", 5) {
         let words = all_wide(&[r"C:\my tools\", &text, "last"]);
-        let line = program_line(&words[0], &words[1..]).unwrap();
+        let line = program_line(&words[0], &words[1..], &[]).unwrap();
         assert_eq!(split(&line), words, "{text:?}");
     }
 }
 
 #[test]
 fn plain_arguments_and_lone_surrogates_are_left_alone() {
-    let line = program_line(&wide("p"), &[wide("/c"), vec![0xD800]]).unwrap();
+    let line = program_line(&wide("p"), &[wide("/c"), vec![0xD800]], &[]).unwrap();
     assert_eq!(line, [wide("\"p\" /c "), vec![0xD800]].concat());
     assert!(
         batch("s.cmd", &["--run", r"a\b.js"])
@@ -114,7 +114,7 @@ fn what_cannot_be_quoted_is_refused() {
         batch("s.cmd", &[&"%".repeat(1100)]),
         Err(Refusal::TooLong(8_191))
     );
-    let program = |name, arg| program_line(&wide(name), &[wide(arg)]).map(|line| line.len());
+    let program = |name, arg| program_line(&wide(name), &[wide(arg)], &[]).map(|line| line.len());
     assert_eq!(program("p", "a\0b"), Err(Refusal::Nul));
     assert_eq!(program("p\" x", "a"), Err(Refusal::QuoteInProgram));
     let long = "x".repeat(32_763);
@@ -130,4 +130,18 @@ fn batch_file_is_known_in_any_case_and_behind_dots_and_spaces() {
     for path in ["a.exe", "a.bat.exe", "acmd", r"a.cmd\b"] {
         assert!(!is_batch_file(&wide(path)), "{path}");
     }
+}
+
+#[test]
+fn only_a_raw_argument_is_written_as_it_is() {
+    let args = all_wide(&["%A% b", r#""%A%" & b"#]);
+    let text = |line: Result<Vec<u16>, Refusal>| String::from_utf16_lossy(&line.unwrap());
+    assert_eq!(
+        text(program_line(&wide("p"), &args, &[1])),
+        r#""p" "%A% b" "%A%" & b"#
+    );
+    assert_eq!(
+        text(batch_line(&wide("p"), &args, &[1])),
+        format!(r#"{BATCH_PREFIX}"p" "%%cd:~,%A%%cd:~,% b" "%A%" & b""#)
+    );
 }

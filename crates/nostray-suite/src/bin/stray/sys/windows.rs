@@ -3,7 +3,8 @@
 //! | step | |
 //! |---|---|
 //! | `group [ STEPS ]`, `console [ STEPS ]` | start a child in a process group of its own, or with a hidden console |
-//! | `break-away [ STEPS ]` | start a child outside the job if that is allowed, and inside it if not |
+//! | `break-away [ STEPS ]` | start a child that asks to break away from its job |
+//! | `note-start=F` | write to `F` what this process was started with: its console, and the C runtime's block |
 //! | `press-ctrl-c=F` | send Ctrl-C to a console made for the test, and write to `F` how many events arrive |
 //! | `request=F [ WORDS ]` | send the words to the keeper as lines, and write the last answer to `F` |
 
@@ -21,7 +22,7 @@ use windows_sys::Win32::System::Console::{
 };
 use windows_sys::Win32::System::Threading::{
     CREATE_BREAKAWAY_FROM_JOB, CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW, DETACHED_PROCESS,
-    GetCurrentProcess, TerminateProcess,
+    GetCurrentProcess, GetStartupInfoW, STARTUPINFOW, TerminateProcess,
 };
 use windows_sys::core::BOOL;
 
@@ -35,10 +36,8 @@ pub fn perform(fixture: &mut Fixture, Step { verb, value, block }: &Step) -> Res
     match verb.as_str() {
         "group" => drop(fixture.spawn(block, with_flags::<CREATE_NEW_PROCESS_GROUP>)?),
         "console" => drop(fixture.spawn(block, with_flags::<CREATE_NO_WINDOW>)?),
-        "break-away" => {
-            let outside = fixture.spawn(block, with_flags::<CREATE_BREAKAWAY_FROM_JOB>);
-            outside.or_else(|_| fixture.spawn(block, with_flags::<0>))?;
-        }
+        "break-away" => drop(fixture.spawn(block, with_flags::<CREATE_BREAKAWAY_FROM_JOB>)?),
+        "note-start" => fixture.note(value, describe_start())?,
         "press-ctrl-c" => fixture.note(value, press_ctrl_c(fixture)?.to_string())?,
         "request" => fixture.note(value, request(block)?)?,
         _ => return Ok(false),
@@ -48,6 +47,24 @@ pub fn perform(fixture: &mut Fixture, Step { verb, value, block }: &Step) -> Res
 
 fn with_flags<const FLAGS: u32>(command: &mut Command) -> &mut Command {
     command.creation_flags(FLAGS)
+}
+
+fn describe_start() -> String {
+    #[link(name = "ntdll")]
+    unsafe extern "system" {
+        /// The fifth word points to the process's parameters, where the console's flags are.
+        fn RtlGetCurrentPeb() -> *const [*const u8; 5];
+    }
+    const CONSOLE_FLAGS_AT: usize = 16 + size_of::<usize>();
+    let (mut startup, mut pid) = (STARTUPINFOW::default(), 0);
+    // SAFETY: each pointer is to a local, and a process's parameters last as long as it does.
+    let (flags, on_console) = unsafe {
+        GetStartupInfoW(&mut startup);
+        let flags = (*RtlGetCurrentPeb())[4].add(CONSOLE_FLAGS_AT).read();
+        (flags, GetConsoleProcessList(&mut pid, 1))
+    };
+    let (ignores, block) = (flags & 1 != 0, startup.cbReserved2);
+    format!("ignores-ctrl-c={ignores} on-console={on_console} block={block};")
 }
 
 fn press_ctrl_c(fixture: &Fixture) -> Result<u32> {
