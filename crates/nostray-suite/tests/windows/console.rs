@@ -3,11 +3,25 @@
 use std::os::windows::process::CommandExt;
 
 use nostray::{Ending, Process, Verdict};
-use nostray_suite::{Guard, LEAKED, QUICK, patient_stop, test_dir};
+use nostray_suite::{Guard, LEAKED, QUICK, Script, TestDir, patient_stop, test_dir};
+use serde_json::Value;
 use windows_sys::Win32::System::Threading::CREATE_NO_WINDOW;
 
 fn in_own_console(guard: Guard<'_>) -> Guard<'_> {
     guard.with(|command| command.creation_flags(CREATE_NO_WINDOW))
+}
+
+/// The tests run in a process group of their own, so a guard that they started directly would
+/// inherit an order to ignore Ctrl-C. Returns the guard's report.
+#[track_caller]
+fn run_where_ctrl_c_works(dir: &TestDir, guard: Script, command: &Script, code: i32) -> Value {
+    let guard = guard.word("--json").word(dir.path("report")).word("--");
+    let guard = command.argv().iter().fold(guard, Script::word);
+    let outside = test_dir!();
+    let caller = Guard::new(&outside, outside.stray("heed-ctrl-c call").block(&guard));
+    assert_eq!(in_own_console(caller).run().code(), code);
+    dir.assert_gone();
+    serde_json::from_str(&dir.note("report")).unwrap()
 }
 
 #[test]
@@ -66,8 +80,19 @@ fn grace_is_skipped_where_nobody_can_be_asked() {
 fn ctrl_c_reaches_the_command_once_and_spares_the_guard() {
     let dir = test_dir!();
     let script = dir.stray("press-ctrl-c=events exit=7");
-    in_own_console(dir.guard("", script)).run().assert_ended(7);
+    let report = run_where_ctrl_c_works(&dir, dir.nostray("run"), &script, 7);
+    assert_eq!(report["ended_by"], "exit");
     assert_eq!(dir.note("events"), "1");
+}
+
+#[test]
+fn ctrl_c_stops_a_command_that_survives_it_if_stop_on_names_it() {
+    let dir = test_dir!();
+    let script = dir.stray("shape=detached press-ctrl-c=events hang");
+    let contain = dir.nostray("contain --stop-on TERM,INT --grace 50ms");
+    let report = run_where_ctrl_c_works(&dir, contain, &script, 1);
+    assert_eq!(report["ended_by"], "stop");
+    assert_eq!(report["tree"], "confirmed");
 }
 
 #[test]

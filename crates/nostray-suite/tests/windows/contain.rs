@@ -12,15 +12,6 @@ fn contain<'a>(dir: &'a TestDir, options: &str, steps: &str) -> Guard<'a> {
 }
 
 #[test]
-fn ctrl_c_stops_a_command_that_ignores_it() {
-    let dir = test_dir!();
-    let steps = "shape=detached press-ctrl-c=events hang";
-    let run = contain(&dir, "--stop-on TERM,INT --grace 50ms", steps).run();
-    dir.assert_gone();
-    assert_eq!(run.report["tree"], "confirmed");
-}
-
-#[test]
 fn parents_that_cannot_be_asked_are_killed_without_a_grace() {
     for signal in ["TERM", "INT", "KILL"] {
         let dir = test_dir!();
@@ -35,7 +26,7 @@ fn parents_that_cannot_be_asked_are_killed_without_a_grace() {
 fn signal_that_windows_lacks_is_refused() {
     let dir = test_dir!();
     for (options, cause) in [
-        ("--signal USR1", "no such signal"),
+        ("--signal USR1", "cannot send that signal"),
         ("--signal 10", "cannot send that signal"),
     ] {
         let run = contain(&dir, options, "ready").run();

@@ -1,7 +1,7 @@
 //! The scope protocol on its named pipe.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 
 use nostray_suite::{LEAKED, QUICK, TestDir, test_dir};
 use serde_json::Value;
@@ -47,7 +47,7 @@ fn more_workers_than_the_backlog_are_served() {
 }
 
 #[test]
-fn stranger_is_turned_away() {
+fn stranger_may_use_no_scope() {
     let dir = test_dir!();
     let script = dir.stray("print-env=NOSTRAY_SOCKET ready await=leave");
     let guard = dir.guard("", script).start_ready();
@@ -55,7 +55,10 @@ fn stranger_is_turned_away() {
         .read(true)
         .write(true)
         .open(dir.note("stdout").trim_end());
-    let lines = Vec::from_iter(BufReader::new(pipe.unwrap()).lines().map(Result::unwrap));
+    let mut pipe = pipe.unwrap();
+    pipe.write_all(b"{\"v\":1,\"op\":\"begin\",\"name\":\"a\"}\n")
+        .unwrap();
+    let lines = Vec::from_iter(BufReader::new(pipe).lines().map(Result::unwrap));
     assert!(
         lines.len() == 1 && lines[0].contains("only members"),
         "{lines:?}"

@@ -5,6 +5,7 @@
 //! | `group [ STEPS ]`, `console [ STEPS ]` | start a child in a process group of its own, or with a hidden console |
 //! | `break-away [ STEPS ]` | start a child that asks to break away from its job |
 //! | `note-start=F` | write to `F` what this process was started with: its console, and the C runtime's block |
+//! | `heed-ctrl-c` | survive Ctrl-C, but hand down no order to ignore it |
 //! | `press-ctrl-c=F` | send Ctrl-C to a console made for the test, and write to `F` how many events arrive |
 //! | `request=F [ WORDS ]` | send the words to the keeper as lines, and write the last answer to `F` |
 
@@ -37,6 +38,7 @@ pub fn perform(fixture: &mut Fixture, Step { verb, value, block }: &Step) -> Res
         "group" => drop(fixture.spawn(block, with_flags::<CREATE_NEW_PROCESS_GROUP>)?),
         "console" => drop(fixture.spawn(block, with_flags::<CREATE_NO_WINDOW>)?),
         "break-away" => drop(fixture.spawn(block, with_flags::<CREATE_BREAKAWAY_FROM_JOB>)?),
+        "heed-ctrl-c" => heed_ctrl_c(),
         "note-start" => fixture.note(value, describe_start())?,
         "press-ctrl-c" => fixture.note(value, press_ctrl_c(fixture)?.to_string())?,
         "request" => fixture.note(value, request(block)?)?,
@@ -67,20 +69,23 @@ fn describe_start() -> String {
     format!("ignores-ctrl-c={ignores} on-console={on_console} block={block};")
 }
 
+fn heed_ctrl_c() {
+    ignore_polite_signals();
+    // SAFETY: the call takes no pointer. It undoes an inherited order to ignore Ctrl-C.
+    unsafe { SetConsoleCtrlHandler(None, 0) };
+}
+
 fn press_ctrl_c(fixture: &Fixture) -> Result<u32> {
-    /// This process, the guard and its deputy.
-    const OURS: u32 = 3;
+    /// This process, the guard, its deputy and its caller.
+    const OURS: u32 = 4;
     let mut attached = [0; OURS as usize];
     // SAFETY: the buffer has room for that many.
     if !(1..=OURS).contains(&unsafe { GetConsoleProcessList(attached.as_mut_ptr(), OURS) }) {
         return Err("this console is not the test's own".into());
     }
-    ignore_polite_signals();
-    // SAFETY: neither call takes a pointer. The first undoes an inherited order to ignore Ctrl-C.
-    unsafe {
-        SetConsoleCtrlHandler(None, 0);
-        GenerateConsoleCtrlEvent(CTRL_C_EVENT, 0);
-    }
+    heed_ctrl_c();
+    // SAFETY: the call takes no pointer.
+    unsafe { GenerateConsoleCtrlEvent(CTRL_C_EVENT, 0) };
     fixture.wait_until(|| ARRIVALS.load(Ordering::SeqCst) > 0);
     // Nothing announces that a second event will never come.
     std::thread::sleep(Duration::from_secs(1));
