@@ -2,7 +2,7 @@
 
 use nostray::{EndedBy, Outcome, Tree};
 
-use crate::sys::{BEST_VERDICT, best_verdict_name};
+use crate::sys::{best_verdict, best_verdict_name};
 use crate::{Guard, LEAKED, QUICK, Running, TIMED_OUT, TestDir, quick_stop, with_growing_timeout};
 
 /// A shape, and the means to make test directories for it.
@@ -69,7 +69,7 @@ pub fn root_exits(case: Case) {
     dir.assert_gone();
     assert_eq!(
         (outcome.verdict, outcome.ended_by),
-        (BEST_VERDICT, EndedBy::Exit)
+        (best_verdict(), EndedBy::Exit)
     );
     assert!(outcome.leaked(), "{outcome:?}");
 }
@@ -90,7 +90,7 @@ fn end_by_request(case: Case, end: fn(&mut Tree) -> Outcome) {
     dir.assert_gone();
     assert_eq!(
         (outcome.verdict, outcome.ended_by),
-        (BEST_VERDICT, EndedBy::Stop)
+        (best_verdict(), EndedBy::Stop)
     );
     assert_eq!(outcome.survivors().count(), 0, "{outcome:?}");
 }

@@ -99,6 +99,8 @@ fn ambient_settings() -> impl Iterator<Item = OsString> {
     ];
     std::env::vars_os().map(|(name, _)| name).filter(|name| {
         let name = name.to_string_lossy();
-        name != "NOSTRAY_TEST_BUDGET" && PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        name != "NOSTRAY_TEST_BUDGET"
+            && name != crate::sys::IMITATE
+            && PREFIXES.iter().any(|prefix| name.starts_with(prefix))
     })
 }

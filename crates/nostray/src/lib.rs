@@ -22,8 +22,8 @@
 //! keeper before `main`. Your process is left as it was: no signal handler, no subreaper flag, and
 //! nobody else's children reaped.
 //!
-//! From a shared object the keeper is the `nostray` binary of the same version: the one that
-//! `NOSTRAY_KEEPER` names, else the one on `PATH`. A setuid program can start no keeper.
+//! If `NOSTRAY_KEEPER` names a `nostray` binary of the same version, that is the keeper instead.
+//! Without it, a shared object uses the one on `PATH`. A setuid program can start no keeper.
 //!
 //! # Features
 //!

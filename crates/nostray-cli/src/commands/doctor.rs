@@ -38,7 +38,13 @@ pub struct Doctor {
 enum Role {
     Parent,
     Child,
+    /// Has a shell leave children in the background.
+    Jobs,
 }
+
+/// Each of these jobs races with the guard, so one would prove little.
+const JOBS: usize = 5;
+const SHELL: &str = "/bin/sh";
 
 #[derive(Serialize)]
 struct Diagnosis {
@@ -49,10 +55,18 @@ struct Diagnosis {
     found: bool,
     named: bool,
     stopped: bool,
+    /// Null where there is no Unix shell.
+    background_jobs: Option<BackgroundJobs>,
     lost: Vec<Loss>,
     limits: LimitMethod,
     #[serde(flatten)]
     full: Option<Findings>,
+}
+
+#[derive(Serialize)]
+struct BackgroundJobs {
+    started: usize,
+    found: usize,
 }
 
 impl Doctor {
@@ -63,6 +77,7 @@ impl Doctor {
             .unwrap_or_default();
         let code = match self.role {
             Some(Role::Parent) => leave_child(&program).map(|()| 0),
+            Some(Role::Jobs) => leave_jobs(&program).map(|()| 0),
             Some(Role::Child) => console::print("\n")
                 .and_then(|()| io::stdin().read(&mut [0]))
                 .map(|_| 0),
@@ -92,7 +107,26 @@ fn leave_child(program: &Path) -> io::Result<()> {
         .map_or(Ok(()), |mut ready| ready.read_exact(&mut [0]))
 }
 
-fn diagnose(program: &Path) -> io::Result<Diagnosis> {
+/// Does what `subprocess.run("sleep 30 &", shell=True)` does: the shell exits at once, and its job
+/// shows neither the environment nor the descriptors that the command was given.
+fn leave_jobs(program: &Path) -> io::Result<()> {
+    crate::os::stop_passing_on_descriptors();
+    for _ in 0..JOBS {
+        let mut shell = Command::new(SHELL)
+            .args(["-c", r#"exec 3<&0; "$0" doctor --role child <&3 &"#])
+            .arg(program)
+            .env_clear()
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()?;
+        shell.wait()?;
+        (shell.stdout).map_or(Ok(()), |mut ready| ready.read_exact(&mut [0]))?;
+    }
+    Ok(())
+}
+
+/// Runs this program in a role, under a guard.
+fn run_trial(program: &Path, role: &str) -> io::Result<Report> {
     let folder = crate::files::temp_dir::TempDir::create("nostray-doctor-")?;
     let path = folder.path().join("report.json");
     let mut guard = Command::new(program);
@@ -116,7 +150,7 @@ fn diagnose(program: &Path) -> io::Result<Diagnosis> {
         .arg(&path)
         .arg("--")
         .arg(program)
-        .args(["doctor", "--role", "parent"]);
+        .args(["doctor", "--role", role]);
     // If the guard misses the child, the child exits when this input is closed. On Windows it holds
     // the error output open until then.
     let (input, held_open) = io::pipe()?;
@@ -132,8 +166,13 @@ fn diagnose(program: &Path) -> io::Result<Diagnosis> {
         .ok()
         .and_then(|text| serde_json::from_slice::<Report>(&text).ok());
     let report = report.filter(|report| report.status.code.is_none_or(|code| code == 0));
-    let report = report
-        .ok_or_else(|| io::Error::other(String::from_utf8_lossy(&ran.stderr).trim().to_owned()))?;
+    report.ok_or_else(|| io::Error::other(String::from_utf8_lossy(&ran.stderr).trim().to_owned()))
+}
+
+fn diagnose(program: &Path) -> io::Result<Diagnosis> {
+    let report = run_trial(program, "parent")?;
+    let has_shell = crate::os::HAS_POSIX_SHELLS && Path::new(SHELL).exists();
+    let jobs = has_shell.then(|| run_trial(program, "jobs")).transpose()?;
     let child = report.processes.first();
     Ok(Diagnosis {
         schema: 1,
@@ -143,6 +182,10 @@ fn diagnose(program: &Path) -> io::Result<Diagnosis> {
         found: child.is_some(),
         named: child.is_some_and(|child| child.argv.ends_with(&["child".into()])),
         stopped: child.is_some_and(|child| child.fate != Fate::Running),
+        background_jobs: jobs.map(|report| BackgroundJobs {
+            started: JOBS,
+            found: report.processes.len(),
+        }),
         lost: report.lost,
         limits: nostray_engine::os::limit_method(),
         full: None,
@@ -158,11 +201,15 @@ impl Diagnosis {
             LimitMethod::Polling => "polling",
             LimitMethod::None => "nothing: processes are hidden",
         };
+        let jobs = (self.background_jobs.as_ref()).map(|BackgroundJobs { started, found }| {
+            format!("background jobs were found:   {found} of {started}\n")
+        });
         let lines = [
             format!("nostray {} on {}\n", self.version, self.system),
             format!("a detached child was found:   {}\n", answer(self.found)),
             format!("it was named:                 {}\n", answer(self.named)),
             format!("it was stopped:               {}\n", answer(self.stopped)),
+            jobs.unwrap_or_default(),
             format!("verdict:                      {}\n", self.verdict),
             format!("limits use:                   {limits}\n"),
         ];

@@ -19,7 +19,7 @@ pub mod simulator;
 mod state;
 mod stop_driver;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod unawaited;
 mod usage;
 

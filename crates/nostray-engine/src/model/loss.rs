@@ -25,6 +25,8 @@ pub enum Loss {
     Responsibility,
     /// The tag that Linux processes inherit in `RLIMIT_LOCKS`.
     Tag,
+    /// The record of which process made an orphan, which came with macOS 15.4.
+    FirstParent,
 }
 
 impl std::fmt::Display for Loss {
@@ -39,6 +41,7 @@ impl std::fmt::Display for Loss {
             Self::ProcessList => "no list of processes: only the command's own process is known",
             Self::Coalition => "no coalition ids: processes are found by ancestry alone",
             Self::AuditToken => "no signals by audit token: only the command's own process is signalled free of any race",
+            Self::FirstParent => "no record of an orphan's first parent: a shell's background job can escape unseen",
             Self::Responsibility => "no responsibility tracking: orphans are found by a variable and a descriptor",
         })
     }

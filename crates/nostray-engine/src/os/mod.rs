@@ -66,7 +66,7 @@ pub use native::roles::{KEEPER_ADOPTS_ORPHANS, looks_abandoned, own_processes, r
 
 // The owner's side: starting a keeper, and talking to it.
 pub(crate) use family::keeper_entry;
-pub use family::{KeeperConnection, KeeperEntry, launch_keeper};
+pub use family::{KeeperConnection, KeeperEntry, is_launched_keeper, launch_keeper};
 #[cfg(feature = "tokio")]
 pub use family::{Readiness, async_input_channel};
 

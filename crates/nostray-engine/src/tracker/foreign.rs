@@ -4,11 +4,12 @@
 //! children, before any signal that the member may die of. This tracker checks that the freeze took
 //! effect, and reports it if a member was signalled without one.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::io;
 
+use super::freezes::PendingFreezes;
 use crate::model::{Change, Freezing, Identity, Listing, Process, ProcessApi};
-use crate::model::{Proof, Signal, State, Tracker};
+use crate::model::{Proof, Signal, Tracker};
 
 /// Dropping it thaws the members that it still has frozen.
 pub struct ForeignTree<S: ProcessApi> {
@@ -19,8 +20,7 @@ pub struct ForeignTree<S: ProcessApi> {
     known: Vec<Identity>,
     /// The members that were sent SIGSTOP, and no SIGCONT since.
     frozen: HashSet<Identity>,
-    /// Those of `frozen` that were not yet suspended when the last listing began.
-    freezing: HashMap<Identity, Freezing>,
+    freezing: PendingFreezes,
     /// The members that have been suspended since before a complete listing, which therefore showed
     /// all their children.
     with_known_children: HashSet<Identity>,
@@ -37,7 +37,7 @@ impl<S: ProcessApi> ForeignTree<S> {
             is_root_alone: others.is_none(),
             known: known.iter().map(|process| process.0).collect(),
             frozen: HashSet::new(),
-            freezing: HashMap::new(),
+            freezing: PendingFreezes::default(),
             with_known_children: HashSet::new(),
             may_have_lost_members: others.is_none(),
         }
@@ -51,26 +51,13 @@ impl<S: ProcessApi> ForeignTree<S> {
         tree
     }
 
-    fn check_freezing(&mut self) {
-        self.freezing.retain(|&member, progress| {
-            let state = (self.system.reread_process(member)).map(|info| Some(info?.state));
-            *progress = match state {
-                Ok(None | Some(State::Suspended | State::Zombie)) => return false,
-                Ok(Some(State::Sleeping)) => Freezing::Blocked,
-                Ok(Some(State::Running)) | Err(_) => Freezing::Running,
-            };
-            true
-        });
-    }
-
     fn send(&mut self, member: Identity, signal: Signal) -> io::Result<()> {
         self.system.send(member, signal)?;
+        self.freezing.note_sent(member, signal);
         if signal == Signal::Stop {
             self.frozen.insert(member);
-            self.freezing.insert(member, Freezing::Running);
             return Ok(());
         }
-        self.freezing.remove(&member);
         if signal == Signal::Continue {
             self.frozen.remove(&member);
             self.with_known_children.remove(&member);
@@ -117,9 +104,7 @@ impl<S: ProcessApi> Tracker for ForeignTree<S> {
     }
 
     fn list(&mut self) -> io::Result<Listing> {
-        // This comes first. A member that is found suspended after its children have been read
-        // may have forked in between.
-        self.check_freezing();
+        self.freezing.check(&self.system);
         let listing = if self.is_root_alone {
             Listing {
                 processes: Vec::from_iter(self.system.reread_process(self.root.0)?),
@@ -132,7 +117,8 @@ impl<S: ProcessApi> Tracker for ForeignTree<S> {
         let mut earlier = std::mem::replace(&mut self.known, listed.collect());
         if listing.complete {
             self.with_known_children.clone_from(&self.frozen);
-            (self.with_known_children).retain(|member| !self.freezing.contains_key(member));
+            (self.with_known_children)
+                .retain(|&member| self.freezing.progress_of(member) == Freezing::No);
         } else {
             // A member that is missing may still be there, and need to be thawed.
             let listed = HashSet::<Identity>::from_iter(self.known.iter().copied());
@@ -143,7 +129,7 @@ impl<S: ProcessApi> Tracker for ForeignTree<S> {
     }
 
     fn freezing(&self, member: Identity) -> Freezing {
-        self.freezing.get(&member).copied().unwrap_or_default()
+        self.freezing.progress_of(member)
     }
 
     fn may_have_lost_members(&self) -> bool {

@@ -4,6 +4,7 @@
 
 mod ancestry;
 mod foreign;
+mod freezes;
 mod job;
 mod subreaper;
 

@@ -33,9 +33,33 @@ pub use unix::*;
 #[cfg(windows)]
 pub use windows::*;
 
-/// [`BEST_VERDICT`] as the JSON report spells it.
+/// A debug build for Linux takes the ways of macOS if this variable is `macos`.
+pub const IMITATE: &str = "NOSTRAY_IMITATE";
+
+/// Whether the guards of this test run behave as they do on macOS.
+pub fn behaves_as_macos() -> bool {
+    cfg!(target_os = "macos") || std::env::var_os(IMITATE).is_some_and(|it| it == "macos")
+}
+
+/// Whether a report's `lost` is empty, but for what an older macOS does not have.
+pub fn lacks_nothing(lost: &serde_json::Value) -> bool {
+    let comes_with_age =
+        |loss| behaves_as_macos() && ["first_parent", "audit_token"].contains(&loss);
+    let mut losses = lost.as_array().expect("a list of losses").iter();
+    losses.all(|loss| loss.as_str().is_some_and(comes_with_age))
+}
+
+/// The verdict of a stop that went well in this test run.
+pub fn best_verdict() -> nostray::Verdict {
+    match behaves_as_macos() {
+        true => nostray::Verdict::Observed,
+        false => BEST_VERDICT,
+    }
+}
+
+/// [`best_verdict`] as the JSON report spells it.
 pub fn best_verdict_name() -> String {
-    format!("{BEST_VERDICT:?}").to_lowercase()
+    format!("{:?}", best_verdict()).to_lowercase()
 }
 
 /// Whether Wine stands in for Windows. It does not say whose a port is, among other things.

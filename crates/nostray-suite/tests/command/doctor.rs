@@ -1,7 +1,7 @@
 //! `nostray doctor`.
 
 use nostray_suite::{Guard, sys, test_dir};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 #[test]
 fn json_gives_the_best_verdict_of_this_system() {
@@ -11,7 +11,7 @@ fn json_gives_the_best_verdict_of_this_system() {
     assert_eq!(run.code(), 0);
     assert_eq!(results["schema"], 1);
     assert_eq!(results["verdict"], sys::best_verdict_name());
-    assert_eq!(results["lost"], json!([]));
+    assert!(sys::lacks_nothing(&results["lost"]), "{results}");
     assert_eq!(
         results["limits"],
         if cfg!(windows) { "job" } else { "polling" }
@@ -71,7 +71,7 @@ fn trials_fail_without_a_guard_and_still_leave_nothing() {
     let doctor = line.argv().iter().fold(doctor, nostray_suite::Script::word);
     let run = dir.guard("--settle 5s", doctor).run();
     assert_eq!(run.code(), nostray_suite::UNCONFIRMED);
-    assert_eq!(run.report["processes"], json!([]));
+    assert_eq!(run.report["processes"], serde_json::json!([]));
     let survivor = "a process was still running after the verdict 'unguarded'";
     assert!(run.stdout.contains(survivor), "{}", run.stdout);
     for (result, name) in [("ok", "unchanged"), ("FAILED", "killed-guard")] {

@@ -184,6 +184,7 @@ fn options_outrank_the_environment() {
 
 #[test]
 fn zombies_are_counted_and_judged_as_asked() {
+    skip_unless!(!sys::behaves_as_macos(), "the guard does not adopt zombies");
     skip_unless!(sys::HAS_SIGNALS, "needs zombies");
     for (option, code, named) in [
         ("", 0, false),

@@ -18,8 +18,9 @@ fn clean_run_has_every_key() {
     let report = dir.guard("", script).run().report;
     let expected = json!({
         "schema": 1, "command": command, "ended_by": "exit", "status": {"code": 0, "signal": null},
-        "tree": sys::best_verdict_name(), "forgiven": 0, "unreaped": 0, "processes": [], "lost": [],
+        "tree": sys::best_verdict_name(), "forgiven": 0, "unreaped": 0, "processes": [],
     });
+    assert!(sys::lacks_nothing(&report["lost"]), "{report}");
     for (key, value) in expected.as_object().unwrap() {
         assert_eq!(&report[key], value, "{key}");
     }

@@ -31,7 +31,8 @@ fn crash_looks_as_it_does_unguarded() {
     let run = dir.guard(QUICK, dir.stray("shape=detached abort")).run();
     run.assert_left_nothing();
     assert!(!bare.success());
-    assert_eq!(run.status.code(), bare.code());
+    let abort_as_a_code = nostray_suite::sys::behaves_as_macos().then_some(134);
+    assert_eq!(run.status.code(), abort_as_a_code.or(bare.code()));
 }
 
 #[test]

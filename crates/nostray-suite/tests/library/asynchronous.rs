@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use nostray::tokio::Tree;
 use nostray::{EndedBy, Ending, Signal, Stdio};
-use nostray_suite::sys::{self, BEST_VERDICT};
+use nostray_suite::sys::{self, best_verdict};
 use nostray_suite::{TestDir, patient_stop, quick_stop, skip_unless, test_dir};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::time::timeout;
@@ -48,7 +48,7 @@ async fn wait_stops_a_leak() {
             outcome.leaked(),
             outcome.status.unwrap().code()
         ),
-        (BEST_VERDICT, true, Some(7))
+        (best_verdict(), true, Some(7))
     );
 }
 
@@ -116,7 +116,7 @@ async fn members_are_listed_and_killed() {
     let dir = test_dir!();
     let mut tree = ready_tree(&dir, "shape=detached shape=heavy ready hang");
     assert_eq!(tree.members().await.unwrap().len(), 3);
-    assert_eq!(tree.kill().await.unwrap().verdict, BEST_VERDICT);
+    assert_eq!(tree.kill().await.unwrap().verdict, best_verdict());
     dir.assert_gone();
 }
 

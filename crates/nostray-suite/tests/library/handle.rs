@@ -7,7 +7,7 @@ use std::thread;
 use std::time::Duration;
 
 use nostray::{EndedBy, Handle, Stdio, Stop, Tree};
-use nostray_suite::sys::{self, BEST_VERDICT};
+use nostray_suite::sys::{self, best_verdict};
 use nostray_suite::{patient_stop, quick_stop, skip_unless, test_dir};
 
 const _: () = {
@@ -47,7 +47,7 @@ fn concurrent_stops_are_one_stop() {
             .map(|()| scope.spawn(stop))
             .map(|thread| thread.join().unwrap())
     });
-    assert_eq!(outcomes[0].verdict, BEST_VERDICT);
+    assert_eq!(outcomes[0].verdict, best_verdict());
     assert!(outcomes.iter().all(|outcome| *outcome == outcomes[0]));
 }
 
@@ -95,7 +95,7 @@ fn handle_does_not_keep_the_tree_alive() {
     let dir = test_dir!();
     let handle = dir.tree("shape=detached ready hang").handle();
     dir.assert_gone();
-    assert_eq!(handle.wait().unwrap().verdict, BEST_VERDICT);
+    assert_eq!(handle.wait().unwrap().verdict, best_verdict());
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::time::Duration;
 
 use nostray::{EndedBy, Ending, Fate, Judgement, Signal, Stdio, Stop, Tree, Verdict};
-use nostray_suite::sys::{self, BEST_VERDICT};
+use nostray_suite::sys::{self, best_verdict};
 use nostray_suite::{FOREVER, TestDir, patient_stop, quick_stop, skip_unless, test_dir};
 
 const BRIEF: Duration = Duration::from_millis(20);
@@ -20,7 +20,7 @@ fn default_stop_leaves_no_member_running() {
     let members = tree.members().unwrap();
     let outcome = tree.stop(Stop::default().confirm_within(FOREVER)).unwrap();
     dir.assert_gone();
-    assert_eq!((outcome.verdict, members.len()), (BEST_VERDICT, 2));
+    assert_eq!((outcome.verdict, members.len()), (best_verdict(), 2));
     assert!(members.iter().all(|member| !member.is_running()));
 }
 
@@ -73,7 +73,7 @@ fn farewell_to_a_closed_input_is_no_error() {
         .stop(quick_stop().farewell("quit\n", BRIEF))
         .unwrap();
     dir.assert_gone();
-    assert_eq!(outcome.verdict, BEST_VERDICT);
+    assert_eq!(outcome.verdict, best_verdict());
 }
 
 #[test]
@@ -187,7 +187,7 @@ fn crash_during_a_stop_skips_the_grace() {
     dir.assert_gone();
     assert_eq!(
         (outcome.ending, outcome.verdict),
-        (Ending::AbnormalExit, BEST_VERDICT)
+        (Ending::AbnormalExit, best_verdict())
     );
     assert_eq!(outcome.ending.to_string(), "abnormal exit");
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use nostray::{EndedBy, Ending, Fate, Judgement, Outcome, Stdio, Verdict};
-use nostray_suite::sys::{self, BEST_VERDICT};
+use nostray_suite::sys::{self, best_verdict};
 use nostray_suite::{FOREVER, ProcessId, skip_unless, test_dir, wait_until, with_growing_timeout};
 
 fn judgement_of(member: ProcessId, outcome: &Outcome) -> Option<Judgement> {
@@ -29,10 +29,14 @@ fn clean_exit_has_its_status_and_nothing_else() {
     dir.assert_gone();
     assert_eq!(
         (outcome.verdict, outcome.ending, outcome.ended_by),
-        (BEST_VERDICT, Ending::Graceful, EndedBy::Exit)
+        (best_verdict(), Ending::Graceful, EndedBy::Exit)
     );
     assert!(outcome.status.unwrap().success() && outcome.verdict.is_gone() && !outcome.leaked());
-    assert!(outcome.processes.is_empty() && outcome.unreaped.is_empty() && outcome.lost.is_empty());
+    assert!(outcome.processes.is_empty() && outcome.unreaped.is_empty());
+    assert!(
+        sys::lacks_nothing(&serde_json::json!(outcome.lost)),
+        "{outcome:?}"
+    );
     assert_eq!(outcome.forgiven, 0);
 }
 
@@ -164,7 +168,7 @@ fn timeout_stops_the_tree_though_nobody_waits() {
         assert!(dir.lock_is_free() && dir.running().is_empty());
         assert_eq!(
             (outcome.ended_by, outcome.verdict, outcome.leaked()),
-            (EndedBy::Timeout, BEST_VERDICT, false)
+            (EndedBy::Timeout, best_verdict(), false)
         );
         dir.has("ready").then_some(())
     });
@@ -265,7 +269,7 @@ fn longest_durations_do_not_overflow() {
         .timeout(Duration::MAX);
     assert_eq!(
         command.spawn().unwrap().wait().unwrap().verdict,
-        BEST_VERDICT
+        best_verdict()
     );
     dir.assert_gone();
 }

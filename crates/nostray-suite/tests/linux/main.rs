@@ -13,6 +13,7 @@ mod gvisor;
 mod host;
 mod interrupts;
 mod keeper;
+mod macos;
 mod origins;
 mod privileged;
 mod races;

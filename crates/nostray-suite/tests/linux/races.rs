@@ -91,6 +91,6 @@ fn tree_is_killed() {
         delay();
         let outcome = tree.kill().unwrap();
         assert!(dir.lock_is_free() && !is_occupied(dir));
-        assert_eq!(outcome.verdict, sys::BEST_VERDICT);
+        assert_eq!(outcome.verdict, sys::best_verdict());
     });
 }

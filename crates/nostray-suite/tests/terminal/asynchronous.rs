@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 
 use nostray::terminal::Size;
 use nostray::terminal::tokio::{Terminal, close_all};
-use nostray_suite::sys::BEST_VERDICT;
+use nostray_suite::sys::best_verdict;
 use nostray_suite::{FOREVER, TestDir, skip_unless, test_dir};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
@@ -57,7 +57,7 @@ async fn close_all_ends_every_tree_and_wakes_every_reader() {
     dirs.iter().for_each(TestDir::assert_gone);
     assert_eq!(
         Vec::from_iter(outcomes.iter().map(|outcome| outcome.verdict)),
-        [BEST_VERDICT; 2]
+        [best_verdict(); 2]
     );
     for reader in readers {
         reader.await.unwrap().unwrap();

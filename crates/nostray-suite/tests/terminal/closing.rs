@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use nostray::terminal::{Close, Size, close_all};
 use nostray::{Ending, Verdict};
-use nostray_suite::sys::{self, BEST_VERDICT};
+use nostray_suite::sys::{self, best_verdict};
 use nostray_suite::{FOREVER, test_dir, wait_until, with_growing_timeout};
 
 use crate::{open, patient_close, quick_close, rest_of};
@@ -105,7 +105,7 @@ fn deadline_cuts_every_wait_short_even_of_an_earlier_close() {
         });
         outcomes
             .iter()
-            .all(|outcome| outcome.verdict == BEST_VERDICT)
+            .all(|outcome| outcome.verdict == best_verdict())
             .then(|| {
                 dirs.iter().for_each(|dir| dir.assert_gone());
                 assert!(

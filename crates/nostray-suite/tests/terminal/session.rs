@@ -4,7 +4,7 @@ use std::io::{ErrorKind, Write};
 
 use nostray::terminal::{Close, Size, close_all};
 use nostray::{Command, EndedBy};
-use nostray_suite::sys::BEST_VERDICT;
+use nostray_suite::sys::best_verdict;
 use nostray_suite::{FOREVER, skip_unless, test_dir};
 
 use crate::{WINE, carries_text, open, quick_close, rest_of};
@@ -21,7 +21,7 @@ fn close_ends_a_program_that_was_launched_directly() {
         dir.assert_gone();
         assert_eq!(
             (outcome.verdict, outcome.ended_by),
-            (BEST_VERDICT, EndedBy::Stop)
+            (best_verdict(), EndedBy::Stop)
         );
         assert_eq!(terminal.close(Close::graceful()).unwrap(), outcome);
     }
@@ -55,7 +55,7 @@ fn close_all_has_an_outcome_for_each_in_order() {
     assert!(
         outcomes
             .iter()
-            .all(|outcome| outcome.verdict == BEST_VERDICT)
+            .all(|outcome| outcome.verdict == best_verdict())
     );
     assert_eq!((outcomes.len(), &outcomes[1]), (3, &exited));
     assert_eq!(exited.status.unwrap().code(), Some(7));

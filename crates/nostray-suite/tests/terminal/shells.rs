@@ -4,7 +4,7 @@ use std::io::Write;
 
 use nostray::terminal::{Close, Size, Terminal, close_all};
 use nostray::{EndedBy, Ending};
-use nostray_suite::sys::BEST_VERDICT;
+use nostray_suite::sys::best_verdict;
 use nostray_suite::{FOREVER, ProcessId, TestDir, test_dir, wait_until};
 
 use crate::{patient_close, quick_close};
@@ -97,7 +97,7 @@ fn each_job_is_closed(shell: &str, start: Start) {
             tab.assert_gone();
             assert_eq!(
                 (outcome.verdict, outcome.ending),
-                (BEST_VERDICT, Ending::Forced)
+                (best_verdict(), Ending::Forced)
             );
         }
     }
@@ -119,7 +119,7 @@ fn all_jobs_are_closed_at_once(shell: &str) {
     let outcomes = close_all(tabs.iter().map(|tab| &tab.terminal), quick_close(), FOREVER);
     tabs.iter().for_each(Tab::assert_gone);
     for (tab, outcome) in tabs.iter().zip(outcomes) {
-        assert_eq!(outcome.verdict, BEST_VERDICT);
+        assert_eq!(outcome.verdict, best_verdict());
         let job = tab.dir.who("job").pid;
         assert!(
             outcome
@@ -140,7 +140,7 @@ fn job_stopped_by_a_key_is_closed(shell: &str) {
     tab.assert_running();
     assert_eq!(
         tab.terminal.close(quick_close()).unwrap().verdict,
-        BEST_VERDICT
+        best_verdict()
     );
     tab.assert_gone();
 }

@@ -6,7 +6,7 @@ use std::{env, io, process};
 
 use nostray::{EndedBy, Outcome, Process, Verdict};
 use nostray_engine::model::exit_code::OWN_FAILURE;
-use nostray_engine::os::exit_like;
+use nostray_engine::os::{exit_like, is_launched_keeper};
 
 use super::report::Report;
 use super::{Enabled, GUARDED_BINARY, Options, is_guarded, say, warn_unguarded};
@@ -53,7 +53,9 @@ pub fn guard_suite(options: Options) {
 }
 
 fn run_guarded(options: &Options) -> Result<Option<Outcome>, String> {
-    if Enabled::from_environment()? != Enabled::All {
+    // A keeper is a copy of this binary. Where constructors run in link order, this one runs in
+    // it too, before the hook that makes it a keeper.
+    if is_launched_keeper() || Enabled::from_environment()? != Enabled::All {
         return Ok(None);
     }
     let (binary, arguments) = match invocation() {
@@ -66,9 +68,7 @@ fn run_guarded(options: &Options) -> Result<Option<Outcome>, String> {
     if is_guarded(&binary) {
         return Ok(None);
     }
-    // A keeper is a copy of this binary with our environment. Where constructors run in link order,
-    // this one runs before the keeper's, and without the variable it would start keepers without
-    // end.
+    // If the tests run here after all, the copies of this binary that they start need no guard.
     os::set_variable_before_main(GUARDED_BINARY, binary.as_os_str());
     if arguments.iter().any(|argument| argument == "--list") || is_helper_of_a_test(&binary) {
         return Ok(None);

@@ -7,7 +7,7 @@ mod orders;
 mod peers;
 mod runner;
 mod scenario;
-mod schedules;
+pub mod schedules;
 mod scope_handler;
 mod scopes;
 mod usage;

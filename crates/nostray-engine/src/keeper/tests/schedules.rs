@@ -12,7 +12,7 @@ use crate::model::{Fate, START_UP, StopOrder, Verdict};
 /// For the keeper's own system calls, which take up to 3 ms each.
 pub const SLACK: Duration = Duration::from_millis(150);
 
-fn seeds() -> Range<u64> {
+pub fn seeds() -> Range<u64> {
     let seeds = std::env::var("NOSTRAY_SEEDS").unwrap_or("0..1000".into());
     let number = |text: &str| {
         text.parse::<u64>()

@@ -40,6 +40,11 @@ pub trait XnuApi {
 
     fn ids(&self, pid: u32) -> io::Result<Option<KernelIds>>;
 
+    /// The [`KernelIds::serial`] of a process that [`Self::read_process`] has described.
+    fn serial_of(&self, id: Identity) -> u64 {
+        id.serial
+    }
+
     fn read_process(&self, pid: u32) -> io::Result<Option<ProcessStatus>>;
 
     /// Signals the process if it has this version, and returns whether it had. `None` where the

@@ -69,5 +69,7 @@ pub fn has_children_file() -> bool {
 
 /// Makes this process adopt the orphans among its descendants.
 pub fn become_subreaper() -> bool {
-    !is_refused("subreaper") && set_child_subreaper(Some(getpid())).is_ok()
+    !is_refused("subreaper")
+        && !crate::os::unix::behaves_as_macos()
+        && set_child_subreaper(Some(getpid())).is_ok()
 }

@@ -6,6 +6,8 @@ mod facilities;
 mod gvisor;
 mod hangup;
 mod host;
+#[cfg(debug_assertions)]
+pub mod imitated_macos;
 mod inspect;
 mod io_uring;
 mod namespace_orphans;

@@ -23,7 +23,7 @@ use crate::os::algorithms::proc_walk::OwnChildren;
 use crate::os::tracker_api::{
     ChildChange, NamespaceOrphans, NoChildren, ParentApi, SubreaperApi, TrackerApi,
 };
-use crate::os::unix::{SignalSet, child_change, kill, native_pid, process_group};
+use crate::os::unix::{PreparedTracker, SignalSet, child_change, kill, native_pid, process_group};
 
 /// Without this flag, `wait` overlooks a child that was cloned with another exit signal than `SIGCHLD`.
 const ALL_CHILDREN: u32 = libc::__WALL as u32;
@@ -44,9 +44,8 @@ pub struct NativeTracker {
     cgroup: Option<Cgroup>,
 }
 
-impl NativeTracker {
-    /// Call it before the root is forked. `SIGCHLD` must be blocked.
-    pub fn prepare(spec: &mut RootSpec) -> io::Result<Self> {
+impl PreparedTracker for NativeTracker {
+    fn prepare(spec: &mut RootSpec) -> io::Result<Self> {
         let proof = if facilities::become_subreaper() {
             Proof::Kernel
         } else if facilities::has_proc() && tag::is_possible() {
@@ -79,13 +78,11 @@ impl NativeTracker {
         })
     }
 
-    /// A descriptor of ours that the root is to inherit.
-    pub fn marker_fd(&self) -> Option<RawFd> {
+    fn marker_fd(&self) -> Option<RawFd> {
         None
     }
 
-    /// The root has been forked, and waits for this call before it runs any code.
-    pub fn admit(&mut self, root: Pid, spec: &RootSpec) -> io::Result<()> {
+    fn admit(&mut self, root: Pid, spec: &RootSpec) -> io::Result<()> {
         let pid = root.as_raw_pid().unsigned_abs();
         self.root = Some(Identity::hidden(pid));
         self.cgroup.take_if(|cgroup| cgroup.admit(pid).is_err());
@@ -105,15 +102,16 @@ impl NativeTracker {
         Ok(())
     }
 
-    /// Readable when the tracker may have changes to report.
-    pub fn wake_fd(&self) -> Arc<OwnedFd> {
+    fn wake_fd(&self) -> Arc<OwnedFd> {
         Arc::clone(&self.wake_fd)
     }
 
-    pub fn into_api(self) -> TrackerApi {
+    fn into_api(self) -> TrackerApi {
         TrackerApi::Subreaper(Box::new(self))
     }
+}
 
+impl NativeTracker {
     fn tags(&mut self) -> Tags {
         *self.tags.get_or_insert_with(Tags::new)
     }

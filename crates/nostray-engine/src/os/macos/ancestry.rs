@@ -17,7 +17,7 @@ use crate::os::algorithms::xnu::XnuApi;
 use crate::os::tracker_api::{
     AncestryApi, ChildChange, MembershipApi, ParentApi, ProcessEvents, RootIds, TrackerApi,
 };
-use crate::os::unix::{child_change, kill, native_pid, process_group};
+use crate::os::unix::{PreparedTracker, child_change, kill, native_pid, process_group};
 
 pub struct NativeTracker {
     proof: Proof,
@@ -28,9 +28,8 @@ pub struct NativeTracker {
     own_input: Option<u64>,
 }
 
-impl NativeTracker {
-    /// Call it before the root is forked.
-    pub fn prepare(spec: &mut RootSpec) -> io::Result<Self> {
+impl PreparedTracker for NativeTracker {
+    fn prepare(spec: &mut RootSpec) -> io::Result<Self> {
         let this = std::process::id();
         let output = |(stream, fd)| Some((stream, inspect::pipe_end(this, fd)?.pipe));
         let outputs = [(Stream::Stdout, 1), (Stream::Stderr, 2)];
@@ -53,13 +52,11 @@ impl NativeTracker {
         })
     }
 
-    /// A descriptor of ours that the root is to inherit.
-    pub fn marker_fd(&self) -> Option<RawFd> {
+    fn marker_fd(&self) -> Option<RawFd> {
         self.markers.descriptor().map(AsRawFd::as_raw_fd)
     }
 
-    /// The root has been forked, and waits for this call before it runs any code.
-    pub fn admit(&mut self, root: Pid, _spec: &RootSpec) -> io::Result<()> {
+    fn admit(&mut self, root: Pid, _spec: &RootSpec) -> io::Result<()> {
         let root = root.as_raw_pid().unsigned_abs();
         let read_ids = || RootIds::read(std::process::id(), root, &self.markers);
         self.root = (
@@ -69,12 +66,11 @@ impl NativeTracker {
         Ok(())
     }
 
-    /// Readable when the tracker may have changes to report.
-    pub fn wake_fd(&self) -> Arc<OwnedFd> {
+    fn wake_fd(&self) -> Arc<OwnedFd> {
         Arc::clone(&self.markers.queue.0)
     }
 
-    pub fn into_api(self) -> TrackerApi {
+    fn into_api(self) -> TrackerApi {
         TrackerApi::Ancestry(Box::new(self))
     }
 }

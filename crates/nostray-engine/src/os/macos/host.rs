@@ -1,7 +1,7 @@
 //! The small things that the code shared with other Unix systems needs from macOS.
 
 use std::ffi::OsStr;
-use std::os::fd::{AsRawFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::{UnixListener, UnixStream};
@@ -9,7 +9,9 @@ use std::path::PathBuf;
 use std::{fs, io, mem};
 
 use rustix::net::SendFlags;
-use rustix::net::sockopt::set_socket_nosigpipe;
+use rustix::net::sockopt::{
+    set_socket_nosigpipe, set_socket_recv_buffer_size, set_socket_send_buffer_size,
+};
 
 use super::records::{Region, terminated};
 use super::{libproc, take_responsibility};
@@ -19,12 +21,22 @@ use crate::os::unix::random;
 /// `SIGPIPE` is turned off for each socket instead.
 pub const SEND_FLAGS: SendFlags = SendFlags::empty();
 
+/// Makes a socket behave as it does on Linux. An accepted socket takes both settings from its listener.
+pub fn prepare_socket(socket: impl AsFd) -> io::Result<()> {
+    // The default of 8 KiB holds less than one report, and the keeper waits only briefly for a
+    // peer to make room for its last answers. A smaller buffer still works, so errors are ignored.
+    const BUFFER_SIZE: usize = 256 * 1024;
+    let _ = set_socket_send_buffer_size(&socket, BUFFER_SIZE);
+    let _ = set_socket_recv_buffer_size(&socket, BUFFER_SIZE);
+    Ok(set_socket_nosigpipe(socket, true)?)
+}
+
 /// The pair becomes close-on-exec only after it is made, so a program that another thread starts
 /// at that moment inherits it. The keeper therefore watches its owner, and shuts its sockets down.
 pub fn socket_pair() -> io::Result<(UnixStream, UnixStream)> {
     let (one, other) = UnixStream::pair()?;
-    set_socket_nosigpipe(&one, true)?;
-    set_socket_nosigpipe(&other, true)?;
+    prepare_socket(&one)?;
+    prepare_socket(&other)?;
     Ok((one, other))
 }
 
@@ -47,7 +59,7 @@ impl ScopeListener {
         };
         // An address has room for only 103 bytes.
         let listener = bind_in(std::env::temp_dir()).or_else(|_| bind_in("/tmp".into()))?;
-        set_socket_nosigpipe(&listener.socket, true)?;
+        prepare_socket(&listener.socket)?;
         Ok(listener)
     }
 }
@@ -60,7 +72,7 @@ impl Drop for ScopeListener {
 
 pub fn connect(path: &str) -> io::Result<UnixStream> {
     let stream = UnixStream::connect(path)?;
-    set_socket_nosigpipe(&stream, true)?;
+    prepare_socket(&stream)?;
     Ok(stream)
 }
 
@@ -97,6 +109,12 @@ pub fn own_executable(address: usize) -> io::Result<PathBuf> {
     if !is_in_executable(address) {
         return Err(io::Error::other(
             "nostray is in a shared object, not in the executable",
+        ));
+    }
+    // Such a program sets up its sandbox as it starts, and traps if it has inherited one.
+    if std::env::var_os("APP_SANDBOX_CONTAINER_ID").is_some() {
+        return Err(io::Error::other(
+            "a program in the App Sandbox cannot run itself again",
         ));
     }
     let Ok(Region { file, .. }) = libproc::about_address(std::process::id(), address as u64) else {

@@ -24,6 +24,12 @@ pub fn is_reaped(id: Identity) -> bool {
     matches!(System.reread_process(id), Ok(None))
 }
 
+/// Whether that very process has begun to exit.
+#[cfg(feature = "pty")]
+pub fn is_exiting(id: Identity) -> bool {
+    matches!(Xnu.read_process(id.pid), Ok(Some(status)) if status.is_exiting && id.is(status.info.id))
+}
+
 /// The processor time that the process has used itself.
 pub fn cpu_time(pid: u32) -> Option<Duration> {
     unsafe extern "C" {

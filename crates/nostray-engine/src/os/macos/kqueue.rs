@@ -113,6 +113,18 @@ impl Kqueue {
         events
     }
 
+    /// For a queue that watches nothing but exits, of which each process has only one.
+    pub fn take_all_exits(&self) -> io::Result<Vec<u32>> {
+        let (mut exited, mut room) = (Vec::new(), [NO_EVENT; BATCH]);
+        loop {
+            let count = self.exchange(&[], &mut room)?;
+            exited.extend(room[..count].iter().map(|event| event.ident as u32));
+            if count < BATCH {
+                return Ok(exited);
+            }
+        }
+    }
+
     /// It never blocks.
     fn exchange(&self, changes: &[libc::kevent], room: &mut [libc::kevent]) -> io::Result<usize> {
         let at_once = libc::timespec {

@@ -21,6 +21,8 @@ const LOWEST_DESCRIPTOR: i32 = 100;
 
 pub struct Markers {
     pub queue: Kqueue,
+    /// The keeper does not sleep on this one.
+    strangers: Kqueue,
     /// A variable's name. Each tree has its own, so that nested trees carry them all.
     variable: String,
     /// The reading end of a pipe without a writer, and its handle. While we hold it too, no
@@ -40,6 +42,7 @@ impl Markers {
             .push((responsibility::ATTEMPT_VARIABLE.into(), None));
         Ok(Self {
             queue: Kqueue::new()?,
+            strangers: Kqueue::new()?,
             variable,
             pipe: idle_pipe().ok(),
             coalition: coalition_of(std::process::id()),
@@ -78,6 +81,18 @@ impl MembershipApi for Markers {
         // It fails for a process that is exiting, which forks no more.
         let _ =
             (self.queue).watch_process(pid, libc::NOTE_FORK | libc::NOTE_EXEC | libc::NOTE_EXIT);
+    }
+
+    fn watch_stranger(&self, pid: u32) -> bool {
+        self.strangers.watch_process(pid, libc::NOTE_EXIT).is_ok()
+    }
+
+    fn exited_strangers(&self) -> Option<Vec<u32>> {
+        self.strangers.take_all_exits().ok()
+    }
+
+    fn session_of(&self, pid: u32) -> Option<u32> {
+        crate::os::session_of(pid)
     }
 
     fn shares_coalition(&self, pid: u32) -> Option<bool> {

@@ -22,9 +22,11 @@ pub use hangup::HangupWatch;
 pub use host::{
     SEND_FLAGS, ScopeListener, connect, credentials, first_argument, forbid_core_dump,
     has_raised_privileges, last_signal, own_descriptors, own_executable, prepare_launched_keeper,
-    socket_pair,
+    prepare_socket, socket_pair,
 };
 pub use inspect::{command_line, details, listeners, variable_reader};
+#[cfg(feature = "pty")]
+pub use kernel::is_exiting;
 pub use kernel::{cpu_time, is_reaped, read_process, signal, subtrees};
 pub use libproc::pid_space;
 pub use responsibility::take_responsibility;

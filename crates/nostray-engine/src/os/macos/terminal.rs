@@ -37,9 +37,10 @@ fn foreground_terminal() -> Option<u32> {
 }
 
 fn drives(sender: u32, terminal: u32) -> bool {
-    // The kernel itself, as for a serial line.
+    // The kernel records no sender for a signal that was blocked when it came, so this may be
+    // anybody's. Passing it on may repeat a signal, which is better than losing one.
     if sender == 0 {
-        return true;
+        return false;
     }
     let Ok(multiplexer) = rustix::fs::stat(c"/dev/ptmx") else {
         return false;

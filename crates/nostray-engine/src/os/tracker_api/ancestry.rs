@@ -23,6 +23,22 @@ pub trait MembershipApi {
     /// Has the keeper woken when this process forks, runs an exec or exits.
     fn watch(&self, pid: u32);
 
+    /// Has this process's exit noted, without waking the keeper. Returns whether it will be.
+    fn watch_stranger(&self, pid: u32) -> bool;
+
+    /// The watched strangers that have exited since the last call, or `None` if that is not known.
+    /// An exit is noted before its pid can be given out again.
+    fn exited_strangers(&self) -> Option<Vec<u32>>;
+
+    /// The pid of the process that made its session.
+    fn session_of(&self, pid: u32) -> Option<u32>;
+
+    /// Whether the pid of the process with the older serial can have been given out again by the
+    /// birth of the younger. macOS hands out nearly 100,000 pids in turn, and skips those in use.
+    fn may_have_reused_pids(&self, older: u64, younger: u64) -> bool {
+        younger - older > 5000
+    }
+
     /// Whether it is in the keeper's coalition, which no unprivileged descendant can leave.
     fn shares_coalition(&self, pid: u32) -> Option<bool>;
 

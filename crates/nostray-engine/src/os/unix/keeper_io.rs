@@ -192,6 +192,8 @@ impl KeeperIo for NativeKeeperIo {
             let mut flags = PollFlags::empty();
             flags.set(PollFlags::IN, interest.reads);
             flags.set(PollFlags::OUT, interest.writes);
+            // Linux reports a hang-up unasked. macOS does not watch a socket for which nothing is asked.
+            flags.set(PollFlags::HUP, !has_ended);
             (interest.writes || !has_ended).then_some((interest.connection, flags))
         }));
         let mut ready = self.sleep(&polled, until).into_iter();

@@ -1,6 +1,6 @@
 //! Starts a keeper: by running an executable that holds the start-up hook, or by a fork.
 
-use std::ffi::{CString, OsStr};
+use std::ffi::{CString, OsStr, OsString};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
@@ -23,7 +23,7 @@ use crate::os::{SingleThreaded, StreamSource, native};
 /// program, or an installed binary of another version, never answer each other.
 pub const MARKER: &str = concat!("NOSTRAY_KEEPER_", env!("CARGO_PKG_VERSION"));
 
-/// Names the `nostray` binary, for a host that cannot be its own keeper.
+/// Names the program that is to be the keeper, in the place of the host's own executable.
 const BINARY_VARIABLE: &str = "NOSTRAY_KEEPER";
 
 /// Defines `static $name: KeeperEntry`, and has `$serve` run before `main` in a launched keeper.
@@ -39,7 +39,10 @@ macro_rules! keeper_entry {
             #[cfg_attr(target_os = "macos", unsafe(link_section = "__DATA,__mod_init_func,mod_init_funcs"))]
             #[used]
             static HOOK: extern "C" fn() = hook;
-            $crate::os::KeeperEntry(&HOOK)
+            // Nothing may point at `HOOK`: from macOS 12 on, the linker removes its section. This
+            // twin is in the same object file, so a program that uses it gets both.
+            static TWIN: extern "C" fn() = hook;
+            $crate::os::KeeperEntry(&TWIN)
         };
     };
 }
@@ -75,6 +78,12 @@ impl KeeperEntry {
         FOUND.get_or_init(|| path.clone());
         Ok(path)
     }
+}
+
+/// Whether this process was started to be a keeper. Another constructor may need to know, since
+/// macOS runs them in the order of linking, which can put the start-up hook last.
+pub fn is_launched_keeper() -> bool {
+    std::env::var_os(MARKER).is_some()
 }
 
 /// Never returns, nor runs exit handlers: the rest of this process's code is not the keeper's.
@@ -136,26 +145,34 @@ pub fn launch_keeper(
     }
     let mask = SignalSet::blocked().to_bits();
     let marker = format!("{},{socket_fd},{mask}", std::process::id());
-    let keeper = match entry.own_executable() {
-        Ok(host) => spawn.run(host.as_os_str(), &marker)?,
-        Err(reason) => {
-            let named = std::env::var_os(BINARY_VARIABLE).unwrap_or_default();
-            let binary = match named.to_str().map(str::trim) {
-                Some("") => "nostray".into(),
-                Some(trimmed) => trimmed.into(),
-                None => named,
-            };
-            spawn.run(&binary, &marker).map_err(|error| {
-                let message = format!(
-                    "cannot start a keeper: {reason}, and the nostray binary `{}` cannot be run \
-                     ({error}); put it on PATH or name it in {BINARY_VARIABLE}",
-                    binary.display()
-                );
-                io::Error::new(io::ErrorKind::Unsupported, message)
-            })?
-        }
+    let run_binary = |binary: &OsStr, reason: &dyn std::fmt::Display| {
+        spawn.run(binary, &marker).map_err(|error| {
+            let message = format!(
+                "cannot start a keeper: {reason}, and the nostray binary `{}` cannot be run \
+                 ({error}); put it on PATH or name it in {BINARY_VARIABLE}",
+                binary.display()
+            );
+            io::Error::new(io::ErrorKind::Unsupported, message)
+        })
+    };
+    // The variable comes first, because a host cannot always tell that it would fail as a keeper.
+    let keeper = match named_binary() {
+        Some(binary) => run_binary(&binary, &format_args!("{BINARY_VARIABLE} is set"))?,
+        None => match entry.own_executable() {
+            Ok(host) => spawn.run(host.as_os_str(), &marker)?,
+            Err(reason) => run_binary(OsStr::new("nostray"), &reason)?,
+        },
     };
     Ok(KeeperConnection { keeper, socket })
+}
+
+fn named_binary() -> Option<OsString> {
+    let named = std::env::var_os(BINARY_VARIABLE)?;
+    match named.to_str().map(str::trim) {
+        Some("") => None,
+        Some(trimmed) => Some(trimmed.into()),
+        None => Some(named),
+    }
 }
 
 /// The command needs no second process here, since its keeper outlives it.

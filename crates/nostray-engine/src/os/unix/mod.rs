@@ -35,8 +35,10 @@ pub use keeper_connection::KeeperConnection;
 pub use keeper_connection::Readiness;
 pub use keeper_io::NativeKeeperIo;
 pub(crate) use launch::keeper_entry;
-pub use launch::{KeeperEntry, launch_keeper, principal, run_in_keeper_process, split_keeper};
-pub use root::{run_unguarded, start_root};
+pub use launch::{
+    KeeperEntry, is_launched_keeper, launch_keeper, principal, run_in_keeper_process, split_keeper,
+};
+pub use root::{PreparedTracker, run_unguarded, start_root};
 pub use signal_forwarder::{SignalForwarder, can_catch, can_send, exit_like};
 pub use signals::{
     NAMED_SIGNALS, OTHER_SIGNALS, SignalSet, fatal_signal, is_protected, is_signal_number, kill,
@@ -48,6 +50,14 @@ pub use streams::{Channel, read_to_end_or_quiet, stdin_has_other_end, stream_pip
 pub use terminal_modes::TerminalModes;
 
 pub const HAS_ZOMBIES: bool = true;
+
+/// Whether this is macOS, or a test on Linux that takes its ways.
+pub fn behaves_as_macos() -> bool {
+    #[cfg(all(target_os = "linux", debug_assertions))]
+    return super::native::imitated_macos::is_selected();
+    #[cfg(not(all(target_os = "linux", debug_assertions)))]
+    return cfg!(target_os = "macos");
+}
 
 /// `None` for 0 and for numbers that would be negative: those name groups of processes.
 pub fn native_pid(pid: u32) -> Option<Pid> {

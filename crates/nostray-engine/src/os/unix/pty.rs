@@ -7,19 +7,23 @@ use std::collections::VecDeque;
 use std::io::{self, PipeReader, PipeWriter, Read};
 use std::os::fd::OwnedFd;
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags};
 use rustix::fs::{Mode, OFlags};
 use rustix::io::{Errno, retry_on_intr};
 use rustix::termios::{InputModes, OptionalActions, Winsize};
 
-use super::poll;
+use super::{behaves_as_macos, poll};
 use crate::model::{Identity, RootSpec};
-use crate::os::StreamSource;
 use crate::os::terminal::{MOST_FINAL_OUTPUT, closed};
+use crate::os::{StreamSource, native};
 
 /// Close-on-exec from the first instant, so that no child of any thread inherits either side.
 const OPEN: OFlags = OFlags::RDWR.union(OFlags::NOCTTY).union(OFlags::CLOEXEC);
+
+/// How long the root's exit may wait on macOS for output that nobody is reading.
+const EXIT_CHECK_INTERVAL: Duration = Duration::from_millis(100);
 
 pub struct Pty {
     state: Mutex<State>,
@@ -31,6 +35,9 @@ pub struct Pty {
 struct State {
     /// `None` after the hang-up. A thread that sleeps on it has a share, until the alarm wakes it.
     master: Option<Arc<OwnedFd>>,
+    /// macOS discards unread output 0.6 s after the last copy of the slave is closed, so there we
+    /// hold one until the root is gone.
+    slave: Option<OwnedFd>,
     is_claimed: bool,
     final_output: VecDeque<u8>,
     /// Made by the first thread that sleeps.
@@ -60,6 +67,7 @@ impl Pty {
         let pty = Self {
             state: Mutex::new(State {
                 master: Some(Arc::new(master)),
+                slave: behaves_as_macos().then(|| slave.try_clone()).transpose()?,
                 ..State::default()
             }),
             #[cfg(feature = "tokio")]
@@ -69,9 +77,32 @@ impl Pty {
         Ok((pty, streams.map(StreamSource::Channel)))
     }
 
-    /// The kernel itself ends the output, when the last member closes the terminal.
-    pub fn end_output_with(&self, _root: Identity) -> io::Result<()> {
-        Ok(())
+    /// On Linux the kernel itself ends the output, when the last member closes the terminal.
+    ///
+    /// On macOS the root's exit waits until the output has been read, and then takes the terminal
+    /// away from everybody. A host may wait for that exit before it reads, so a thread saves the
+    /// output for it. No event marks the start of an exit, so the thread polls.
+    pub fn end_output_with(self: &Arc<Self>, root: Identity) -> io::Result<()> {
+        if self.lock().slave.is_none() {
+            return Ok(());
+        }
+        let pty = Arc::downgrade(self);
+        let follow_root = move || {
+            loop {
+                let is_gone = native::wait_gone(root, EXIT_CHECK_INTERVAL).unwrap_or(true);
+                let Some(pty) = pty.upgrade() else { return };
+                let mut state = pty.lock();
+                if is_gone || state.master.is_none() {
+                    return drop(state.slave.take());
+                }
+                #[cfg(target_os = "macos")]
+                if native::is_exiting(root) {
+                    state.save_output();
+                }
+            }
+        };
+        let thread = std::thread::Builder::new().name("nostray-terminal".into());
+        thread.spawn(follow_root).map(drop)
     }
 
     pub fn read(&self, buffer: &mut [u8]) -> io::Result<usize> {
@@ -103,16 +134,14 @@ impl Pty {
     /// Never blocks. What was written until now stays readable.
     pub fn hang_up(&self) {
         let mut state = self.lock();
-        let Some(master) = state.master.take() else {
+        let Some(master) = state.master.clone() else {
             return;
         };
         hold_writers(&master);
-        let mut chunk = [0; 4096];
-        while state.final_output.len() < MOST_FINAL_OUTPUT
-            && let Ok(length @ 1..) = retry_on_intr(|| rustix::io::read(&master, &mut chunk))
-        {
-            state.final_output.extend(&chunk[..length]);
-        }
+        state.save_output();
+        state.master = None;
+        drop(master);
+        state.slave = None;
         if let Some(alarm) = state.alarm.take() {
             let _ = rustix::io::write(&alarm.1, &[0]);
         }
@@ -163,8 +192,20 @@ impl State {
         master.ok_or_else(closed)
     }
 
+    /// Moves what the terminal holds into memory.
+    fn save_output(&mut self) {
+        let mut chunk = [0; 4096];
+        while let Some(master) = &self.master
+            && self.final_output.len() < MOST_FINAL_OUTPUT
+            && let Ok(length @ 1..) = retry_on_intr(|| rustix::io::read(master, &mut chunk))
+        {
+            self.final_output.extend(&chunk[..length]);
+        }
+    }
+
     fn read(&mut self, buffer: &mut [u8], is_deserted: bool) -> Option<io::Result<usize>> {
-        let Some(master) = self.master.as_ref().filter(|_| !buffer.is_empty()) else {
+        let is_next = !buffer.is_empty() && self.final_output.is_empty();
+        let Some(master) = self.master.as_ref().filter(|_| is_next) else {
             return Some(self.final_output.read(buffer));
         };
         match retry_on_intr(|| rustix::io::read(master, &mut *buffer)) {

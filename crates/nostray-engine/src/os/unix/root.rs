@@ -2,10 +2,11 @@
 
 use std::ffi::{CString, OsStr, OsString, c_char};
 use std::io::{self, Read, Write};
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::net::UnixStream;
 use std::process::ExitStatus;
+use std::sync::Arc;
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags};
@@ -22,8 +23,36 @@ use crate::os::native;
 use crate::os::native::NativeTracker;
 use crate::os::tracker_api::{ParentApi, TrackerApi};
 
-pub fn start_root(mut spec: RootSpec, side: &mut NativeKeeperIo) -> Result<TrackerApi, StartError> {
-    let mut tracker = NativeTracker::prepare(&mut spec).map_err(StartError::Guard)?;
+/// A tracker's part in the start of the root.
+pub trait PreparedTracker: ParentApi + Sized {
+    /// Call it before the root is forked. `SIGCHLD` must be blocked.
+    fn prepare(spec: &mut RootSpec) -> io::Result<Self>;
+
+    /// A descriptor of ours that the root is to inherit.
+    fn marker_fd(&self) -> Option<RawFd>;
+
+    /// The root has been forked, and waits for this call before it runs any code.
+    fn admit(&mut self, root: Pid, spec: &RootSpec) -> io::Result<()>;
+
+    /// Readable when the tracker may have changes to report.
+    fn wake_fd(&self) -> Arc<OwnedFd>;
+
+    fn into_api(self) -> TrackerApi;
+}
+
+pub fn start_root(spec: RootSpec, side: &mut NativeKeeperIo) -> Result<TrackerApi, StartError> {
+    #[cfg(all(target_os = "linux", debug_assertions))]
+    if super::behaves_as_macos() {
+        return start_under::<native::imitated_macos::ImitatedTracker>(spec, side);
+    }
+    start_under::<NativeTracker>(spec, side)
+}
+
+fn start_under<T: PreparedTracker>(
+    mut spec: RootSpec,
+    side: &mut NativeKeeperIo,
+) -> Result<TrackerApi, StartError> {
+    let mut tracker = T::prepare(&mut spec).map_err(StartError::Guard)?;
     if spec.require_guard && tracker.proof() == Proof::None {
         let losses: Vec<String> = tracker.lost().iter().map(ToString::to_string).collect();
         return Err(StartError::Guard(io::Error::other(losses.join("; "))));
@@ -65,7 +94,7 @@ pub fn run_unguarded(spec: &RootSpec, forwarder: &SignalForwarder) -> io::Result
 fn fork_root(
     mut exec: Exec,
     spec: &RootSpec,
-    tracker: &mut NativeTracker,
+    tracker: &mut impl PreparedTracker,
 ) -> Result<(), StartError> {
     // One byte to the root lets it go on. Back comes an error number, or the end of file of its exec.
     let (mut gate, roots_gate) = native::socket_pair().map_err(StartError::Guard)?;
@@ -99,7 +128,7 @@ fn release_root(
     gate: &mut UnixStream,
     root: Pid,
     spec: &RootSpec,
-    tracker: &mut NativeTracker,
+    tracker: &mut impl PreparedTracker,
 ) -> Result<(), StartError> {
     #[cfg(target_os = "linux")]
     native::prepare_for_setsid();

@@ -294,11 +294,29 @@ impl Drop for SignalForwarder {
     }
 }
 
+/// The signals whose default action is a core dump on macOS. Number 7 is `SIGEMT` there.
+const CRASHES: [i32; 9] = [
+    libc::SIGQUIT,
+    libc::SIGILL,
+    libc::SIGTRAP,
+    libc::SIGABRT,
+    7,
+    libc::SIGFPE,
+    libc::SIGBUS,
+    libc::SIGSEGV,
+    libc::SIGSYS,
+];
+
 /// Exits with the same code, or dies of the same signal without a core dump.
 pub fn exit_like(status: ExitStatus) -> ! {
     let Some(number) = status.signal() else {
         exit(status.code().unwrap_or(1))
     };
+    // macOS files a crash report for whoever dies of such a signal, whatever its limits are. The
+    // report would blame this program, so it exits with the code that shells give for the signal.
+    if super::behaves_as_macos() && CRASHES.contains(&number) {
+        exit(128 + number)
+    }
     let _ = setrlimit(
         Resource::Core,
         Rlimit {

@@ -62,7 +62,7 @@ pub fn adopt_socket(number: &str) -> io::Result<UnixStream> {
     }
     rustix::net::getpeername(&socket)?;
     #[cfg(target_os = "macos")]
-    rustix::net::sockopt::set_socket_nosigpipe(&socket, true)?;
+    native::prepare_socket(&socket)?;
     Ok(socket)
 }
 

@@ -24,6 +24,11 @@ pub(crate) use keeper_entry;
 
 pub struct KeeperEntry(pub fn(NativeKeeperIo));
 
+/// The library's keeper is a thread here, so no process is started to be one.
+pub fn is_launched_keeper() -> bool {
+    false
+}
+
 /// Starts a keeper for the library. The root's standard streams will be `streams`.
 pub fn launch_keeper(
     entry: &KeeperEntry,

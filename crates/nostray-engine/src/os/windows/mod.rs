@@ -36,7 +36,9 @@ pub use inspect::{command_line, details, variable_reader};
 #[cfg(feature = "tokio")]
 pub use keeper_connection::Readiness;
 pub(crate) use keeper_connection::keeper_entry;
-pub use keeper_connection::{KeeperConnection, KeeperEntry, launch_keeper, split_keeper};
+pub use keeper_connection::{
+    KeeperConnection, KeeperEntry, is_launched_keeper, launch_keeper, split_keeper,
+};
 pub use keeper_io::NativeKeeperIo;
 pub use keeper_process::{launcher as principal, run_in_keeper_process};
 pub use ports::listeners;

@@ -2,14 +2,16 @@
 //! a fork made.
 //!
 //! A process is a member if a member forked it. If its parent exited before the keeper saw either
-//! of them, it is a member if it has one of the root's markers and nothing shows it to be a stranger.
+//! of them, it is a member if a member made its session, or if it has one of the root's markers
+//! and nothing shows it to be a stranger.
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::io;
 
-use crate::model::{Identity, Listing, ProcessInfo};
-use crate::os::algorithms::xnu::{KernelIds, identity};
+use super::older_processes::OlderProcesses;
+use crate::model::{Listing, ProcessInfo};
+use crate::os::algorithms::xnu::{KernelIds, ProcessStatus, identity};
 use crate::os::tracker_api::{LAUNCHD, Marker, MembershipApi, RootIds};
 
 /// How often the system's processes are read again while members come and go.
@@ -43,6 +45,7 @@ pub struct Membership {
     pub(super) known: HashMap<u64, KnownProcess>,
     /// The serial of each version that was seen.
     pub(super) versions: HashMap<i32, u64>,
+    older: OlderProcesses,
 }
 
 /// One reading of the system's processes.
@@ -53,7 +56,8 @@ struct Round {
     unreadable: HashSet<u32>,
     /// The pids that were listed, but were free when their ids were read.
     vanished: HashSet<u32>,
-    members: Vec<ProcessInfo>,
+    /// Each with its serial.
+    members: Vec<(u64, ProcessInfo)>,
     /// A query failed that might have shown a member.
     has_failed: bool,
     /// A process may have forked after the pids were listed, and no event will report that fork.
@@ -72,7 +76,13 @@ impl Membership {
             trusts_versions: ids.root.first_parent_version == ids.keeper.version,
             known: HashMap::from([(ids.root.serial, first)]),
             versions: HashMap::from([(ids.root.version, ids.root.serial)]),
+            older: OlderProcesses::default(),
         }
+    }
+
+    /// Without this, an orphan that runs an exec before it is seen cannot be traced to its parent.
+    pub fn knows_first_parents(&self) -> bool {
+        self.trusts_versions
     }
 
     /// The members, oldest first. Call it after each fork and exec too, before the new process
@@ -89,31 +99,38 @@ impl Membership {
         }
         // An unreadable pid may stand for two members. Only the younger can still have it.
         let members = &mut round.members;
-        members.sort_by_key(|member| (member.id.pid, Reverse(member.id.serial)));
-        members.dedup_by_key(|member| member.id.pid);
-        members.sort_by_key(|member| member.id.serial);
+        members.sort_by_key(|(serial, member)| (member.id.pid, Reverse(*serial)));
+        members.dedup_by_key(|(_, member)| member.id.pid);
+        members.sort_by_key(|(serial, _)| *serial);
         Ok(Listing {
             complete: !round.needs_another && !round.has_failed,
-            processes: round.members,
+            processes: Vec::from_iter(round.members.into_iter().map(|(_, member)| member)),
         })
     }
 
     /// Members that are seen from now on inherit the tag from their parents.
-    pub fn tag(&mut self, member: Identity, tag: u32) {
-        if let Some(member) = self.known.get_mut(&member.serial) {
+    pub fn tag(&mut self, serial: u64, tag: u32) {
+        if let Some(member) = self.known.get_mut(&serial) {
             member.tag = Some(tag);
         }
     }
 
-    pub fn tag_of(&self, member: Identity) -> Option<u32> {
-        self.known.get(&member.serial)?.tag
+    pub fn tag_of(&self, serial: u64) -> Option<u32> {
+        self.known.get(&serial)?.tag
     }
 
-    fn read(&self, os: &dyn MembershipApi, vanished_before: &HashSet<u32>) -> io::Result<Round> {
+    fn read(
+        &mut self,
+        os: &dyn MembershipApi,
+        vanished_before: &HashSet<u32>,
+    ) -> io::Result<Round> {
         let mut round = Round::default();
-        for pid in os.kernel().pids()? {
+        let mut pids = os.kernel().pids()?;
+        self.older.forget_exited(os);
+        pids.retain(|&pid| !self.older.contains(pid));
+        for pid in pids {
             match os.kernel().ids(pid) {
-                Ok(Some(ids)) if ids.serial < self.root_serial => {}
+                Ok(Some(ids)) if ids.serial < self.root_serial => self.older.note(pid, os),
                 Ok(Some(ids)) => round.young.push((pid, ids)),
                 Ok(None) => {
                     round.needs_another |= !vanished_before.contains(&pid);
@@ -142,14 +159,16 @@ impl Membership {
                 self.trace_descent(&mut process, &ids);
             }
             if process.relation != Relation::Stranger {
-                let marker =
-                    (process.relation == Relation::Unknown).then(|| relation_by_markers(pid, os));
+                let marker = (process.relation == Relation::Unknown).then(|| {
+                    match self.is_in_members_session(pid, ids.serial, &holders, os) {
+                        true => Relation::Member,
+                        false => relation_by_markers(pid, os),
+                    }
+                });
                 // The process is read after its markers. If it still has its pid, then the markers
                 // were its own, and not those of a later holder of the pid.
-                let status = os
-                    .kernel()
-                    .read_process(pid)
-                    .map(|status| status.filter(|status| status.info.id.serial == ids.serial));
+                let is_same = |it: &ProcessStatus| os.kernel().serial_of(it.info.id) == ids.serial;
+                let status = (os.kernel().read_process(pid)).map(|status| status.filter(is_same));
                 if let (Some(relation), Ok(Some(_))) = (marker, &status) {
                     process.relation = relation;
                 }
@@ -168,10 +187,13 @@ impl Membership {
                     process.parent.take_if(|(pid, serial)| {
                         holders.get(pid).is_some_and(|holder| holder != serial)
                     });
-                    round.members.extend(match status {
+                    let member = match status {
                         Ok(status) => status.map(|status| process.with_first_parent(status.info)),
                         Err(_) => Some(process.unreadable(ids.serial)),
-                    });
+                    };
+                    round
+                        .members
+                        .extend(member.map(|member| (ids.serial, member)));
                 }
             }
             self.known.insert(ids.serial, process);
@@ -203,6 +225,27 @@ impl Membership {
         }
     }
 
+    /// A session can be entered only by birth, so everybody in it descends from its maker. It is
+    /// named by the maker's pid, which is not given out while the session lasts. So the member
+    /// with that pid is the maker, unless it died and a later holder of the pid made the session.
+    fn is_in_members_session(
+        &self,
+        pid: u32,
+        serial: u64,
+        holders: &HashMap<u32, u64>,
+        os: &dyn MembershipApi,
+    ) -> bool {
+        let Some(session) = os.session_of(pid) else {
+            return false;
+        };
+        self.known.iter().any(|(&makers_serial, maker)| {
+            (maker.pid, maker.relation) == (session, Relation::Member)
+                && makers_serial < serial
+                && (holders.get(&session) == Some(&makers_serial)
+                    || !os.may_have_reused_pids(makers_serial, serial))
+        })
+    }
+
     fn note_absences(&mut self, round: &mut Round) {
         let present: HashSet<u64> = round
             .young
@@ -216,7 +259,7 @@ impl Membership {
             }
             if round.unreadable.contains(&process.pid) {
                 if process.relation == Relation::Member {
-                    round.members.push(process.unreadable(serial));
+                    round.members.push((serial, process.unreadable(serial)));
                     round.has_failed = true;
                 }
                 return true;

@@ -1,6 +1,7 @@
 //! Holds a tree on macOS, by following each fork. Nothing there proves a tree empty.
 
 mod membership;
+mod older_processes;
 #[cfg(test)]
 mod simulation;
 #[cfg(test)]
@@ -11,7 +12,10 @@ use std::time::Duration;
 
 use membership::Membership;
 
-use crate::model::{Change, Identity, Listing, Loss, PipeApi, ProcessApi, Proof, Signal, Tracker};
+use super::freezes::PendingFreezes;
+use crate::model::{
+    Change, Freezing, Identity, Listing, Loss, PipeApi, ProcessApi, Proof, Signal, Tracker,
+};
 use crate::os::System;
 use crate::os::tracker_api::AncestryApi;
 
@@ -27,6 +31,7 @@ pub struct AncestryTracker {
     root_is_suspended: bool,
     /// `None` where the proof is [`Proof::None`].
     membership: Option<Membership>,
+    freezing: PendingFreezes,
 }
 
 impl AncestryTracker {
@@ -37,6 +42,7 @@ impl AncestryTracker {
             root: Some(root),
             root_is_suspended: false,
             membership: ids.map(|ids| Membership::new(root, ids)),
+            freezing: PendingFreezes::default(),
         }
     }
 
@@ -61,7 +67,10 @@ impl Tracker for AncestryTracker {
     }
 
     fn lost(&self) -> Vec<Loss> {
-        self.os.lost()
+        let mut lost = self.os.lost();
+        let is_weak = (self.membership.as_ref()).is_some_and(|it| !it.knows_first_parents());
+        lost.extend(is_weak.then_some(Loss::FirstParent));
+        lost
     }
 
     fn root_pid(&self) -> Option<u32> {
@@ -91,6 +100,12 @@ impl Tracker for AncestryTracker {
     }
 
     fn list(&mut self) -> io::Result<Listing> {
+        self.freezing.check(&System);
+        // A SIGCONT, such as the one that comes with a terminal's hang-up, may have undone the
+        // SIGSTOP. The stop would then wait in vain for that member.
+        for member in self.freezing.members() {
+            let _ = System.send(member, Signal::Stop);
+        }
         let Some(membership) = &mut self.membership else {
             return Ok(super::only_the_root(self.root));
         };
@@ -103,10 +118,16 @@ impl Tracker for AncestryTracker {
 
     fn signal(&mut self, member: Identity, signal: Signal) -> io::Result<()> {
         if self.root == Some(member.pid) {
-            self.signal_root(signal)
+            self.signal_root(signal)?;
         } else {
-            System.send(member, signal)
+            System.send(member, signal)?;
         }
+        self.freezing.note_sent(member, signal);
+        Ok(())
+    }
+
+    fn freezing(&self, member: Identity) -> Freezing {
+        self.freezing.progress_of(member)
     }
 
     fn signal_root(&mut self, signal: Signal) -> io::Result<()> {
@@ -126,11 +147,12 @@ impl Tracker for AncestryTracker {
 
     fn tag(&mut self, member: Identity, tag: u32) {
         if let Some(membership) = &mut self.membership {
-            membership.tag(member, tag);
+            membership.tag(self.os.membership().kernel().serial_of(member), tag);
         }
     }
 
     fn tag_of(&mut self, member: Identity) -> Option<u32> {
-        self.membership.as_ref()?.tag_of(member)
+        let serial = self.os.membership().kernel().serial_of(member);
+        self.membership.as_ref()?.tag_of(serial)
     }
 }

@@ -1,7 +1,7 @@
 //! A simulated macOS. A test can make its processes act between any two of the tracker's calls.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io;
 
 use crate::model::{Identity, ProcessInfo, Signal, State};
@@ -16,6 +16,9 @@ pub enum Call {
     ReadProcess(u32),
     HasMarker(u32),
     Watch(u32),
+    WatchStranger(u32),
+    ExitedStrangers,
+    Session(u32),
     Signal(u32),
 }
 
@@ -23,6 +26,7 @@ pub enum Call {
 pub struct Process {
     pub ids: KernelIds,
     pub ppid: u32,
+    pub session: u32,
     pub state: State,
     pub is_exiting: bool,
     pub markers: Vec<Marker>,
@@ -31,6 +35,12 @@ pub struct Process {
 }
 
 type Interference = Box<dyn FnOnce(&Mac)>;
+
+/// It runs before every call, and may make that call fail.
+type Schedule = Box<dyn FnMut(&Mac, Call) -> io::Result<()>>;
+
+/// No pid is given out twice within this many births.
+pub const BIRTHS_WITHOUT_REUSE: u64 = 8;
 
 #[derive(Default)]
 pub struct Mac {
@@ -42,7 +52,12 @@ pub struct Mac {
     pub signalled: RefCell<Vec<u64>>,
     pub watched: RefCell<Vec<u32>>,
     pub failures: RefCell<HashMap<Call, io::ErrorKind>>,
-    processes: RefCell<BTreeMap<u32, Process>>,
+    /// The serials of the root and of all its descendants, which the tracker cannot ask for.
+    pub members: RefCell<HashSet<u64>>,
+    pub schedule: RefCell<Option<Schedule>>,
+    pub processes: RefCell<BTreeMap<u32, Process>>,
+    watched_strangers: RefCell<HashSet<u32>>,
+    exited_strangers: RefCell<Vec<u32>>,
     births: Cell<u64>,
     versions: Cell<i32>,
     interferences: RefCell<HashMap<Call, Interference>>,
@@ -59,6 +74,7 @@ impl Mac {
                 first_parent_version: 0,
             },
             ppid: 0,
+            session: LAUNCHD,
             state: State::Running,
             is_exiting: false,
             markers: Vec::new(),
@@ -78,7 +94,7 @@ impl Mac {
         self.versions.get()
     }
 
-    fn get(&self, pid: u32) -> Option<Process> {
+    pub fn get(&self, pid: u32) -> Option<Process> {
         self.processes.borrow().get(&pid).cloned()
     }
 
@@ -98,6 +114,9 @@ impl Mac {
             version: self.next_version(),
             first_parent_version: self.reserved_field.unwrap_or(parent.ids.version),
         };
+        if self.members.borrow().contains(&parent.ids.serial) {
+            self.members.borrow_mut().insert(ids.serial);
+        }
         let child = Process {
             ids,
             ppid,
@@ -118,6 +137,9 @@ impl Mac {
         self.edit(pid, |process| {
             (process.state, process.is_exiting) = (State::Zombie, true)
         });
+        if self.watched_strangers.borrow_mut().remove(&pid) {
+            self.exited_strangers.borrow_mut().push(pid);
+        }
         let mut processes = self.processes.borrow_mut();
         for orphan in processes.values_mut().filter(|child| child.ppid == pid) {
             orphan.ppid = LAUNCHD;
@@ -144,6 +166,9 @@ impl Mac {
     }
 
     fn enter(&self, call: Call) -> io::Result<()> {
+        if let Some(schedule) = &mut *self.schedule.borrow_mut() {
+            schedule(self, call)?;
+        }
         let interference = self.interferences.borrow_mut().remove(&call);
         if let Some(act) = interference {
             act(self);
@@ -211,6 +236,30 @@ impl MembershipApi for Mac {
     fn watch(&self, pid: u32) {
         self.enter(Call::Watch(pid)).unwrap();
         self.watched.borrow_mut().push(pid);
+    }
+
+    fn watch_stranger(&self, pid: u32) -> bool {
+        let is_watched =
+            self.enter(Call::WatchStranger(pid)).is_ok() && self.running(pid).is_some();
+        self.watched_strangers
+            .borrow_mut()
+            .extend(is_watched.then_some(pid));
+        is_watched
+    }
+
+    fn exited_strangers(&self) -> Option<Vec<u32>> {
+        let result = self.enter(Call::ExitedStrangers);
+        let exited = self.exited_strangers.take();
+        result.ok().map(|()| exited)
+    }
+
+    fn session_of(&self, pid: u32) -> Option<u32> {
+        self.enter(Call::Session(pid)).ok()?;
+        Some(self.running(pid)?.session)
+    }
+
+    fn may_have_reused_pids(&self, older: u64, younger: u64) -> bool {
+        younger - older > BIRTHS_WITHOUT_REUSE
     }
 
     fn shares_coalition(&self, pid: u32) -> Option<bool> {

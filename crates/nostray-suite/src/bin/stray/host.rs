@@ -14,7 +14,7 @@ use std::thread;
 use std::time::Duration;
 
 use nostray::{Command, Outcome, Process, Stdio};
-use nostray_suite::sys::BEST_VERDICT;
+use nostray_suite::sys::best_verdict;
 use nostray_suite::{FOREVER, quick_stop};
 
 use crate::Result;
@@ -100,7 +100,7 @@ fn one_tree(round: usize) -> Result {
         3 => tree.handle().kill()?,
         _ => return Ok(()),
     };
-    if outcome.verdict == BEST_VERDICT {
+    if outcome.verdict == best_verdict() {
         Ok(())
     } else {
         Err(format!("tree {round}: {outcome:?}").into())

@@ -3,7 +3,10 @@
 mod ancestry;
 mod completeness;
 mod markers;
+mod older_processes;
+mod schedules;
 mod scopes;
+mod sessions;
 mod signals;
 mod subtrees;
 
