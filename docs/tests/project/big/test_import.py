@@ -1,0 +1,5 @@
+import subprocess
+
+
+def test_large_file():
+    subprocess.run(["python3", "worker.py"])

@@ -1,0 +1,1 @@
+module.exports = { testRunner: "nostray/jest" };

@@ -1,0 +1,5 @@
+import subprocess
+
+
+def test_boots():
+    subprocess.Popen(["sleep", "600"])
