@@ -54,9 +54,7 @@ def steps(block: Block) -> list[Step]:
         prints = "\n".join(re.findall(r"(?://|#) prints: (.*)", block.text))
         command = f"{write(f'example/{name}', text)}\n{runner.format(name)}"
         main = [Step(place, command, prints=prints)]
-    before, then = (
-        [Step(place, marks[key])] if key in marks else [] for key in ("before", "then")
-    )
+    before, then = ([Step(place, marks[key])] if key in marks else [] for key in ("before", "then"))
     return before + main + then
 
 
