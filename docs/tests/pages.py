@@ -12,7 +12,7 @@ HERE = Path(__file__).resolve().parent
 CHECKOUT = HERE.parents[1]
 
 BLOCK = re.compile(r"^((?:<!-- .* -->\n)*)```(\w*)\n((?s:.*?))^```$", re.MULTILINE)
-MARKS = {"not run", "before", "then", "file", "in", "status"}
+MARKS = {"not run", "run by", "before", "then", "file", "in", "status"}
 DEFAULT_PROGRAMS = {
     "python": "main.py",
     "js": "main.mjs",

@@ -32,7 +32,7 @@ RUNNER_ROW = r"(?m)^\| \[`?(\w+)[^|]*\]\(docs/[^|]*\|[^|]*\| `([^`]*)` \|$"
 
 @pytest.mark.parametrize("page", [page for page in EXAMPLES if EXAMPLES[page]])
 def test_page(page, project, environment):
-    examples = [block for block in EXAMPLES[page] if block not in NOT_RUN]
+    examples = [block for block in EXAMPLES[page] if not block.marks.keys() & {"not run", "run by"}]
     steps = [step for block in examples for step in session.steps(block)]
     if problems := session.run(steps, project, environment):
         pytest.fail("\n".join(problems), pytrace=False)

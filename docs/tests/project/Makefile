@@ -1,2 +1,5 @@
 all test:
 	@echo done
+
+serve:
+	node server.js &
