@@ -78,6 +78,14 @@ def test_a_restarted_worker_blames_only_the_first_test(runner, delay):
 def test_a_process_started_at_import_does_not_hang_the_exit(runner):
     run = runner.guarded("sharing/test_at_import.py", "-Wignore")
     assert (run.status, run.outcomes()) == (123, {})
+    assert "Python is waiting for 'Process-1'" in run.output
+
+
+def test_a_warning_lets_a_process_finish_at_the_exit(runner):
+    result = runner.folder / "result"
+    runner.env["RESULT"] = str(result)
+    run = runner.guarded("sharing/test_work_at_exit.py", "-Wignore", guard=["--on-leak=warn"])
+    assert (run.status, result.read_text()) == (0, "uploaded")
 
 
 def test_a_test_sees_no_socket_of_the_plugin(runner):

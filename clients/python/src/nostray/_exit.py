@@ -1,15 +1,19 @@
 """Lets the interpreter exit although a `multiprocessing.Process` is still running.
 
 Python joins such a process at exit, without a limit. The guard would then never get to report it.
+A suite may also rely on that join to let a process finish its work, so the limit is a long one.
 """
 
 from __future__ import annotations
 
+import contextlib
 import multiprocessing.process
 import multiprocessing.util
+import sys
 import time
 
-_LONGEST_WAIT_SECONDS = 2
+_SILENT_WAIT_SECONDS = 2
+_LONGEST_WAIT_SECONDS = 30
 
 
 def limit_wait_for_children() -> None:
@@ -19,8 +23,21 @@ def limit_wait_for_children() -> None:
 
 
 def _abandon_children() -> None:
-    deadline = time.monotonic() + _LONGEST_WAIT_SECONDS
-    for child in multiprocessing.active_children():
-        if not child.daemon:  # Python terminates the others
-            child.join(max(0, deadline - time.monotonic()))
-            getattr(multiprocessing.process, "_children", set()).discard(child)
+    began = time.monotonic()
+    for child in _children_left_at(began + _SILENT_WAIT_SECONDS):
+        with contextlib.suppress(OSError, ValueError):  # stderr may be closed by now
+            print(
+                f"nostray: Python is waiting for {child.name!r} (pid {child.pid}) to exit,"
+                f" for up to {_LONGEST_WAIT_SECONDS}s",
+                file=sys.stderr,
+            )
+    for child in _children_left_at(began + _LONGEST_WAIT_SECONDS):
+        getattr(multiprocessing.process, "_children", set()).discard(child)
+
+
+def _children_left_at(deadline: float) -> list[multiprocessing.process.BaseProcess]:
+    # Python terminates a daemon instead of waiting for it.
+    children = [child for child in multiprocessing.active_children() if not child.daemon]
+    for child in children:
+        child.join(max(0, deadline - time.monotonic()))
+    return [child for child in children if child.is_alive()]
