@@ -7,15 +7,16 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use super::event_loop::Keeper;
-use crate::model::{Class, EndedBy, Judgement, LAUNCHER, Process};
+use crate::model::{Class, EndedBy, Identity, Judgement, LAUNCHER, Process, Tracker};
 use crate::protocol::launcher::{self, Examination, LimitFindings, OpenTest, Subject};
 use crate::protocol::scope::ScopeId;
 use crate::stop::Event;
 
 #[derive(Default)]
 pub struct Limits {
-    /// When each running test will have taken too long. A pause starts its time again.
-    deadlines: HashMap<ScopeId, Duration>,
+    /// When each running test will have taken too long. A pause starts its time again. A test has
+    /// `None` once its worker is known to have crashed.
+    deadlines: HashMap<ScopeId, Option<Duration>>,
     /// The test that has reached the limit.
     overdue: Option<OpenTest>,
     examination: Option<serde_json::Value>,
@@ -23,7 +24,7 @@ pub struct Limits {
 
 impl Limits {
     pub fn deadline(&self) -> Option<Duration> {
-        self.deadlines.values().copied().min()
+        self.deadlines.values().flatten().copied().min()
     }
 }
 
@@ -45,12 +46,18 @@ impl Keeper<'_> {
         if !self.tree.is_run_open() {
             return;
         }
-        let tests = || (self.state.scopes.running()).filter(|scope| scope.info.is_test);
-        for id in tests().map(|scope| scope.info.id) {
-            let deadline = earlier.get(&id).copied();
-            (clocks.deadlines).insert(id, deadline.unwrap_or(now.saturating_add(limit)));
+        let (state, mut overdue) = (&mut self.state, None);
+        for scope in state.scopes.active().filter(|scope| scope.info.is_test) {
+            let known = earlier.get(&scope.info.id).copied();
+            let mut deadline = known.unwrap_or(Some(now.saturating_add(limit)));
+            if deadline.take_if(|at| *at <= now).is_some()
+                && !has_crashed(scope.worker, &mut *state.tracker)
+            {
+                overdue = Some(scope);
+                break;
+            }
+            clocks.deadlines.insert(scope.info.id, deadline);
         }
-        let overdue = tests().find(|scope| clocks.deadlines[&scope.info.id] <= now);
         if let Some(scope) = overdue {
             clocks.overdue = Some(OpenTest {
                 name: scope.info.name.clone(),
@@ -77,7 +84,9 @@ impl Keeper<'_> {
             is_orphan: member.attribution.is_orphan,
             is_spared: member.verdict == Judgement::Spared,
         }));
-        let running = state.scopes.running().map(|scope| OpenTest {
+        let running = state.scopes.active();
+        let running = running.filter(|scope| !has_crashed(scope.worker, &mut *state.tracker));
+        let running = running.map(|scope| OpenTest {
             name: scope.info.name.clone(),
             worker: Process(scope.worker),
         });
@@ -106,4 +115,11 @@ impl Keeper<'_> {
             self.limits.examination = Some(findings);
         }
     }
+}
+
+/// A connection would not tell: a plugin may close it during a test, and a crashed worker's forked
+/// child may keep it open.
+fn has_crashed(worker: Identity, tracker: &mut dyn Tracker) -> bool {
+    let seen = tracker.read_process(worker.pid);
+    seen.is_ok_and(|seen| !seen.is_some_and(|it| it.is_alive() && worker.may_be(it.id)))
 }

@@ -91,10 +91,9 @@ impl Scopes {
         self.open.values()
     }
 
-    /// The scopes that are running code. Those of a worker that has crashed are not among them.
-    pub fn running(&self) -> impl Iterator<Item = &Scope> {
-        let is_connected = |scope: &Scope| self.clients.values().any(|&it| it == scope.worker);
-        (self.iter()).filter(move |scope| scope.state == State::Active && is_connected(scope))
+    /// The scopes that are running code, or were when their worker crashed.
+    pub fn active(&self) -> impl Iterator<Item = &Scope> {
+        self.iter().filter(|scope| scope.state == State::Active)
     }
 
     pub fn is_worker(&self, member: Option<&MemberRecord>) -> bool {
@@ -127,9 +126,8 @@ impl Scopes {
 
     /// The innermost scopes that were still running code.
     pub fn unfinished(&self) -> Vec<String> {
-        let active = || self.iter().filter(|scope| scope.state == State::Active);
-        let outer = HashSet::<_>::from_iter(active().filter_map(|scope| scope.parent));
-        let innermost = active().filter(|scope| !outer.contains(&scope.info.id));
+        let outer = HashSet::<_>::from_iter(self.active().filter_map(|scope| scope.parent));
+        let innermost = (self.active()).filter(|scope| !outer.contains(&scope.info.id));
         innermost.map(|scope| scope.info.name.clone()).collect()
     }
 

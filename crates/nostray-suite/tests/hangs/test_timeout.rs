@@ -52,7 +52,10 @@ fn only_a_test_that_is_running_counts() {
     let dir = test_dir!();
     let script = "
 if os.fork() == 0:
-    connect()('begin', name='crashed')
+    ask = connect()
+    ask('begin', name='crashed')
+    if os.fork() == 0:
+        time.sleep(300)  # This child keeps the connection open.
     os._exit(0)
 os.wait()
 ask = connect()
@@ -69,6 +72,16 @@ time.sleep(300)";
     };
     timed_out(guard, |report| report["timed_out_test"] == "hung");
     assert!(dir.has("reached"));
+}
+
+/// The pytest plugin closes its connection during each test once `psutil` has been imported.
+#[test]
+fn a_test_counts_while_its_plugin_has_no_connection() {
+    needs!("python3", "-c", "");
+    let dir = test_dir!();
+    let command = plugin(&dir, "connect()('begin', name='hung'); time.sleep(20)");
+    let run = dir.guard("--test-timeout 1s", command).run();
+    assert_eq!(run.report["timed_out_test"], "hung");
 }
 
 #[test]
