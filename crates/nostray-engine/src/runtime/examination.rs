@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, TryRecvError};
 use std::time::{Duration, Instant};
 
 use super::foreground::FrontEnd;
-use super::launcher::{self, UNAWAITED};
+use super::launcher::{self, Inbox, UNAWAITED};
 use crate::model::{CaughtSignal, Signal};
 use crate::os::{self, KeeperConnection, SignalForwarder};
 use crate::protocol::control::Request;
@@ -22,12 +22,14 @@ const ENDING_SIGNALS: [Signal; 4] = [
 ];
 
 /// Has the front end examine the tree, and sends the keeper each finding as it comes. The work is done
-/// on a thread that is abandoned when the time is up, or when the user interrupts.
+/// on a thread that is abandoned when the time is up, when the user interrupts, or when the keeper no
+/// longer waits for it. The keeper's events are left in `inbox`.
 pub fn examine(
     examination: Examination,
     front_end: &Arc<dyn FrontEnd>,
     forwarder: &SignalForwarder,
     connection: &KeeperConnection,
+    inbox: &mut Inbox,
     pass_on: impl Fn(CaughtSignal),
 ) {
     let deadline = Instant::now() + examination.within;
@@ -38,6 +40,11 @@ pub fn examine(
     });
     let mut interrupt = None;
     while Instant::now() < deadline && interrupt.is_none() {
+        // A keeper that waits sends no event. One that has died has left the tree to this process.
+        inbox.fill(connection);
+        if inbox.has_ended || !inbox.events.is_empty() {
+            break;
+        }
         match results.try_recv() {
             Ok(findings) => {
                 launcher::send(connection, UNAWAITED, &Request::Found { findings }, None)

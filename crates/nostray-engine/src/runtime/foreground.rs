@@ -170,8 +170,8 @@ fn attend(
             pass_on(caught);
         }
         inbox.fill(connection);
-        for event in std::mem::take(&mut inbox.events) {
-            match event {
+        while !inbox.events.is_empty() {
+            match inbox.events.remove(0) {
                 Event::Started(event) => {
                     *started = Some(event.root);
                     front_end.note(Milestone::Announced(&event));
@@ -184,7 +184,9 @@ fn attend(
                     let (text, front_end) = (front_end.waiting(&waiting), Arc::clone(front_end));
                     let _ = std::thread::Builder::new().spawn(move || front_end.print(&text));
                 }
-                Event::Examine(it) => examine(it, front_end, forwarder, connection, pass_on),
+                Event::Examine(it) => {
+                    examine(it, front_end, forwarder, connection, &mut inbox, pass_on)
+                }
                 last => return Some(last),
             }
         }

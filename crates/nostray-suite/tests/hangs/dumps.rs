@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use nostray_suite::{Run, Script, TestDir, needs, requires, test_dir};
+use nostray_suite::{Run, Script, TestDir, needs, requires, test_dir, with_growing_timeout};
 use serde_json::Value;
 
 use crate::timed_out;
@@ -11,11 +11,7 @@ use crate::timed_out;
 /// The run, and the first stack in its report.
 #[track_caller]
 fn dump(dir: &TestDir, command: Script, is_wanted: impl Fn(&Value) -> bool) -> (Run, Value) {
-    let path = format!(
-        "{}:{}",
-        dir.as_path().display(),
-        std::env::var("PATH").unwrap()
-    );
+    let path = path_with(dir);
     let guard = |after: &str| {
         let guard = dir.guard(
             &format!("--dump --grace 0 --timeout {after}"),
@@ -28,9 +24,18 @@ fn dump(dir: &TestDir, command: Script, is_wanted: impl Fn(&Value) -> bool) -> (
     (run, stack)
 }
 
-fn with_false_gdb(dir: &TestDir, script: &str) -> (Run, Value) {
+fn path_with(dir: &TestDir) -> String {
+    let others = std::env::var("PATH").unwrap();
+    format!("{}:{others}", dir.as_path().display())
+}
+
+fn write_false_gdb(dir: &TestDir, script: &str) {
     fs::write(dir.path("gdb"), format!("#!/bin/sh\n{script}\n")).unwrap();
     fs::set_permissions(dir.path("gdb"), fs::Permissions::from_mode(0o755)).unwrap();
+}
+
+fn with_false_gdb(dir: &TestDir, script: &str) -> (Run, Value) {
+    write_false_gdb(dir, script);
     dump(dir, dir.stray("hang"), |stack| stack["source"] == "gdb")
 }
 
@@ -48,6 +53,28 @@ fn a_dumper_that_hangs_is_stopped_with_its_children_and_is_no_member() {
     assert_eq!(stack["note"], "it ran out of time");
     assert_eq!(run.processes().len(), 1);
     assert_eq!(run.report["tree"], "confirmed");
+}
+
+/// The dumper kills the keeper, and can finish only once the command has had its signal.
+#[test]
+fn the_keepers_death_ends_the_wait_for_a_dumper() {
+    let dir = test_dir!();
+    write_false_gdb(
+        &dir,
+        "trap '' TERM; mv ready keeper && kill -KILL $(cat keeper) || exit
+        until [ -e signalled ]; do sleep 0.05; done; : > finished",
+    );
+    let script = "trap ': > signalled' TERM; echo $PPID > ready; sleep 300 & wait";
+    let run = with_growing_timeout(|timeout| {
+        let _ = fs::remove_file(dir.path("ready"));
+        let _ = fs::remove_file(dir.path("signalled"));
+        let options = format!("--dump --grace 20s --timeout {}ms", timeout.as_millis());
+        let guard = dir.guard(&options, dir.program("sh").word("-c").word(script));
+        let run = guard.env("PATH", path_with(&dir)).run();
+        dir.has("keeper").then_some(run)
+    });
+    assert_eq!(run.report["tree"], "confirmed");
+    assert!(dir.has("finished"));
 }
 
 #[test]
