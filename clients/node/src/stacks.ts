@@ -3,7 +3,7 @@
 // A signal handler would not run during a busy loop. So a thread waits for the request, and has the
 // inspector interrupt the main thread.
 
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { isMainThread, Worker } from "node:worker_threads";
 
@@ -35,6 +35,11 @@ const THREAD = `
   answerIfAsked();
 `;
 
+/** A thread reserves nearly a gigabyte of addresses, and V8 aborts the whole process if `ulimit -v` refuses them. */
+function isAddressSpaceLimited(): boolean {
+  return process.platform === "linux" && /^Max address space +\d/m.test(readFileSync("/proc/self/limits", "latin1"));
+}
+
 /** Does nothing unless the guard has a time limit. The inspector can reach only the main thread. */
 export function offerStacks(): void {
   const folder = process.env.NOSTRAY_STACKS;
@@ -42,6 +47,7 @@ export function offerStacks(): void {
   const file = join(folder, `${process.pid}.0`);
   const workerData = { folder, file, request: join(folder, "ask"), expression: DESCRIBE };
   try {
+    if (isAddressSpaceLimited()) return;
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     // This throws if an earlier test file in this process has started the thread.
     writeFileSync(file, "", { flag: "wx", mode: 0o600 });

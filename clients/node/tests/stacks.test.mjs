@@ -1,6 +1,10 @@
 // The stack of a test that hangs. These tests are not in the projects, which other tests run whole.
 
 import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { test } from "node:test";
 import { run } from "./harness.mjs";
 
@@ -32,4 +36,17 @@ for (const [runner, file, imports] of [
 test("a test that waits has no stack, but shows what keeps its process alive", () => {
   const stack = stackOf("node-test", "hang.test.mjs", `import { test } from "node:test";${WAITING}`);
   assert.match(stack, /no JavaScript is running.*Timeout/);
+});
+
+test("a process with little address space to spare is not aborted", { skip: process.platform !== "linux" }, (t) => {
+  const folder = mkdtempSync(join(tmpdir(), "nostray-stacks-"));
+  t.after(() => rmSync(folder, { recursive: true }));
+  const module = JSON.stringify(new URL("../lib/stacks.js", import.meta.url).href);
+  const script = `import(${module}).then((it) => { it.offerStacks(); setTimeout(() => {}, 1000); });`;
+  const size = `${script} process.on("exit", () => console.log(fs.readFileSync("/proc/self/status", "latin1")));`;
+  const alone = spawnSync(process.execPath, ["-e", size], { env: {}, encoding: "latin1" });
+  const kibibytes = Number(/VmPeak:\s+(\d+)/.exec(alone.stdout)[1]) + 64 * 1024;
+  const limited = ["-c", `ulimit -v ${kibibytes} && exec "$0" -e "$1"`, process.execPath, script];
+  const { status, stderr } = spawnSync("/bin/sh", limited, { env: { NOSTRAY_STACKS: folder }, encoding: "utf8" });
+  assert.equal(status, 0, stderr);
 });
