@@ -6,19 +6,26 @@ use std::time::{Duration, Instant};
 
 use nostray::{Command, EndedBy, Stdio};
 
-use super::read_limited;
+use super::{Deadline, read_limited};
+
+/// How soon a dumper is stopped once nobody waits for its output.
+const TICK: Duration = Duration::from_millis(20);
 
 /// Returns the dumper's output, or why there is none.
 pub fn run(
     program: &Path,
     arguments: &[&str],
-    deadline: Instant,
+    deadline: Deadline<'_>,
 ) -> io::Result<Result<String, String>> {
+    // The tree may be gone by now, and the pid in `arguments` somebody else's.
+    if deadline.is_abandoned() {
+        return Err(io::ErrorKind::Interrupted.into());
+    }
     let mut command = Command::new(program);
     command.args(arguments).stdin(Stdio::null());
     command.stdout(Stdio::piped()).stderr(Stdio::piped());
     command.settle(Duration::ZERO).grace(Duration::ZERO);
-    let left = deadline.saturating_duration_since(Instant::now());
+    let left = deadline.at.saturating_duration_since(Instant::now());
     let mut tree = command
         .timeout(left.max(Duration::from_millis(1)))
         .spawn()?;
@@ -29,7 +36,13 @@ pub fn run(
             .spawn_scoped(scope, || stdout.map(read_limited).unwrap_or_default())?;
         let complaints = std::thread::Builder::new()
             .spawn_scoped(scope, || stderr.map(read_limited).unwrap_or_default())?;
-        let outcome = tree.wait()?;
+        let outcome = loop {
+            match tree.wait_timeout(TICK)? {
+                Some(outcome) => break outcome,
+                None if deadline.is_abandoned() => break tree.kill()?,
+                None => {}
+            }
+        };
         let text = |reader: std::thread::ScopedJoinHandle<_>| reader.join().unwrap_or_default();
         io::Result::Ok((outcome, text(output), text(complaints)))
     })?;

@@ -8,6 +8,8 @@ pub mod plugins;
 mod runtimes;
 
 use std::io::Read;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 use nostray::{Process, Signal};
 use nostray_engine::model::identity_of;
@@ -22,6 +24,20 @@ const MOST_BYTES: u64 = 256 * 1024;
 
 /// How many processes are asked, by plugins and by `--dump` each.
 const MOST_PROCESSES: usize = 8;
+
+/// Until when stacks may be collected.
+#[derive(Clone, Copy)]
+pub struct Deadline<'a> {
+    pub at: Instant,
+    /// The stop has begun before that time, as it does after Ctrl-C.
+    pub is_abandoned: &'a AtomicBool,
+}
+
+impl Deadline<'_> {
+    fn is_abandoned(self) -> bool {
+        self.is_abandoned.load(Ordering::Relaxed)
+    }
+}
 
 fn stack(process: Process, source: &str, result: Result<String, String>) -> Stack {
     let masked = |text: String| Vec::from_iter(text.trim().lines().map(masked_text)).join("\n");
@@ -45,7 +61,10 @@ fn read_limited(stream: impl Read) -> (String, bool) {
     (String::from_utf8_lossy(&bytes).into_owned(), is_cut)
 }
 
-/// Signals that very process, or nobody.
-fn send(process: Process, signal: Signal) -> Result<(), String> {
+/// Signals that very process, or nobody. During a stop the signal could cut its cleanup short.
+fn send(process: Process, signal: Signal, deadline: Deadline<'_>) -> Result<(), String> {
+    if deadline.is_abandoned() {
+        return Err("the stop had begun".into());
+    }
     os::signal(identity_of(process), signal).map_err(|error| format!("cannot signal it: {error}"))
 }

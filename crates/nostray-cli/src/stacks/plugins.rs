@@ -11,7 +11,7 @@ use nostray::Process;
 use nostray_engine::os::directories::remove_directory;
 use nostray_engine::os::{read_process, signal_from_number};
 
-use super::{MOST_PROCESSES, read_limited, send, stack};
+use super::{Deadline, MOST_PROCESSES, read_limited, send, stack};
 use crate::report::hang::Stack;
 
 pub const VARIABLE: &str = "NOSTRAY_STACKS";
@@ -44,18 +44,18 @@ impl StackFolder {
     }
 
     /// Asks those of `processes` that have offered a stack, and waits for them until `deadline`.
-    pub fn collect(&self, processes: &[Process], deadline: Instant) -> Vec<Stack> {
+    pub fn collect(&self, processes: &[Process], deadline: Deadline<'_>) -> Vec<Stack> {
         let offers = self.offers(processes);
         if offers.is_empty() {
             return Vec::new();
         }
         let _ = File::create(self.0.join(REQUEST));
         for offer in offers.iter().filter(|offer| offer.signal != 0) {
-            let _ = send(offer.process, signal_from_number(offer.signal));
+            let _ = send(offer.process, signal_from_number(offer.signal), deadline);
         }
         let size = |offer: &Offer| fs::metadata(&offer.file).map_or(0, |file| file.len());
         let mut sizes = Vec::new();
-        while Instant::now() + QUIET < deadline {
+        while Instant::now() + QUIET < deadline.at {
             std::thread::sleep(QUIET);
             let earlier = std::mem::replace(&mut sizes, offers.iter().map(size).collect());
             if earlier == sizes && !sizes.contains(&0) {

@@ -3,13 +3,13 @@
 use std::fs::File;
 use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{env, thread};
 
 use nostray::{Process, Signal};
 use nostray_engine::text::program_name;
 
-use super::{MOST_PROCESSES, dumpers, send, stack};
+use super::{Deadline, MOST_PROCESSES, dumpers, send, stack};
 use crate::report::hang::{Hang, HungProcess, Stack};
 
 /// After a Go program has printed its stacks, whoever reads them has this long to pass them on.
@@ -25,7 +25,12 @@ enum Runtime {
 
 /// `members` are the processes of `hang` that may be disturbed. Each stack is given to `found` as
 /// soon as it is there.
-pub fn dump(hang: &Hang, members: &[Process], deadline: Instant, mut found: impl FnMut(Stack)) {
+pub fn dump(
+    hang: &Hang,
+    members: &[Process],
+    deadline: Deadline<'_>,
+    mut found: impl FnMut(Stack),
+) {
     let targets = targets(hang, members);
     let (go, others): (Vec<_>, Vec<_>) = targets.iter().partition(|it| it.1 == Runtime::Go);
     let (sender, stacks) = std::sync::mpsc::channel();
@@ -43,6 +48,7 @@ pub fn dump(hang: &Hang, members: &[Process], deadline: Instant, mut found: impl
         found(by_signal(
             process,
             "Go prints them on its stderr, and exits",
+            deadline,
         ));
     }
     for &&(process, ..) in &go {
@@ -105,7 +111,12 @@ fn is_built_by_go(program: &Path) -> bool {
     has(&[&4_u32.to_ne_bytes()[..], b"Go\0\0"].concat()) || has(b"\xff Go build ID: \"")
 }
 
-fn from_dumper(process: Process, runtime: Runtime, program: &Path, deadline: Instant) -> Stack {
+fn from_dumper(
+    process: Process,
+    runtime: Runtime,
+    program: &Path,
+    deadline: Deadline<'_>,
+) -> Stack {
     let pid = process.pid().to_string();
     let jcmd = program.with_file_name(format!("jcmd{}", env::consts::EXE_SUFFIX));
     // These settings keep gdb from running scripts and from using the network.
@@ -133,14 +144,14 @@ fn from_dumper(process: Process, runtime: Runtime, program: &Path, deadline: Ins
         }
     }
     let missing = match runtime {
-        Runtime::Java => return by_signal(process, "the JVM prints them on its stdout"),
+        Runtime::Java => return by_signal(process, "the JVM prints them on its stdout", deadline),
         Runtime::Python => "neither py-spy nor gdb is installed",
         _ => "it is not installed",
     };
     stack(process, choices[0].0, Err(missing.into()))
 }
 
-fn by_signal(process: Process, effect: &str) -> Stack {
-    let sent = send(process, Signal::Quit);
+fn by_signal(process: Process, effect: &str, deadline: Deadline<'_>) -> Stack {
+    let sent = send(process, Signal::Quit, deadline);
     stack(process, "SIGQUIT", sent.and(Err(effect.into())))
 }

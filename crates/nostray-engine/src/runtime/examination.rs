@@ -1,6 +1,7 @@
 //! The launcher's examination of a tree that has reached a limit.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, TryRecvError};
 use std::time::{Duration, Instant};
 
@@ -13,6 +14,9 @@ use crate::protocol::launcher::Examination;
 
 /// The interval at which the calling thread turns from signals to the findings.
 const TICK: Duration = Duration::from_millis(5);
+
+/// How long an abandoned examination is given to end its debuggers, if the keeper has died.
+const WIND_UP_WITHIN: Duration = Duration::from_secs(3);
 
 const ENDING_SIGNALS: [Signal; 4] = [
     Signal::Hangup,
@@ -34,9 +38,12 @@ pub fn examine(
 ) {
     let deadline = Instant::now() + examination.within;
     let (front_end, (sender, results)) = (Arc::clone(front_end), mpsc::channel());
+    let is_abandoned = Arc::new(AtomicBool::new(false));
+    let threads_copy = Arc::clone(&is_abandoned);
     let _ = std::thread::Builder::new().spawn(move || {
         os::limit_blocking_reads();
-        front_end.examine(&examination, &|findings| drop(sender.send(findings)));
+        let publish = |findings| drop(sender.send(findings));
+        front_end.examine(&examination, &threads_copy, &publish);
     });
     let mut interrupt = None;
     while Instant::now() < deadline && interrupt.is_none() {
@@ -57,6 +64,9 @@ pub fn examine(
             },
         }
     }
+    is_abandoned.store(true, Ordering::Relaxed);
     launcher::send(connection, UNAWAITED, &Request::Examined, None);
     interrupt.into_iter().for_each(pass_on);
+    // This process can prove the tree gone only by having no child, and a debugger's guard is one.
+    while inbox.has_ended && results.recv_timeout(WIND_UP_WITHIN).is_ok() {}
 }

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use super::entry::{Milestone, Presenter, keep};
@@ -50,8 +51,14 @@ pub trait FrontEnd: Classifier + Presenter + Send + Sync {
     fn waiting(&self, waiting: &Waiting) -> String;
 
     /// Looks at a tree that has reached a limit. The last findings that are published in time come
-    /// back in [`Finished::limits`]. It runs on a thread of its own, and may block.
-    fn examine(&self, examination: &Examination, publish: &dyn Fn(serde_json::Value));
+    /// back in [`Finished::limits`]. It runs on a thread of its own, and may block. Once
+    /// `is_abandoned` is set, it should end what it has started and disturb the tree no more.
+    fn examine(
+        &self,
+        examination: &Examination,
+        is_abandoned: &AtomicBool,
+        publish: &dyn Fn(serde_json::Value),
+    );
 
     /// Writes to standard error.
     fn print(&self, text: &str);

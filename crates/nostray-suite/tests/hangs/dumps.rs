@@ -55,26 +55,23 @@ fn a_dumper_that_hangs_is_stopped_with_its_children_and_is_no_member() {
     assert_eq!(run.report["tree"], "confirmed");
 }
 
-/// The dumper kills the keeper, and can finish only once the command has had its signal.
+/// The dumper kills the keeper, and then uses nearly all of the time that a dumper has.
 #[test]
-fn the_keepers_death_ends_the_wait_for_a_dumper() {
+fn the_keepers_death_ends_a_dumper_and_then_the_tree() {
     let dir = test_dir!();
-    write_false_gdb(
-        &dir,
-        "trap '' TERM; mv ready keeper && kill -KILL $(cat keeper) || exit
-        until [ -e signalled ]; do sleep 0.05; done; : > finished",
-    );
-    let script = "trap ': > signalled' TERM; echo $PPID > ready; sleep 300 & wait";
+    let dumper = "mv ready keeper && kill -KILL $(cat keeper) || exit; sleep 9; : > finished";
+    write_false_gdb(&dir, dumper);
+    let script = "echo $PPID > pid; mv pid ready; exec sleep 300";
     let run = with_growing_timeout(|timeout| {
         let _ = fs::remove_file(dir.path("ready"));
-        let _ = fs::remove_file(dir.path("signalled"));
-        let options = format!("--dump --grace 20s --timeout {}ms", timeout.as_millis());
+        let options = format!("--dump --timeout {}ms", timeout.as_millis());
         let guard = dir.guard(&options, dir.program("sh").word("-c").word(script));
         let run = guard.env("PATH", path_with(&dir)).run();
         dir.has("keeper").then_some(run)
     });
     assert_eq!(run.report["tree"], "confirmed");
-    assert!(dir.has("finished"));
+    assert_eq!(run.processes().len(), 1);
+    assert!(!dir.has("finished"));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The command's part in a run: it classifies members, words the reports, and picks the exit status.
 
 use std::io;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
@@ -219,9 +220,14 @@ impl FrontEnd for Guard {
         (exit, lines.for_stderr() + &after.annotations)
     }
 
-    fn examine(&self, examination: &Examination, publish: &dyn Fn(Value)) {
+    fn examine(
+        &self,
+        examination: &Examination,
+        is_abandoned: &AtomicBool,
+        publish: &dyn Fn(Value),
+    ) {
         self.examiner
-            .examine(examination, |hang| publish(json!(hang)));
+            .examine(examination, is_abandoned, |hang| publish(json!(hang)));
     }
 
     fn print(&self, text: &str) {

@@ -1,5 +1,6 @@
 //! The options for a run that hangs, and its examination before its processes are signalled.
 
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use nostray::{Process, parse_duration};
@@ -11,7 +12,7 @@ use nostray_engine::runtime::foreground::Job;
 use crate::config::Config;
 use crate::config::env::{Trimmed, switch, unless_empty};
 use crate::report::hang::Hang;
-use crate::stacks::{self, plugins, plugins::StackFolder};
+use crate::stacks::{self, Deadline, plugins, plugins::StackFolder};
 
 /// The longest that finding the wait states and the plugins' stacks may delay a stop.
 const EXAMINE_WITHIN: Duration = Duration::from_secs(1);
@@ -80,7 +81,12 @@ impl Examiner {
     }
 
     /// Calls `publish` each time that it has found more.
-    pub fn examine(&self, examination: &Examination, publish: impl Fn(&Hang)) {
+    pub fn examine(
+        &self,
+        examination: &Examination,
+        is_abandoned: &AtomicBool,
+        publish: impl Fn(&Hang),
+    ) {
         let started = Instant::now();
         let members = Vec::from_iter(examination.members.iter().map(|member| member.process));
         let Some(mut hang) = wait_states(examination, &members, started + LOOK_WITHIN) else {
@@ -90,6 +96,10 @@ impl Examiner {
         // A process that is spared must run on as it is.
         let unspared = examination.members.iter().filter(|it| !it.is_spared);
         let unspared = Vec::from_iter(unspared.map(|member| member.process));
+        let within = |limit| Deadline {
+            at: started + limit,
+            is_abandoned,
+        };
         if let Some(folder) = &self.stack_folder {
             let tests = examination.overdue.iter().chain(&examination.tests);
             let mut workers = Vec::from_iter(tests.map(|test| test.worker));
@@ -100,11 +110,11 @@ impl Examiner {
             } else {
                 &workers
             };
-            hang.stacks = folder.collect(asked, started + PLUGINS_WITHIN);
+            hang.stacks = folder.collect(asked, within(PLUGINS_WITHIN));
             publish(&hang);
         }
         if self.dumps {
-            stacks::dump(&hang.clone(), &unspared, started + DUMP_WITHIN, |stack| {
+            stacks::dump(&hang.clone(), &unspared, within(DUMP_WITHIN), |stack| {
                 hang.stacks.push(stack);
                 publish(&hang);
             });
