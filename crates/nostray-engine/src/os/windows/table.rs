@@ -95,6 +95,11 @@ pub fn subtrees(tops: &[Identity]) -> io::Result<Listing> {
     })
 }
 
+/// Windows has no PID namespaces, and its start times are dates, which no restart repeats.
+pub fn pid_space() -> crate::model::PidSpace {
+    Default::default()
+}
+
 #[cfg(test)]
 mod tests {
     #[test]
@@ -106,9 +111,4 @@ mod tests {
         let row = rows.iter().find(|row| row.pid == this.id.pid).unwrap();
         assert_eq!((row.ppid, row.start), (this.ppid, this.id.start));
     }
-}
-
-/// Windows has no PID namespaces, and its start times are dates, which no restart repeats.
-pub fn pid_space() -> crate::model::PidSpace {
-    Default::default()
 }
