@@ -67,7 +67,9 @@ fn a_spared_process_is_listed_and_is_stopped_only_with_consent() {
     assert_listed(&dir, &[("kept", "spared")]);
     let text = strays(&dir, "").passed().stdout;
     let port = dir.note("port");
-    assert!(text.contains(&format!("port {port}), with 1 descendant")));
+    // Wine does not say whose a port is.
+    assert!(text.contains(&format!("port {port})")) || nostray_suite::sys::is_wine());
+    assert!(text.contains("), with 1 descendant"));
     assert!(text.contains("spared by an earlier run"));
 
     strays(&dir, "--stop").assert_failed(FAILED, "needs --yes");
