@@ -113,13 +113,15 @@ fn reports_its_parent() {
 
 #[test]
 fn a_suite_guard_that_runs_first_in_the_keeper_lets_it_be_one() {
+    let dir = test_dir!();
+    symlink(std::env::current_exe().unwrap(), dir.path("link")).unwrap();
     // A binary that a copy of itself starts counts as a test's helper, so a shell comes between.
     let output = Command::new("sh")
         .args([
             "-c",
             r#""$0" --exact macos::reports_its_parent --ignored --nocapture; exit"#,
         ])
-        .arg(std::env::current_exe().unwrap())
+        .arg(dir.path("link"))
         .env_remove("NOSTRAY_GUARDED_BINARY")
         .env_remove("NOSTRAY_GUARDS")
         .env(GUARD_FIRST, "1")
