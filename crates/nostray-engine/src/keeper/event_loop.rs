@@ -63,6 +63,7 @@ impl<'a> Keeper<'a> {
             announce: config.announces_waits,
             until_empty: config.until_empty,
             reviews_members: false,
+            has_rules: classifier.has_rules(),
             examine_within: config.examine_within,
             unasked: config.steps(),
             after_owner: StopSteps {

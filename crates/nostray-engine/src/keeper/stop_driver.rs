@@ -169,6 +169,8 @@ impl StopDriver {
             member.attribution.check = self.scope.map_or(Check::Run, |_| Check::Scope);
             self.members.push(member);
         }
+        let to_stop = members.iter().filter(|(_, it)| *it != Judgement::Spared);
+        (state.tracker).prepare_to_stop(&Vec::from_iter(to_stop.map(|&(id, _)| id)));
     }
 
     fn note_lingering(&mut self, view: &View, state: &mut KeeperState<'_>) {

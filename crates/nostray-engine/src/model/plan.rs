@@ -104,6 +104,8 @@ pub struct Plan {
     pub until_empty: bool,
     /// Between recording the members and the first signal, ask which of them to leave running.
     pub reviews_members: bool,
+    /// An exec may change a member's class, so a signal needs a fresh listing.
+    pub has_rules: bool,
     /// Once a limit is reached, the stop waits at most this long for the tree to be examined.
     pub examine_within: Option<Duration>,
     /// The steps after the root's exit or a timeout.
@@ -122,6 +124,7 @@ impl Plan {
             announce: false,
             until_empty: false,
             reviews_members: false,
+            has_rules: true,
             examine_within: None,
             unasked: StopSteps::unasked(&timeouts),
             after_owner: StopSteps::unasked(&timeouts),

@@ -72,6 +72,10 @@ pub trait Tracker {
         self.system().send(member, signal)
     }
 
+    /// These members are about to be stopped. What the verdict needs to know of them is read now,
+    /// since a member may be gone before its own signal is due.
+    fn prepare_to_stop(&mut self, _members: &[Identity]) {}
+
     /// Gives each member these signals, in this order. False if the system has no way to bring
     /// them to anybody, so that no answer need be waited for.
     fn signal_each(&mut self, members: &[Identity], signals: &[Signal]) -> bool {
@@ -194,9 +198,9 @@ pub trait PipeApi {
         &[]
     }
 
-    /// The pipe that is this member's standard input, unless it is the command's own input.
-    fn input_of(&self, _member: &ProcessInfo) -> Option<u64> {
-        None
+    /// The pipe that is each member's standard input, unless it is the command's own input.
+    fn inputs_of(&self, members: &[&ProcessInfo]) -> Vec<Option<u64>> {
+        vec![None; members.len()]
     }
 
     fn held_by(&self, _member: &ProcessInfo) -> Vec<PipeEnd> {

@@ -235,6 +235,7 @@ impl StopMachine {
         if let Some(departures) = &mut self.findings.departures {
             departures.note_departure(pid);
         }
+        self.signal_children_of(pid);
         let was_last = self.timer.awaited.remove(&pid) && self.timer.awaited.is_empty();
         if was_last || self.stage == Stage::UntilEmpty {
             self.timer.next_listing = Some(now);

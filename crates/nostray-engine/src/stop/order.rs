@@ -24,6 +24,8 @@ pub struct SignalOrder {
     /// The members that are still to get the polite signal. One that is born during the grace is
     /// not among them, and gets only the kill.
     pub unsignalled: HashSet<Identity>,
+    /// The members that waited only for their parent in the last listing, by that parent's pid.
+    waiting_children: HashMap<u32, Vec<Identity>>,
     /// The filters that are stopped after the other members.
     filters: HashSet<Identity>,
     /// When each filter whose input has ended will count as idle, unless it delivers more.
@@ -91,9 +93,27 @@ impl StopMachine {
             false => HashSet::<Identity>::new(),
         };
         let waits_for_parent = |entry: &Entry| entry.parent.is_some_and(|it| parents.contains(&it));
+        let mut waiting_children = HashMap::<u32, Vec<Identity>>::new();
+        for entry in view.alive().filter(|it| !order.is_postponed_filter(it)) {
+            if let Some(parent) = entry.parent.filter(|_| waits_for_parent(entry)) {
+                (waiting_children.entry(parent.pid).or_default()).push(entry.id);
+            }
+        }
         self.signal_politely(
             &view.only(|entry| !waits_for_output(entry) && !waits_for_parent(entry)),
         );
+        self.order.waiting_children = waiting_children;
+    }
+
+    /// Passes the polite signal down as soon as a parent has gone. A listing for each level would
+    /// make a deep tree wait for half of the grace.
+    pub(super) fn signal_children_of(&mut self, parent: u32) {
+        if self.stage == Stage::Grace && !self.plan.has_rules {
+            let order = &mut self.order;
+            let mut children = order.waiting_children.remove(&parent).unwrap_or_default();
+            children.retain(|child| order.unsignalled.contains(child));
+            self.send_polite_signal(children);
+        }
     }
 
     /// Signals those of `members` that have not had the polite signal yet.
@@ -102,7 +122,10 @@ impl StopMachine {
         let due =
             members.only(|entry| entry.is_ordinary() && self.order.unsignalled.contains(&entry.id));
         self.record(&due);
-        let due = due.alive_ids();
+        self.send_polite_signal(due.alive_ids());
+    }
+
+    fn send_polite_signal(&mut self, due: Vec<Identity>) {
         for member in &due {
             self.order.unsignalled.remove(member);
         }

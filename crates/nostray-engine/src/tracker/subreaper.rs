@@ -135,13 +135,17 @@ impl Tracker for SubreaperTracker {
         Ok(listing)
     }
 
-    fn signal_each(&mut self, members: &[Identity], signals: &[Signal]) -> bool {
-        // A member's descriptors can be read only while it lives, so they are searched first.
+    fn prepare_to_stop(&mut self, members: &[Identity]) {
+        // A member's descriptors can be read only while it lives.
         let unsearched = members
             .iter()
             .filter(|&&member| self.searched.insert(member));
         self.os
             .search_for_io_urings(unsearched.map(|member| member.pid).collect());
+    }
+
+    fn signal_each(&mut self, members: &[Identity], signals: &[Signal]) -> bool {
+        self.prepare_to_stop(members);
         for &member in members {
             // A member that cannot be signalled stays in the listings, and ends up a survivor.
             let _ = if self.root == Some(member.pid) || self.children.contains(member) {

@@ -26,15 +26,14 @@ impl MemberTable {
         history: &mut InputHistory,
         tracker: &mut dyn Tracker,
     ) {
+        let (entries, members): (Vec<_>, Vec<_>) = (view.entries.iter_mut())
+            .filter(|it| it.alive && it.is_ordinary() && !history.without_pipe.contains(&it.id))
+            .filter_map(|entry| self.get(entry.id).map(|member| (entry, &member.info)))
+            .unzip();
+        let inputs = tracker.pipes().inputs_of(&members);
         let mut writers = None;
-        for entry in &mut view.entries {
-            let is_candidate = entry.alive
-                && matches!(entry.class, Class::Suspect | Class::Allowed)
-                && !history.without_pipe.contains(&entry.id);
-            let Some(member) = self.get(entry.id).filter(|_| is_candidate) else {
-                continue;
-            };
-            let Some(pipe) = tracker.pipes().input_of(&member.info) else {
+        for ((entry, member), input) in entries.into_iter().zip(members).zip(inputs) {
+            let Some(pipe) = input else {
                 history
                     .without_pipe
                     .extend((entry.age > STARTING_UP).then_some(entry.id));
@@ -42,10 +41,10 @@ impl MemberTable {
             };
             let writers = writers.get_or_insert_with(|| self.pipe_writers(tracker));
             entry.input = writers.get(&pipe).copied().unwrap_or_else(|| {
-                let activity = tracker.pipes().activity(&member.info);
+                let activity = tracker.pipes().activity(member);
                 let before = history.progress.insert(entry.id, activity.progress);
                 let is_delivering = activity.waits_to_write
-                    || member.info.state == State::Running
+                    || member.state == State::Running
                     || before.is_some_and(|before| before != activity.progress);
                 Input::Ended { is_delivering }
             });

@@ -6,7 +6,7 @@ use rustix::event::{PollFd, PollFlags};
 use rustix::fs::{Mode, OFlags};
 use rustix::stdio::{stderr, stdin, stdout};
 
-use super::{inspect, procfs};
+use super::{inspect, parallel, procfs};
 use crate::model::{Activity, PipeApi, PipeEnd, ProcessInfo, Stream};
 use crate::os::unix::poll;
 
@@ -50,8 +50,12 @@ impl PipeApi for Pipes {
         &self.outputs
     }
 
-    fn input_of(&self, member: &ProcessInfo) -> Option<u64> {
-        inspect::input_pipe(member.id.pid).filter(|&pipe| Some(pipe) != self.own_input)
+    fn inputs_of(&self, members: &[&ProcessInfo]) -> Vec<Option<u64>> {
+        let pids = members.iter().map(|member| member.id.pid).collect();
+        let own_input = self.own_input;
+        parallel::map(pids, move |&pid| {
+            inspect::input_pipe(pid).filter(|&pipe| Some(pipe) != own_input)
+        })
     }
 
     fn held_by(&self, member: &ProcessInfo) -> Vec<PipeEnd> {

@@ -132,9 +132,12 @@ impl PipeApi for NativeTracker {
         &self.output_pipes
     }
 
-    fn input_of(&self, member: &ProcessInfo) -> Option<u64> {
-        let end = inspect::input_pipe(member.id.pid)?;
-        (Some(end.handle) != self.own_input).then_some(end.peer_handle)
+    fn inputs_of(&self, members: &[&ProcessInfo]) -> Vec<Option<u64>> {
+        let input_of = |member: &&ProcessInfo| {
+            let end = inspect::input_pipe(member.id.pid)?;
+            (Some(end.handle) != self.own_input).then_some(end.peer_handle)
+        };
+        members.iter().map(input_of).collect()
     }
 
     fn held_by(&self, member: &ProcessInfo) -> Vec<PipeEnd> {

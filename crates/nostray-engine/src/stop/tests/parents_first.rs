@@ -35,6 +35,29 @@ fn a_member_is_signalled_when_its_parent_has_gone_or_at_half_the_grace() {
 }
 
 #[test]
+fn without_rules_a_departure_passes_the_signal_down_with_no_listing() {
+    let chain = [suspect(1), child_of(1, suspect(2)), child_of(2, suspect(3))];
+    for (has_rules, sent) in [(false, Some(0)), (true, None)] {
+        let mut rig = Rig::new(
+            Plan {
+                has_rules,
+                ..plan()
+            },
+            &chain,
+        );
+        rig.feed(parents_first()).feed(Event::Departed(1));
+        assert_eq!(
+            [2, 3].map(|pid| rig.sent(pid, Signal::Terminate)),
+            [sent, None]
+        );
+        assert_eq!(
+            rig.feed(Event::Departed(2)).sent(3, Signal::Terminate),
+            sent
+        );
+    }
+}
+
+#[test]
 fn a_child_that_its_parent_stops_is_reported_and_never_signalled() {
     let mut rig = stopping(&[suspect(1), child_of(1, suspect(2))]);
     let summary = rig.until(500).confirmed();
