@@ -122,8 +122,9 @@ fn by_variable(
     let name = tracker
         .in_environments(
             &[&member.info],
-            Arc::new(|variable| variable(TEST_VARIABLE)),
+            Arc::new(|variable| vec![variable(TEST_VARIABLE)]),
         )
+        .concat()
         .pop()??;
     let mut named: Vec<&Scope> = scopes.named(&name).filter(is_candidate).collect();
     // Two workers may run tests of one name; then only ancestry can tell.

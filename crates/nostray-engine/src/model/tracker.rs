@@ -34,8 +34,8 @@ pub enum Change {
 /// Looks up variables in the environment of one process.
 pub type VariableReader = Box<dyn Fn(&str) -> Option<String>>;
 
-/// Picks a value out of one environment. It may run on another thread, and outlive its caller.
-pub type EnvironmentQuery = Arc<dyn Fn(&VariableReader) -> Option<String> + Send + Sync>;
+/// Picks values out of one environment. It may run on another thread, and outlive its caller.
+pub type EnvironmentQuery = Arc<dyn Fn(&VariableReader) -> Vec<Option<String>> + Send + Sync>;
 
 /// One tree, as the system sees it. No method blocks.
 pub trait Tracker {
@@ -141,7 +141,7 @@ pub trait Tracker {
         &mut self,
         members: &[&ProcessInfo],
         read: EnvironmentQuery,
-    ) -> Vec<Option<String>> {
+    ) -> Vec<Vec<Option<String>>> {
         members
             .iter()
             .map(|member| read(&self.system().variable_reader(member)))

@@ -186,7 +186,7 @@ impl Tracker for SubreaperTracker {
         &mut self,
         members: &[&ProcessInfo],
         read: EnvironmentQuery,
-    ) -> Vec<Option<String>> {
+    ) -> Vec<Vec<Option<String>>> {
         self.os.in_environments(members, read)
     }
 

@@ -84,8 +84,8 @@ impl MemberTable {
                 Question::Name => Some(self.records[index].info.name.clone()),
                 Question::Variable(name) => {
                     let (member, name) = (&self.records[index].info, name.to_owned());
-                    let read: EnvironmentQuery = Arc::new(move |variable| variable(&name));
-                    tracker.in_environments(&[member], read).pop()?
+                    let read: EnvironmentQuery = Arc::new(move |variable| vec![variable(&name)]);
+                    tracker.in_environments(&[member], read).concat().pop()?
                 }
             })
         };

@@ -12,7 +12,7 @@ use std::collections::{HashMap, HashSet};
 use std::time::SystemTime;
 
 pub use self::inputs::InputHistory;
-use self::origins::Provenance;
+use self::origins::{Lineage, Provenance};
 use self::standing::Standing;
 use super::assignment;
 use super::assignment::ScopeAssignment;
@@ -40,7 +40,8 @@ pub struct MemberRecord {
     /// The test in its own environment, once that has been read.
     own_test: Option<Option<String>>,
     /// The origin in its own environment, once that has been read.
-    origin_variable: Option<Option<String>>,
+    origin_variable: Option<String>,
+    lineage: Option<Lineage>,
     /// The test of its nearest named ancestor, once that has been looked for.
     ancestors_test: Option<Option<String>>,
 }
@@ -155,6 +156,7 @@ impl MemberTable {
             argv: None,
             own_test: None,
             origin_variable: None,
+            lineage: None,
             ancestors_test: None,
         };
         if let Some(earlier) = earlier {

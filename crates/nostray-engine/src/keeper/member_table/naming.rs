@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{MemberTable, Standing};
 use crate::model::Description;
-use crate::model::{Attribution, Class, NamedBy};
+use crate::model::{Attribution, Class, NamedBy, ORIGIN_VARIABLE};
 use crate::model::{Details, Identity, ProcessInfo, Tracker, is_shortened, room_for_each};
 use crate::text::test_in_environment;
 
@@ -19,7 +19,6 @@ impl MemberTable {
         let indices = Vec::from_iter(members.iter().filter_map(|&member| self.index_of(member)));
         self.read_command_lines(indices.iter().copied(), tracker);
         self.read_environments(indices.iter().copied(), tracker);
-        self.read_origin_variables(&indices, tracker);
         let infos = self.infos(&indices);
         infos
             .iter()
@@ -140,7 +139,7 @@ impl MemberTable {
         }
     }
 
-    fn read_environments(
+    pub(super) fn read_environments(
         &mut self,
         indices: impl IntoIterator<Item = usize>,
         tracker: &mut dyn Tracker,
@@ -150,12 +149,14 @@ impl MemberTable {
                 .into_iter()
                 .filter(|&index| self.records[index].own_test.is_none()),
         );
-        let tests = tracker.in_environments(
+        let found = tracker.in_environments(
             &self.infos(&unread),
-            Arc::new(|variable| test_in_environment(variable)),
+            Arc::new(|variable| vec![test_in_environment(variable), variable(ORIGIN_VARIABLE)]),
         );
-        for (&index, test) in unread.iter().zip(tests) {
+        for (&index, values) in unread.iter().zip(found) {
+            let [test, origin] = values.try_into().unwrap_or_default();
             self.records[index].own_test = Some(test);
+            self.records[index].origin_variable = origin;
         }
     }
 

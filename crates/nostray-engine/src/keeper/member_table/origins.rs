@@ -1,12 +1,8 @@
 //! Finds the line that started a member. `docs/protocol.md` lists the evidence, in this order.
 
-use std::sync::Arc;
-
 use super::{MemberTable, Standing};
 use crate::keeper::scopes::Scopes;
-use crate::model::{
-    Class, Identity, LostParent, ORIGIN_VARIABLE, Origin, ProcessInfo, Tracker, VariableReader,
-};
+use crate::model::{Class, Identity, LostParent, ORIGIN_VARIABLE, Origin, ProcessInfo, Tracker};
 use crate::protocol::scope::Call;
 
 /// What is remembered of a member's start from one listing to the next.
@@ -16,6 +12,15 @@ pub struct Provenance {
     /// `None` if no line of the user's made that call.
     call: Option<Option<Origin>>,
     pub lost_parent: Option<LostParent>,
+}
+
+/// What holds for a member and its ancestors in one listing. Members are given by their indices.
+#[derive(Clone, Copy)]
+pub struct Lineage {
+    top: usize,
+    has_janitor: bool,
+    /// The nearest whose environment has an origin that the keeper's own lacks.
+    nearest_origin: Option<usize>,
 }
 
 impl MemberTable {
@@ -55,23 +60,15 @@ impl MemberTable {
         if let Some(Some(origin)) = call {
             return Some(origin);
         }
-        // A janitor's environment, which its workers inherit, is that of whichever test came first.
-        let is_janitor =
-            |&index: &usize| self.records[index].classification.class == Class::Janitor;
-        let line = Vec::from_iter(std::iter::successors(Some(index), |&at| {
-            self.records[at].parent
-        }));
-        if line.iter().any(is_janitor) {
-            return None;
-        }
-        self.read_origin_variables(&line, tracker);
         let ours = std::env::var(ORIGIN_VARIABLE).ok();
-        let mut values = (line.iter()).filter_map(|&at| self.records[at].origin_variable.as_ref());
-        let inner = values.find(|&value| value.is_some() && *value != ours);
-        if let Some(origin) = inner.and_then(|value| Origin::parse(value.as_ref()?)) {
+        // A janitor's environment, which its workers inherit, is that of whichever test came first.
+        let lineage = (self.lineage(index, &ours, tracker)).filter(|it| !it.has_janitor)?;
+        let inner =
+            (lineage.nearest_origin).and_then(|at| self.records[at].origin_variable.as_ref());
+        if let Some(origin) = inner.and_then(|value| Origin::parse(value)) {
             return Some(origin);
         }
-        let top = &self.records[*line.last()?];
+        let top = &self.records[lineage.top];
         let scope = top.assignment.as_ref().map(|assignment| &assignment.scope);
         let by_pids = scope.filter(|_| call.is_none() && tracker.is_orphan(&top.info));
         let by_pids = by_pids.and_then(|scope| {
@@ -84,14 +81,28 @@ impl MemberTable {
         by_pids.or_else(|| Origin::parse(&ours?))
     }
 
-    pub(super) fn read_origin_variables(&mut self, indices: &[usize], tracker: &mut dyn Tracker) {
-        let is_unread = |&index: &usize| self.records[index].origin_variable.is_none();
-        let unread = Vec::from_iter(indices.iter().copied().filter(is_unread));
-        let read = Arc::new(|variable: &VariableReader| variable(ORIGIN_VARIABLE));
-        for (&index, value) in
-            (unread.iter()).zip(tracker.in_environments(&self.infos(&unread), read))
-        {
-            self.records[index].origin_variable = Some(value);
+    /// The answers are kept, so that a deep tree is not climbed again for each of its members.
+    fn lineage(
+        &mut self,
+        index: usize,
+        ours: &Option<String>,
+        tracker: &mut dyn Tracker,
+    ) -> Option<Lineage> {
+        let line = std::iter::successors(Some(index), |&at| self.records[at].parent);
+        let unknown = Vec::from_iter(line.take_while(|&at| self.records[at].lineage.is_none()));
+        self.read_environments(unknown.iter().copied(), tracker);
+        for &at in unknown.iter().rev() {
+            let record = &self.records[at];
+            let above = record.parent.and_then(|it| self.records[it].lineage);
+            let has_origin = record.origin_variable.is_some() && record.origin_variable != *ours;
+            self.records[at].lineage = Some(Lineage {
+                top: above.map_or(at, |it| it.top),
+                has_janitor: record.classification.class == Class::Janitor
+                    || above.is_some_and(|it| it.has_janitor),
+                nearest_origin: (has_origin.then_some(at))
+                    .or(above.and_then(|it| it.nearest_origin)),
+            });
         }
+        self.records[index].lineage
     }
 }

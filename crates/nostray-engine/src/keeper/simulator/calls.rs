@@ -239,7 +239,7 @@ impl Tracker for Simulated {
         &mut self,
         members: &[&ProcessInfo],
         read: EnvironmentQuery,
-    ) -> Vec<Option<String>> {
+    ) -> Vec<Vec<Option<String>>> {
         let reader = |member: &ProcessInfo| -> VariableReader {
             let test = self
                 .call()

@@ -243,7 +243,7 @@ impl SubreaperApi for NativeTracker {
         &self,
         members: &[&ProcessInfo],
         read: EnvironmentQuery,
-    ) -> Vec<Option<String>> {
+    ) -> Vec<Vec<Option<String>>> {
         parallel::map(owned(members), move |member| {
             read(&inspect::variable_reader(member))
         })

@@ -62,7 +62,7 @@ pub trait SubreaperApi: ParentApi {
         &self,
         members: &[&ProcessInfo],
         read: EnvironmentQuery,
-    ) -> Vec<Option<String>>;
+    ) -> Vec<Vec<Option<String>>>;
 
     fn details(&mut self, members: &[&ProcessInfo]) -> Vec<Details>;
 
