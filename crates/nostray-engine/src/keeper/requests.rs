@@ -13,7 +13,7 @@ use crate::model::{
     StatusExt,
 };
 use crate::protocol::control::{self, SignalName};
-use crate::protocol::launcher::Failure;
+use crate::protocol::launcher::{self, Failure};
 use crate::protocol::{Request, parse_request, refusal};
 use crate::stop::Event;
 
@@ -108,6 +108,9 @@ impl Keeper<'_> {
             Ready { port, forwarded } => return self.ready(to, port.get(), forwarded),
             Detach if role == Role::Owner => self.detach()?,
             Forward(caught) if is_launcher => self.forward(caught),
+            StopOn(caught) if is_launcher && matches!(self.phase, Phase::Detached) => {
+                self.forward(caught)
+            }
             // A stop that is under way is hurried, as it is by a signal that is passed on.
             StopOn(caught) if is_launcher && self.tree.has_stop_begun() => {
                 self.feed(Event::Interrupted(caught.signal))
@@ -225,6 +228,9 @@ impl Keeper<'_> {
         {
             self.phase = Phase::Detached;
             self.events.push_back(KeeperEvent::Detached);
+            if self.config.awaits_acknowledgement {
+                (self.state.connections).send(LAUNCHER, &launcher::Event::StandingIn);
+            }
         }
         // The owner has let go, so a stop that had begun must now finish even if it lacked the kill.
         self.feed(Event::Stop(EndedBy::Stop, self.config.steps()));

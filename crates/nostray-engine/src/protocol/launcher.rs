@@ -38,6 +38,8 @@ pub enum Event {
     Waiting(Waiting),
     Examine(Examination),
     Finished(Box<Finished>),
+    /// The tree has been detached, and the `nostray` command goes on standing in for its root.
+    StandingIn,
     /// With the root's status, if it has exited.
     Detached(#[serde(with = "crate::model::raw_status")] Option<ExitStatus>),
 }

@@ -119,6 +119,10 @@ pub fn run(
     let finished = match last_event {
         Some(Event::Finished(finished)) => *finished,
         Some(Event::Detached(status)) => return Ok(status.map_or(Exit::Code(0), Exit::Like)),
+        Some(Event::StandingIn) => {
+            front_end.print("nostray: the keeper was killed, and the detached command runs on\n");
+            return Ok(Exit::Code(crate::model::exit_code::OWN_FAILURE));
+        }
         Some(Event::CommandFailed(cause)) => return Err(StartError::Command(cause.into())),
         Some(Event::ControlFailed(cause)) => return Err(StartError::Control(cause.into())),
         Some(Event::GuardFailed(cause)) => {
@@ -156,7 +160,8 @@ pub fn run(
     Ok(exit)
 }
 
-/// Passes signals to the keeper until it sends its last event. `None` if it ends without one.
+/// Passes signals to the keeper until it sends its last event. If it ends without one, the result is
+/// `None`, or [`Event::StandingIn`] for a tree that was detached and so must not be stopped.
 fn attend(
     connection: &KeeperConnection,
     forwarder: &mut SignalForwarder,
@@ -172,7 +177,7 @@ fn attend(
         };
         launcher::send(connection, UNAWAITED, &request, None);
     };
-    let mut suspended = None;
+    let (mut suspended, mut is_detached) = (None, false);
     while !inbox.has_ended {
         if let Ok(Some(caught)) = forwarder.wait(connection) {
             pass_on(caught);
@@ -187,6 +192,7 @@ fn attend(
                 }
                 Event::RootSuspended(signal) => suspended = Some(signal),
                 Event::RootResumed => suspended = None,
+                Event::StandingIn => is_detached = true,
                 Event::Waiting(waiting) => {
                     // A terminal under Ctrl-S blocks the write, and signals must still get through.
                     let (text, front_end) = (front_end.waiting(&waiting), Arc::clone(front_end));
@@ -202,7 +208,7 @@ fn attend(
         // and not word of the root's resumption. So the next round tries again.
         suspended.take_if(|signal| forwarder.suspend(*signal, connection));
     }
-    None
+    is_detached.then_some(Event::StandingIn)
 }
 
 /// The keeper stays for a moment if a control client is still connected.

@@ -147,6 +147,31 @@ fn detached_tree_runs_on() {
     assert_matches_schema(&dir, &host);
 }
 
+#[cfg(unix)]
+#[test]
+fn after_a_detach_a_signal_of_stop_on_is_passed_on() {
+    let dir = test_dir!();
+    let (mut host, guard) = Peer::owning(&dir, controlled(&dir, "--stop-on TERM", "ready hang"));
+    dir.wait_ready();
+    assert_eq!(host.ask(json!({ "op": "detach" }))["error"], Value::Null);
+    sys::signal(guard.pid(), libc::SIGTERM);
+    guard.finish();
+    dir.assert_gone();
+}
+
+#[cfg(unix)]
+#[test]
+fn after_a_detach_the_keepers_death_stops_nothing() {
+    let dir = test_dir!();
+    let (mut host, guard) = Peer::owning(&dir, controlled(&dir, "", "name=root ready hang"));
+    dir.wait_ready();
+    assert_eq!(host.ask(json!({ "op": "detach" }))["error"], Value::Null);
+    let root = nostray::Process::of(dir.who("root").pid).unwrap();
+    sys::signal(root.describe().unwrap().ppid, libc::SIGKILL);
+    assert_eq!(guard.finish().code(), 125);
+    dir.assert_only_running(&["root"]);
+}
+
 #[test]
 fn missing_program_is_an_event() {
     let dir = test_dir!();
