@@ -70,3 +70,18 @@ fn orphans_go_and_the_session_and_its_started_guards_stay() {
     nostray(&dir, &format!("stop --orphans {root}")).assert_failed(FAILED, "needs a guard");
     dir.assert_only_running(&["root", "child", "server"]);
 }
+
+#[test]
+fn an_orphan_does_not_take_a_spared_process_with_it() {
+    let dir = test_dir!();
+    // Only the end of the spared process's own command line matches.
+    let rule = "[[rule]]\ncommand-regex = 'tag=kept hang$'\naction = 'spare'\nreason = 'a daemon'";
+    std::fs::write(dir.path("nostray.toml"), rule).unwrap();
+    let steps = "name=root run [ detach [ name=orphan spawn [ name=kept tag=kept hang ] hang ] ] \
+        await=kept ready hang";
+    let line = around(&dir, "run --trust-config --name session", &dir.stray(steps));
+    let _session = running(&dir, line);
+    let answer = nostray(&dir, "stop session --orphans --grace 50ms").passed();
+    dir.assert_only_running(&["root", "orphan", "kept"]);
+    assert!(answer.stderr.contains("a spared process is below it"));
+}

@@ -5,13 +5,15 @@ use nostray_engine::inspect::ancestors;
 
 use crate::guards::background::is_started;
 use crate::guards::{Client, Record, Resolved, StateFolder};
+use crate::output::console::{self, WARNING};
 use crate::report::ProcessEntry;
 use crate::status::Failure;
 
 /// The processes of the target's guard that have lost their parent.
 ///
 /// Left out are those that the guard spares, the guards that `nostray start` began, which have an
-/// owner in place of a parent, and the one that this very command runs under.
+/// owner in place of a parent, and the one that this very command runs under. So is an orphan above
+/// a spared process, because a stop from outside takes every descendant.
 pub fn of(target: &Resolved) -> Result<Vec<Process>, Failure> {
     let guard = match target {
         Resolved::Guard(guard) => Some(&**guard),
@@ -45,7 +47,18 @@ pub fn of(target: &Resolved) -> Result<Vec<Process>, Failure> {
         let is_wanted = entry.verdict == Judgement::Spared || is_started(&entry.argv);
         !is_wanted && !kept.contains(process) && (entry.orphan || !has_parent(*process))
     });
-    Ok(orphans.map(|(process, _)| *process).collect())
+    let spared = (members.iter()).filter(|(_, entry)| entry.verdict == Judgement::Spared);
+    let above_spared = Vec::from_iter(spared.flat_map(|(process, _)| ancestors(*process)));
+    let (left, to_stop): (Vec<_>, Vec<_>) =
+        (orphans.map(|(process, _)| *process)).partition(|it| above_spared.contains(it));
+    for pid in left.iter().map(Process::pid) {
+        let warning = format!(
+            "the orphan {pid} is left, since a spared process is below it; \
+             `nostray stop {pid}` ends both"
+        );
+        console::say(WARNING, &warning);
+    }
+    Ok(to_stop)
 }
 
 fn members_of(guard: &Record) -> Result<Vec<(Process, ProcessEntry)>, Failure> {
