@@ -129,8 +129,8 @@ fn join(trial: &Trial) -> io::Result<File> {
 }
 
 fn stay(trial: &Trial) -> io::Result<()> {
-    let lock = trial.open(TRIAL_LOCK)?;
-    wait_until(LIFETIME, || is_unlocked(&lock, File::try_lock_shared)).map(drop)
+    let is_over = || is_unlocked(trial.open(TRIAL_LOCK)?, File::try_lock_shared);
+    wait_until(LIFETIME, is_over).map(drop)
 }
 
 fn stay_stubbornly(trial: &Trial, port: u16) -> io::Result<()> {

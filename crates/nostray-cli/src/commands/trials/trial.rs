@@ -144,7 +144,7 @@ impl Trial {
     }
 
     pub fn is_empty(&self) -> io::Result<bool> {
-        is_unlocked(&self.open(MEMBERS_LOCK)?, File::try_lock)
+        is_unlocked(self.open(MEMBERS_LOCK)?, File::try_lock)
     }
 
     /// For the instant after a verdict, when there is no allowance.
@@ -182,10 +182,11 @@ pub fn expect(holds: bool, otherwise: impl Into<String>) -> io::Result<()> {
     }
 }
 
-/// Takes the lock in that way, if it can, and lets go of it again.
-pub fn is_unlocked(file: &File, take: fn(&File) -> Result<(), TryLockError>) -> io::Result<bool> {
-    match take(file) {
-        Ok(()) => file.unlock().map(|()| true),
+/// Takes the lock in that way, if it can. Closing the file lets go of it, where `unlock` would fail
+/// under Wine.
+pub fn is_unlocked(file: File, take: fn(&File) -> Result<(), TryLockError>) -> io::Result<bool> {
+    match take(&file) {
+        Ok(()) => Ok(true),
         Err(TryLockError::WouldBlock) => Ok(false),
         Err(TryLockError::Error(error)) => Err(error),
     }
