@@ -111,5 +111,12 @@ fn fork_with(flag: i32) -> io::Result<bool> {
 /// A keeper that has reaped a process and gone back to sleep has done all that it does about that exit.
 pub fn exit_was_noticed(other: ProcessId) -> impl FnMut() -> bool {
     let parent = stat(other.pid).map(|stat| stat.parent);
-    move || !other.is_listed() && parent.is_none_or(|parent| is_in_state(parent, 'S'))
+    move || !other.is_listed() && parent.is_none_or(is_asleep)
+}
+
+/// A process that is preempted inside `wait`, just after it has reaped, shows the state S too. Its
+/// `syscall` file says "running" then, where ptrace's rules let it be read.
+fn is_asleep(pid: u32) -> bool {
+    let syscall = || std::fs::read_to_string(format!("/proc/{pid}/syscall"));
+    is_in_state(pid, 'S') && !syscall().is_ok_and(|it| it.starts_with("running"))
 }
