@@ -58,6 +58,17 @@ macro_rules! skip_unless {
     };
 }
 
+/// Returns from the test on a system that does not say which process holds a port.
+#[macro_export]
+macro_rules! needs_port_owners {
+    () => {
+        $crate::skip_unless!(
+            !$crate::sys::is_wine(),
+            "native only: Wine does not say whose a port is"
+        )
+    };
+}
+
 /// Returns from the test unless this command works. With `CI=true` it must.
 #[macro_export]
 macro_rules! needs {

@@ -12,8 +12,7 @@ fn why(dir: &TestDir, arguments: &str) -> (Run, Value) {
 
 #[test]
 fn it_draws_the_tree_of_a_pid_or_a_port_and_leaves_it_running() {
-    let has_ports = !nostray_suite::sys::is_wine();
-    nostray_suite::skip_unless!(has_ports, "native only: Wine does not say whose a port is");
+    nostray_suite::needs_port_owners!();
     let (tree, dir) = (test_dir!(), test_dir!());
     let steps = "name=root spawn [ name=server listen=port hang ] ready hang";
     let root = Guard::new(&tree, tree.stray(steps)).start_ready();

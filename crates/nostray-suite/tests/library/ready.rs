@@ -13,6 +13,7 @@ fn patiently(port: u16) -> Ready {
 
 #[test]
 fn a_daemon_is_ready_once_it_listens_and_is_healthy() {
+    nostray_suite::needs_port_owners!();
     let (dir, port) = (test_dir!(), free_port());
     let tree = dir.tree(&format!(
         "detach [ await=go serve=127.0.0.1:{port} hang ] ready"
@@ -32,6 +33,7 @@ fn a_daemon_is_ready_once_it_listens_and_is_healthy() {
 
 #[test]
 fn a_stranger_is_named_and_gets_no_health_check() {
+    nostray_suite::needs_port_owners!();
     let (dir, port) = (test_dir!(), free_port());
     let stale = dir.tree(&format!("serve=127.0.0.1:{port} ready hang"));
     let tree = dir.tree("hang");
@@ -44,6 +46,7 @@ fn a_stranger_is_named_and_gets_no_health_check() {
 
 #[test]
 fn a_stranger_on_the_other_protocol_spoils_the_port() {
+    nostray_suite::needs_port_owners!();
     let dir = test_dir!();
     let tree = dir.tree("listen=port ready hang");
     let port = dir.note("port").parse().unwrap();

@@ -2,12 +2,9 @@
 
 use std::net::{TcpListener, UdpSocket};
 
-use nostray_suite::sys::is_wine;
-use nostray_suite::{FAILED, skip_unless, test_dir};
+use nostray_suite::{FAILED, test_dir};
 
 use crate::*;
-
-const WINE: &str = "native only: Wine does not say whose a port is";
 
 const SESSION: &str = "name=shell spawn [ name=sibling hang ] set=PYTEST_CURRENT_TEST=t.py::serves \
     spawn [ name=server listen=port spawn [ name=worker hang ] hang ] ready hang";
@@ -18,7 +15,7 @@ fn at_port(dir: &TestDir, arguments: &str) -> Answer {
 
 #[test]
 fn a_port_in_a_named_guard_stands_for_all_of_it() {
-    skip_unless!(!is_wine(), WINE);
+    nostray_suite::needs_port_owners!();
     let dir = test_dir!();
     start(&dir, "--name dev", SESSION).passed();
     dir.wait_ready();
@@ -33,7 +30,7 @@ fn a_port_in_a_named_guard_stands_for_all_of_it() {
 
 #[test]
 fn any_other_port_stands_for_its_listener_and_what_is_below_that() {
-    skip_unless!(!is_wine(), WINE);
+    nostray_suite::needs_port_owners!();
     for is_guarded in [false, true] {
         let dir = test_dir!();
         let line = match is_guarded {
@@ -51,7 +48,7 @@ fn any_other_port_stands_for_its_listener_and_what_is_below_that() {
 
 #[test]
 fn a_parent_that_restarts_its_child_is_named_and_left() {
-    skip_unless!(!is_wine(), WINE);
+    nostray_suite::needs_port_owners!();
     let dir = test_dir!();
     let steps = "name=shell spawn [ listen=port hang ] ready hang --watch";
     let _watcher = running(&dir, dir.stray(steps));
@@ -63,7 +60,7 @@ fn a_parent_that_restarts_its_child_is_named_and_left() {
 
 #[test]
 fn ipv6_and_udp_are_found_and_udp_yields_to_tcp() {
-    skip_unless!(!is_wine(), WINE);
+    nostray_suite::needs_port_owners!();
     let dir = test_dir!();
     let listeners =
         |port: u16| nostray(&dir, &format!("ps --json :{port}")).json()["listeners"].clone();

@@ -8,6 +8,7 @@ use crate::*;
 
 #[test]
 fn it_returns_once_the_server_listens_or_is_healthy() {
+    nostray_suite::needs_port_owners!();
     let has_ipv6 = TcpListener::bind("[::1]:0").is_ok();
     for host in ["127.0.0.1", "[::1]"]
         .into_iter()
@@ -27,6 +28,7 @@ fn it_returns_once_the_server_listens_or_is_healthy() {
 
 #[test]
 fn a_stale_server_is_named_and_nothing_is_started() {
+    nostray_suite::needs_port_owners!();
     let dir = test_dir!();
     let stale = running(&dir, dir.stray("listen=port ready hang"));
     for option in ["", "--ready-forwarded"] {
@@ -39,6 +41,7 @@ fn a_stale_server_is_named_and_nothing_is_started() {
 
 #[test]
 fn a_later_stranger_fails_the_start_unless_it_is_a_forwarder() {
+    nostray_suite::needs_port_owners!();
     for is_forwarded in [false, true] {
         let (dir, port) = (test_dir!(), free_port());
         let steps = format!("name=stranger ready await=began serve=127.0.0.1:{port} hang");

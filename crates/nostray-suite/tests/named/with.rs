@@ -22,6 +22,7 @@ fn run_with<'a>(dir: &'a TestDir, servers: &[(&str, &str)], steps: &str) -> Guar
 
 #[test]
 fn servers_start_in_turn_and_are_no_leaks() {
+    nostray_suite::needs_port_owners!();
     for code in [0, 7] {
         let (dir, first, second) = (test_dir!(), free_port(), free_port());
         let database = format!(

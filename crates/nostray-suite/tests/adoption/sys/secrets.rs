@@ -1,6 +1,6 @@
 //! Secrets in a process's name, and in baselines that were written when less was masked.
 
-use nostray_suite::{Guard, LEAKED, QUICK, Run, TestDir, test_dir};
+use nostray_suite::{LEAKED, QUICK, Run, TestDir, test_dir};
 
 use super::known::shell;
 use crate::support::{nostray, read, write};
@@ -94,7 +94,7 @@ fn name_is_masked_by_every_subcommand() {
     assert_masked(run.report.to_string());
     assert_masked(run.stderr);
 
-    let _root = Guard::new(
+    let _root = nostray_suite::Guard::new(
         &dir,
         shell(&dir, ". ./tree; echo $$ > root; : > ready; wait"),
     )
