@@ -22,7 +22,7 @@ def linger() -> None:
     """Waits to be stopped. A parent's death must not end this wait, as that would hide a leak."""
     lease = os.environ.get("CASE_LEASE")
     deadline = time.monotonic() + LIFETIME_SECONDS
-    while time.monotonic() < deadline and (lease is None or os.path.exists(lease)):  # noqa: PTH110
+    while time.monotonic() < deadline and (lease is None or os.path.exists(lease)):
         time.sleep(0.2)
 
 

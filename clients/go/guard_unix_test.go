@@ -125,9 +125,9 @@ func TestGuardSendsTheChosenSignals(t *testing.T) {
 
 func TestGuardTakesTheOptionsOfAStop(t *testing.T) {
 	cmd := exec.Command("sleep", "60")
-	tree := guard(t, cmd, nostray.StopSignal(syscall.SIGHUP), nostray.EOFWait(time.Millisecond), nostray.ConfirmWithin(patience))
+	tree := guard(t, cmd, nostray.StopSignal(syscall.SIGUSR2), nostray.EOFWait(time.Millisecond), nostray.ConfirmWithin(patience))
 	expectError(t, cmd.Start(), nil)
-	expect(t, "signal", must(tree.Stop(bounded(t))).Status.Signal, syscall.SIGHUP)
+	expect(t, "signal", must(tree.Stop(bounded(t))).Status.Signal, syscall.SIGUSR2)
 }
 
 func TestDescendantsShowsAZombie(t *testing.T) {

@@ -1,10 +1,11 @@
 """A leak is shown with the line that started it."""
 
 import sys
+from pathlib import Path
 
 import pytest
-from conftest import PROJECTS
 
+PROJECTS = Path(__file__).parent / "projects"
 FILE = PROJECTS / "origins/test_origins.py"
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs the order of pids")
 

@@ -43,7 +43,7 @@ def test_the_polite_signal_can_be_chosen():
     with nostray.Popen(["sleep", "20"], stop_signal=signal.SIGUSR1, stop_order="together") as one:
         assert one.stop().returncode == -signal.SIGUSR1
     with nostray.Popen(["sleep", "20"]) as other:
-        assert other.stop(signal="HUP").returncode == -signal.SIGHUP
+        assert other.stop(signal="USR2").returncode == -signal.SIGUSR2
 
 
 def test_bad_arguments_leave_the_tree_alone():
