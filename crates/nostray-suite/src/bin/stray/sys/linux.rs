@@ -114,9 +114,15 @@ pub fn exit_was_noticed(other: ProcessId) -> impl FnMut() -> bool {
     move || !other.is_listed() && parent.is_none_or(is_asleep)
 }
 
-/// A process that is preempted inside `wait`, just after it has reaped, shows the state S too. Its
-/// `syscall` file says "running" then, where ptrace's rules let it be read.
+/// The state S is not enough. A keeper has it while it waits on a futex for the thread that makes
+/// its listing, and when it is preempted inside `wait`. Where Yama hides `syscall`, `wchan` still
+/// shows the first of these.
 fn is_asleep(pid: u32) -> bool {
-    let syscall = || std::fs::read_to_string(format!("/proc/{pid}/syscall"));
-    is_in_state(pid, 'S') && !syscall().is_ok_and(|it| it.starts_with("running"))
+    let read = |file| fs::read_to_string(format!("/proc/{pid}/{file}"));
+    let futex = format!("{} ", libc::SYS_futex);
+    let is_busy = match read("syscall") {
+        Ok(call) => call.starts_with("running") || call.starts_with(&futex),
+        Err(_) => read("wchan").is_ok_and(|it| it.contains("futex")),
+    };
+    !is_busy && is_in_state(pid, 'S')
 }
