@@ -3,7 +3,7 @@
 use std::net::TcpListener;
 
 use nostray_suite::sys::sandbox::{CAP_SYS_ADMIN, in_new_namespaces, is_root_with};
-use nostray_suite::{Guard, LEAKED, Run, needs, requires, skip_unless, sys, test_dir};
+use nostray_suite::{Guard, LEAKED, Run, needs, requires, skip_unless, sys, test_dir, wait_until};
 use serde_json::json;
 
 #[test]
@@ -80,5 +80,42 @@ fn such_an_orphan_without_its_environment_is_not_signalled_but_lowers_the_verdic
     needs!("nsenter", "--version");
     beside_a_namespace("$ENTER env -i sh -c 'sleep 59 &'", |run| {
         assert_eq!((run.code(), &run.report["tree"]), (0, &json!("observed")));
+    });
+}
+
+/// Cgroup v1 shows an exiting thread in the root cgroup, so that an init which is on its way out
+/// seems to differ from its own children. This one stays that way, as only its first thread exits.
+#[test]
+fn child_of_an_exiting_init_does_not_lower_the_verdict() {
+    requires!(
+        is_root_with(&[CAP_SYS_ADMIN]),
+        "needs root, for a PID namespace"
+    );
+    needs!("perl", "-Mthreads", "-e", "");
+    let (dir, outside) = (test_dir!(), test_dir!());
+    let steps = format!(
+        "async {{ <STDIN>; system 'echo; exec sleep 60' }}; syscall {}, 0",
+        libc::SYS_exit
+    );
+    let (go, send_go) = std::io::pipe().unwrap();
+    let (born, send_born) = std::io::pipe().unwrap();
+    let (send_init, init) = std::sync::mpsc::channel();
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            in_new_namespaces(|| {
+                let perl = outside.program("perl").words("-Mthreads -e").word(&steps);
+                let init = Guard::new(&outside, perl).with(|it| it.stdin(go).stdout(send_born));
+                let init = init.start();
+                send_init.send(init.pid()).unwrap();
+                outside.wait_for("done");
+            })
+        });
+        let init = init.recv().unwrap();
+        wait_until("its first thread exits", || sys::is_in_state(init, 'Z'));
+        let command = dir.program("sh").word("-c").word("echo; read -r line");
+        let guard = dir.guard("", command);
+        let run = guard.with(|it| it.stdin(born).stdout(send_go)).run();
+        outside.mark("done");
+        assert_eq!((run.code(), &run.report["tree"]), (0, &json!("confirmed")));
     });
 }

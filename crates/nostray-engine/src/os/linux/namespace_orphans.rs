@@ -7,6 +7,7 @@
 use std::time::{Duration, Instant};
 
 use super::newest_pid::NewestPid;
+use super::stat::Stat;
 use super::{facilities, inspect, pidfd, procfs};
 use crate::model::{ProcessInfo, SOCKET_VARIABLE};
 use crate::os::tracker_api::NamespaceOrphans;
@@ -98,7 +99,14 @@ impl OrphanSearch {
         let (pid, init) = (orphan.id.pid, orphan.ppid);
         let cgroup_of = |pid: u32| procfs::read(format_args!("{pid}/cgroup")).ok();
         let our_cgroup = cgroup_of(std::process::id());
-        (session_of(pid) == self.session && session_of(init) != self.session)
-            || (cgroup_of(pid) == our_cgroup && cgroup_of(init) != our_cgroup)
+        let by_session = session_of(pid) == self.session && session_of(init) != self.session;
+        let by_cgroup = cgroup_of(pid) == our_cgroup && cgroup_of(init) != our_cgroup;
+        // A stranger's namespace may end between these reads. Its init then has no session, and
+        // cgroup v1 shows it in the root cgroup from the start of its exit. So it is read again.
+        (by_session || by_cgroup)
+            && Stat::read(init).map_or_else(
+                |error| !procfs::is_absent(error),
+                |it| by_session || !it.is_exiting,
+            )
     }
 }

@@ -5,6 +5,8 @@ use std::ops::Range;
 /// The flag that a fork sets and an exec clears.
 const PF_FORKNOEXEC: u64 = 0x40;
 
+const PF_EXITING: u64 = 0x4;
+
 /// The record in `/proc/PID/stat`.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Stat {
@@ -12,6 +14,8 @@ pub struct Stat {
     pub state: u8,
     pub ppid: u32,
     pub has_run_exec: bool,
+    /// The thread has begun to exit. For a process, that is its first thread.
+    pub is_exiting: bool,
     pub cpu_ticks: u64,
     pub threads: u64,
     pub start_ticks: u64,
@@ -33,11 +37,13 @@ impl Stat {
             next_column = wanted + 1;
             number::<u64>(field)
         };
+        let (ppid, flags) = (column(4)?.try_into().ok()?, column(9)?);
         Some(Self {
             name: String::from_utf8_lossy(record.get(name_start..name_end)?).into_owned(),
             state,
-            ppid: column(4)?.try_into().ok()?,
-            has_run_exec: column(9)? & PF_FORKNOEXEC == 0,
+            ppid,
+            has_run_exec: flags & PF_FORKNOEXEC == 0,
+            is_exiting: flags & PF_EXITING != 0,
             cpu_ticks: column(14)?.saturating_add(column(15)?),
             threads: column(20)?,
             start_ticks: column(22)?,
