@@ -28,7 +28,9 @@ def python(source, *arguments):
 
 def is_running(pid):
     try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+        # Linux shows a zombie once the first thread has exited, while others may still hold a port.
+        process = psutil.Process(pid)
+        return process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
     except psutil.NoSuchProcess:
         return False
 

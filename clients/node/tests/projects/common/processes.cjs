@@ -48,7 +48,8 @@ async function startRedis() {
 function isRunning(pid) {
   try {
     process.kill(pid, 0);
-    return process.platform !== "linux" || !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
+    // A process shows as a zombie once its first thread has exited, while the others may still hold its port.
+    return process.platform !== "linux" || !/^State:\tZ.*^Threads:\t[01]$/ms.test(readFileSync(`/proc/${pid}/status`, "utf8"));
   } catch (error) {
     if (error.code === "ESRCH" || error.code === "ENOENT") return false;
     throw error;
