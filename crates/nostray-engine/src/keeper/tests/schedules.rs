@@ -27,12 +27,16 @@ pub fn seeds() -> Range<u64> {
 /// Returns the verdicts that were reached, unless the seeds are too few to reach them all.
 pub fn under_every_seed(check: fn(u64) -> Verdict) -> Option<HashSet<Verdict>> {
     let mut verdicts = HashSet::new();
-    for seed in seeds() {
-        match std::panic::catch_unwind(|| check(seed)) {
-            Ok(verdict) => verdicts.insert(verdict),
-            Err(_) => panic!("replay with NOSTRAY_SEEDS={seed}"),
-        };
-    }
+    let fails = |&seed: &u64| {
+        let verdict = std::panic::catch_unwind(|| check(seed));
+        verdict.map(|verdict| verdicts.insert(verdict)).is_err()
+    };
+    // A long run goes on after a failure, so that it need not be repeated for each one.
+    let failed = Vec::from_iter(seeds().filter(fails).take(30));
+    assert!(
+        failed.is_empty(),
+        "replay each of {failed:?} with NOSTRAY_SEEDS"
+    );
     (seeds().count() >= 1000).then_some(verdicts)
 }
 
@@ -258,8 +262,13 @@ fn the_answer_comes_within_the_bounds(kernel: &Kernel, scenario: &Scenario, outc
         "the answer came after {:?}",
         kernel.now
     );
+    // A daemon that keeps replacing itself is never killed, and may spoil every listing that could end the stop.
+    let has_respawning_daemon = (kernel.processes.values()).any(|process| {
+        let respawns = process.nature.hops && process.nature.forks_every.is_some();
+        process.is_member && respawns && is_daemon(kernel, process.id)
+    });
     assert!(
-        !scenario.is_fair || outcome.verdict.is_gone(),
+        !scenario.is_fair || has_respawning_daemon || outcome.verdict.is_gone(),
         "a tree that could be stopped was not"
     );
 }
