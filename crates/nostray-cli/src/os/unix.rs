@@ -94,12 +94,12 @@ pub fn state_folder(parent: Option<PathBuf>) -> PathBuf {
     (parent.unwrap_or_else(|| "/tmp".into())).join(format!("nostray-{user}"))
 }
 
-/// Its parent must exist.
+/// Missing parents are created too, and are as private.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
-    match fs::DirBuilder::new().mode(0o700).create(path) {
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
-        created => created,
-    }
+    fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(path)
 }
 
 pub fn check_private_folder(path: &Path) -> io::Result<()> {

@@ -108,10 +108,7 @@ pub fn state_folder(parent: Option<PathBuf>) -> PathBuf {
 
 /// Its parent must exist.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
-    match std::fs::create_dir(path) {
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
-        created => created,
-    }
+    std::fs::create_dir_all(path)
 }
 
 /// The access list is not checked. It is the one that the folder's parent hands down.

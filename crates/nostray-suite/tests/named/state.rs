@@ -132,3 +132,13 @@ fn a_record_with_the_address_of_another_guard_does_not_stop_that_one() {
     other.assert_only_running(&["server", "daemon"]);
     nostray(&other, "stop dev").passed();
 }
+
+#[test]
+fn a_chosen_folder_that_is_missing_is_created() {
+    let dir = test_dir!();
+    let line = dir
+        .nostray("run --name dev --")
+        .word(&dir.stray("").argv()[0]);
+    Answer::of(command(&dir, &line).env(STATE, dir.path("new/state"))).passed();
+    assert!(dir.has("new/state"));
+}
