@@ -57,6 +57,8 @@ export function containArguments(options: TreeOptions): string[] {
   if (![undefined, "parents-first", "together"].includes(stopOrder)) {
     throw invalidArgument(`stopOrder must be "parents-first" or "together", not ${inspect(stopOrder)}`);
   }
+  // Unknown options are ignored, as in `child_process`, but a caller who passes this one expects a wait.
+  if ("ready" in options) throw invalidArgument("ready is no option; after spawn, use await tree.ready({ port: 3000 })");
   // The connection alone would not do as the owner: a process forked by an addon could keep it open.
   const words = ["contain", `--owner=${process.pid}`];
   for (const name of ["timeout", "idleTimeout", "grace", "settle", "confirmWithin", "eofWait"] as const) {

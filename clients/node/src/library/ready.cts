@@ -16,6 +16,7 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** `ask` takes a request to the guard. It resolves with nothing once the tree has ended. */
 export async function awaitReady(options: ReadyOptions, ask: (request: object) => Promise<Readiness | undefined>): Promise<void> {
+  if (typeof options !== "object") throw invalidArgument(`ready takes options, such as { port: 3000 }, not ${inspect(options)}`);
   const { port, path, forwarded = false, signal } = options;
   if (!Number.isInteger(port) || port < 1 || port > 65535) {
     throw invalidArgument(`port must be a number from 1 to 65535, not ${inspect(port)}`);

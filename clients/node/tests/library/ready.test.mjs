@@ -57,5 +57,10 @@ describe("ready", () => {
   it("refuses a bad port or path", async (t) => {
     const tree = start(t);
     for (const options of [{}, { port: 0 }, { port: 80, path: "/a\r\nb" }]) await assert.rejects(tree.ready(options), TypeError);
+    await assert.rejects(tree.ready(3000), /such as \{ port: 3000 \}/);
+  });
+
+  it("is refused as an option, which would not wait", () => {
+    assert.throws(() => spawn(process.execPath, ["-e", ""], { ready: 3000 }), /await tree\.ready/);
   });
 });

@@ -120,7 +120,7 @@ fn write_remedy(lines: &mut Lines, report: &Report, scope: &ScopeEnd) {
     };
     lines.push(
         FAINT,
-        format!("  note: {remedy}; if later tests use it, pass --shared TEXT or mark it as shared"),
+        format!("  note: {remedy}; if later tests use it, mark it as shared, or run them under `nostray run --shared TEXT` with a part of its command line"),
     );
 }
 
@@ -258,8 +258,8 @@ fn write_orphan_hint(lines: &mut Lines, report: &Report) {
     if report.processes.iter().any(may_wait) {
         lines.push(
             FAINT,
-            "  hint: under the guard an orphan's parent id never becomes 1; \
-             if it waits for that, have it watch for any change",
+            "  hint: if it should exit when its parent does, \
+             note that under nostray an orphan's parent id never becomes 1",
         );
     }
 }
