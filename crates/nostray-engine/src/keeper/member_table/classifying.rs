@@ -15,7 +15,9 @@ impl MemberRecord {
     /// by then shows its own command line or, while the program loads, none: never its parent's.
     fn expects_exec(&self, argv: &[String]) -> bool {
         let Some(has_run_exec) = self.info.has_run_exec else {
-            return false;
+            // A member that could not be looked at has no age. It may be a daemon's fork, and sparing
+            // that for good cannot be undone.
+            return self.info.age.is_zero() && self.classification.class == Class::Spared;
         };
         let is_busy = self.info.state == State::Running;
         // On a busy machine a fork or a wrapper may wait long for a processor, and an exec for the disk.

@@ -56,6 +56,14 @@ fn invariants_hold_under_every_schedule() {
     assert!(verdicts.is_none_or(|verdicts| verdicts.len() == 3));
 }
 
+/// In these, a query about a daemon's fork fails before that fork's exec. About one seed in 80,000 does that.
+#[test]
+fn a_fork_that_could_not_be_looked_at_is_not_spared_for_good() {
+    for seed in [127_163, 177_236, 225_767, 245_243] {
+        check(seed);
+    }
+}
+
 fn check(seed: u64) -> Verdict {
     check_scenario(&Scenario::from_seed(seed)).verdict
 }
@@ -264,7 +272,8 @@ fn the_answer_comes_within_the_bounds(kernel: &Kernel, scenario: &Scenario, outc
     );
     // A daemon that keeps replacing itself is never killed, and may spoil every listing that could end the stop.
     let has_respawning_daemon = (kernel.processes.values()).any(|process| {
-        let respawns = process.nature.hops && process.nature.forks_every.is_some();
+        let nature = &process.nature;
+        let respawns = nature.forks_every.is_some() && (nature.hops || nature.lifetime.is_some());
         process.is_member && respawns && is_daemon(kernel, process.id)
     });
     assert!(
