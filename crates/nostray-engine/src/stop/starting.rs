@@ -15,7 +15,9 @@ impl StopMachine {
         let is_awaited = |entry: &Entry| entry.is_starting && waited < entry.age + NEWBORN;
         let waits = waited < START_UP && view.alive().any(is_awaited);
         if waits {
-            self.timer.next_listing = Some(now + pause_before_listing(waited, view));
+            // The longer pause of a large tree would far outlast the wait that a newborn needs.
+            let pause = (waited / 4).max(Duration::from_millis(1));
+            self.timer.next_listing = Some(now + pause.min(pause_before_listing(waited, view)));
         }
         waits
     }
