@@ -106,8 +106,6 @@ impl Registration {
         let is_named = self.name.is_some();
         let is_worth_keeping = |it: &Finished| is_named || !left(&it.outcome.processes).is_empty();
         match milestone {
-            // The record is put together now, so that only its write is left for after the start.
-            Milestone::Launched => self.with_entry(command, |_, _| Ok(())),
             Milestone::Started(started) if is_named => {
                 self.with_entry(command, |folder, record| {
                     record.note_start(started);

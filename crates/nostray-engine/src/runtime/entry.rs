@@ -29,8 +29,6 @@ pub trait Presenter {
 
 /// A step in a run's life, for the record by which other commands find the guard.
 pub enum Milestone<'a> {
-    /// The command's own process has nothing to do until the keeper has started the root.
-    Launched,
     /// In the keeper, before it serves anybody.
     Started(&'a Started),
     /// The command's own process has heard of the start. What it does now delays no part of the

@@ -102,7 +102,6 @@ pub fn run(
         Ok(connection) => connection,
         Err(cause) => return run_unguarded(cause, &root, &forwarder, &*front_end),
     };
-    front_end.note(Milestone::Launched);
     let mut started = None;
     let last_event = attend(
         &connection,
