@@ -273,3 +273,17 @@ fn a_signal_after_an_ordinary_exit_skips_the_settle_and_excuses_nobody() {
     assert_eq!(rig.sent(2, Signal::Terminate), Some(100));
     assert_eq!(rig.recorded(), [(2, Judgement::Leak)]);
 }
+
+#[test]
+fn a_large_tree_is_signalled_soon_after_its_newborn_has_run_its_exec() {
+    let mut plan = plan();
+    plan.timeouts.settle = ms(0);
+    let started = Vec::from_iter((2..1002).map(suspect));
+    let mut starting = started.clone();
+    (starting[0].age, starting[0].is_starting) = (ms(0), true);
+    let mut rig = Rig::new(plan, &starting);
+    rig.feed(SUCCESS).until(8);
+    assert_eq!(rig.sent(2, Signal::Terminate), None);
+    let sent = rig.show(&started).until(1000).sent(2, Signal::Terminate);
+    assert!(matches!(sent, Some(8..=12)), "{sent:?}");
+}
