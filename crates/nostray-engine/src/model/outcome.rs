@@ -25,7 +25,8 @@ pub struct Outcome {
     pub elapsed: Duration,
     /// How many members outlived the root but exited unaided within the settle.
     pub forgiven: usize,
-    /// Members that were zombies when the root exited: started, and never waited for.
+    /// Members that were zombies when the root exited: started, and never waited for. On macOS the
+    /// root's own are missing, since the system reaps them as the root exits.
     pub unreaped: Vec<Description>,
     /// The members that were alive when the signals began, each after its parent, and any later
     /// one that survived.

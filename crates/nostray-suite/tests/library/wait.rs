@@ -215,6 +215,7 @@ fn spared_member_stays_and_weakens_the_verdict() {
 
 #[test]
 fn zombies_are_listed() {
+    skip_unless!(!sys::behaves_as_macos(), "the guard does not adopt zombies");
     skip_unless!(sys::HAS_SIGNALS, "needs zombies");
     let dir = test_dir!();
     let outcome = dir
