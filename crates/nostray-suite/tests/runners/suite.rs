@@ -125,6 +125,9 @@ fn an_allowed_or_unmarked_process_is_stopped_without_a_failure() {
 #[cfg(unix)]
 #[test]
 fn a_zombie_fails_the_suite_only_on_request() {
+    use nostray_suite::{skip_unless, sys};
+
+    skip_unless!(!sys::behaves_as_macos(), "the guard does not adopt zombies");
     let project = Project::under(Runner::Cargo).unwrap();
     project.run("suite", &["never_waits"]).exited(&project, 0);
 

@@ -52,6 +52,7 @@ fn every_entry_of_the_baseline_is_still_seen_in_the_report() {
 #[cfg(unix)]
 #[test]
 fn same_run_gives_the_same_report() {
+    use nostray_suite::{skip_unless, sys};
     use serde_json::Value;
 
     /// Asserts that `new` has every key of `old`, with the same value unless that varies by run.
@@ -68,6 +69,7 @@ fn same_run_gives_the_same_report() {
         }
     }
 
+    skip_unless!(!sys::behaves_as_macos(), "the guard does not adopt zombies");
     let dir = dir_with_files();
     let old: Value = serde_json::from_str(REPORT).unwrap();
     let steps = old["command"].as_array().unwrap()[2..].iter();
