@@ -8,6 +8,7 @@ import (
 	"log"
 	"os"
 	"os/exec"
+	"runtime/debug"
 	"time"
 
 	"nostray"
@@ -33,5 +34,7 @@ func main() {
 		}
 		// The command was stopped, so its status is always an error.
 		_ = cmd.Wait()
+		// Go collects nothing until its heap has 4 MiB, so garbage would pass for a leak.
+		debug.FreeOSMemory()
 	}
 }

@@ -226,11 +226,14 @@ for number in range(40):
     Popen(['sleep', '300'], executable=f'./nap{number}')
 children = [Popen(['sleep', '301']) for _ in range(9)]
 children[4].wait()";
-    let run = assert_cause(
-        &dir,
-        python(&dir, script),
-        "sleep 301 (pid N) is sleeping on a timer, and python (pid N) waits for sleep",
-    );
+    let command = python(&dir, script);
+    let guard = |after: &str| dir.guard(&format!("--grace 0 --timeout {after}"), command.clone());
+    let cause = "sleep 301 (pid N) is sleeping on a timer, and python (pid N) waits for sleep";
+    // Python also waits for each child as it starts it, so the cause may be right before all are there.
+    let run = timed_out(guard, |report| {
+        let processes = report["hang"]["processes"].as_array();
+        cause_in(&report["hang"]) == cause && processes.is_some_and(|it| it.len() == 53)
+    });
     let culprit = &run.report["hang"]["pids"][0];
     run.assert_says(&format!("─ sleep 301 (pid {culprit}): sleeping"));
     run.assert_says("and 10 like it");
