@@ -31,6 +31,8 @@ pub struct Registration {
     name: Option<Name>,
     logger: Option<Process>,
     owners: Vec<Process>,
+    /// Taken before the command starts, so that a guard inside this one always counts as younger.
+    began: Duration,
     /// A named guard has it from the start, and an unnamed one from its first use.
     entry: Mutex<Option<(StateFolder, Record)>>,
 }
@@ -52,6 +54,7 @@ impl Registration {
             name,
             logger,
             owners: root.other_owners.iter().copied().map(process_of).collect(),
+            began: now(),
             entry: Mutex::default(),
         }
     }
@@ -83,7 +86,7 @@ impl Registration {
             project: self.name.as_ref().map(|_| current_project()).transpose()?,
             command: shorten(masked(command), LONGEST_COMMAND),
             folder: folder.map(|folder| folder.display().to_string()),
-            began: now(),
+            began: self.began,
             owners: self.owners.clone(),
             guard: principal().map_or_else(Process::current, |id| Ok(process_of(id)))?,
             keeper: None,
